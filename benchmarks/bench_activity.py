@@ -8,10 +8,10 @@ from pytest_benchmark.fixture import BenchmarkFixture
 from models.activity.classifier import ActivityModel, has_enough
 from pipeline.images.paper import paper_images
 from pipeline.images.track import track_images
-from pipeline.simulator import fleet
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
+from pipeline.traffic.simulator import fleet
 
 
 @pytest.fixture(scope="module")

@@ -5,15 +5,17 @@ import pytest
 import shapely
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from pipeline.activities import Labels
-from pipeline.alerts.closures import Closure
-from pipeline.alerts.encounters import Encounters, close_pairs, route
-from pipeline.alerts.zones import Area, Zones
-from pipeline.events import AlertSettings, Events, EventSettings
-from pipeline.simulator import fleet
+from pipeline.engine.events import Events
+from pipeline.events.activity.settings import EventSettings
+from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.encounters.meetings import Encounters, close_pairs, route
+from pipeline.places.closures import Closure
+from pipeline.places.zones import Area, Zones
 from pipeline.tracks.batches import Windows
+from pipeline.tracks.labels import Labels
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
+from pipeline.traffic.simulator import fleet
 
 CLASSES = ("anchored", "moored", "fishing", "underway")
 Batch = tuple[Windows, Labels, np.ndarray]

@@ -87,7 +87,7 @@ def measure(benchmark: BenchmarkFixture, work: Callable[[], int], reports: int, 
 
 
 def reports_in(path: Path) -> int:
-    return sum(len(batch.reports) for piece in plan([str(path)], ReadSettings()) for batch in read(piece))
+    return sum(len(batch.reports) for split in plan([str(path)], ReadSettings()) for batch in read(split))
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_read_text(
 
 
 def test_read_a_large_compressed_file(benchmark: BenchmarkFixture, tmp_path: Path) -> None:
-    """Compressed, because such a file is one piece however long it is."""
+    """Compressed, because such a file is one split however long it is."""
     header, lines = noaa_csv()
     text, path = "".join(f"{line}\n" for line in lines).encode(), tmp_path / "input.csv.zst"
     copies = 3 * 10**9 // len(text)

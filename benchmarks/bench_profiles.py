@@ -6,10 +6,10 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from models.profiled import EVERY_TRACK, unlabelled
 from models.profiler import Profiler
-from pipeline.simulator import fleet
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
+from pipeline.traffic.simulator import fleet
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_profiles(benchmark: BenchmarkFixture, batches: list[Windows], profiler:
 def test_profile_models(benchmark: BenchmarkFixture, batches: list[Windows], profiler: Profiler) -> None:
     shown = []
 
-    def keep(evidence: np.ndarray) -> np.ndarray:
+    def keep(evidence: np.ndarray, _: Windows) -> np.ndarray:
         shown.append(evidence)
         return profiler.score(evidence)
 

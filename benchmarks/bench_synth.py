@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from pipeline.simulator import fleet
+from pipeline.traffic.simulator import fleet
 
 
 @pytest.mark.parametrize(("vessels", "hours"), [(500, 12), (20_000, 0.25)], ids=["long tracks", "many vessels"])

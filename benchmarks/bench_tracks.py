@@ -5,10 +5,10 @@ from itertools import chain
 import numpy as np
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from pipeline.simulator import fleet
 from pipeline.tracks.rows import to_rows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.tracker import Tracker
+from pipeline.traffic.simulator import fleet
 
 
 def test_clean_and_window(benchmark: BenchmarkFixture) -> None:

@@ -15,17 +15,19 @@ from typing import Any
 import numpy as np
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.alerts.encounters import Encounters, close_pairs
-from pipeline.formats import Piece, ReadSettings, plan, read
+from pipeline.engine.archive import ArchiveShard
+from pipeline.engine.outputs import Outputs, result_tables
+from pipeline.engine.packets import Packet, archive_packets
+from pipeline.engine.recipe import Recipe
+from pipeline.engine.stages import Engine
+from pipeline.events.activity.settings import EventSettings
+from pipeline.events.encounters.meetings import Encounters, close_pairs
+from pipeline.formats import ReadSettings, Split, plan, read
 from pipeline.output.collector import Collector
 from pipeline.output.folder import Folder
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
-from pipeline.shards.archive import ArchiveShard
-from pipeline.shards.engine import Engine, Outputs, result_tables
-from pipeline.shards.packets import Packet, archive_packets
-from pipeline.shards.recipe import Recipe
-from pipeline.state import concatenated
+from pipeline.state.arrays import concatenated
 
 _SHARDS = 32
 Stored = tuple[int, int, str, int, int]
@@ -43,14 +45,14 @@ class _TimedProfiles(Profiles):
 
 
 class _Models(ServedModels):
-    def new_profiles(self, settings: ProfileSettings) -> Profiles:
-        return _TimedProfiles(self._profiler.verdicts, settings, self._profiler.gear.trace_steps)
+    def new_profiles(self, settings: ProfileSettings, events: EventSettings) -> Profiles:
+        return _TimedProfiles(self._profiler.verdicts, settings, events.fishing_names, self._profiler.gear.trace_steps)
 
 
-def _read(number: int, piece: Piece, scratch: str) -> tuple[int, list[Stored]]:
+def _read(number: int, split: Split, scratch: str) -> tuple[int, list[Stored]]:
     count, stored = 0, []
     with Path(scratch, f"{number}.packets").open("wb") as file:
-        for decoded in read(piece):
+        for decoded in read(split):
             count += len(decoded.reports) + len(decoded.rejects)
             for shard, first_t, packet in archive_packets(decoded, number, _SHARDS):
                 stored.append((shard, first_t, file.name, file.tell(), file.write(packet)))
@@ -77,20 +79,20 @@ def _track(stored: list[Stored], scratch: str) -> tuple[list[np.ndarray], float]
 
 
 def measure(inputs: list[str]) -> tuple[float, float]:
-    pieces, cores, alerts = plan(inputs, ReadSettings()), len(os.sched_getaffinity(0)), Recipe().alerts
+    splits, cores, alerts = plan(inputs, ReadSettings()), len(os.sched_getaffinity(0)), Recipe().alerts
     with tempfile.TemporaryDirectory() as scratch:
-        _track([each for each in _read(0, pieces[0], scratch)[1] if each[0] == 0], scratch)  # loads the kernels
+        _track([each for each in _read(0, splits[0], scratch)[1] if each[0] == 0], scratch)  # loads the kernels
         with get_context("fork").Pool(cores) as pool:
             start_s = time.perf_counter()
-            read_pieces = pool.starmap(_read, [(number, piece, scratch) for number, piece in enumerate(pieces)], 1)
-            stored = [each for _, own in read_pieces for each in own]
+            read_splits = pool.starmap(_read, [(number, split, scratch) for number, split in enumerate(splits)], 1)
+            stored = [each for _, own in read_splits for each in own]
             shares = [([each for each in stored if each[0] % cores == core], scratch) for core in range(cores)]
             tracked = pool.starmap(_track, shares, 1)
             sightings = concatenated([each for own, _ in tracked for each in own])
             encounters = Encounters(alerts)
             encounters.feed(close_pairs(sightings, alerts), int(sightings["t"].max()) + 1)
             encounters.finish()
-            rate = sum(count for count, _ in read_pieces) / (time.perf_counter() - start_s)
+            rate = sum(count for count, _ in read_splits) / (time.perf_counter() - start_s)
             return rate, max(seconds for _, seconds in tracked)
 
 

@@ -17,9 +17,11 @@ import typer
 from jobs.options import Inputs
 from models.activity.classifier import ActivityModel
 from models.activity.examples import TEST, VALIDATION, part_of
-from pipeline.activities import activity_rows
-from pipeline.events import AlertSettings, Events, EventSettings
+from pipeline.engine.events import Events
+from pipeline.events.activity.settings import EventSettings
+from pipeline.events.alerts.settings import AlertSettings
 from pipeline.formats import ReadSettings, load_reports
+from pipeline.tracks.labels import activity_rows
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, MINUTE_MS

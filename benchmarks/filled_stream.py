@@ -23,8 +23,8 @@ class FilledTrack(TrackLive):
 if __name__ == "__main__":
     from functools import partial
 
-    import jobs.stream
+    import jobs.commands.stream
     from jobs.cli import main
 
-    jobs.stream.TrackLive = partial(FilledTrack, Path(sys.argv.pop(1)))  # type: ignore[misc,assignment]
+    jobs.commands.stream.TrackLive = partial(FilledTrack, Path(sys.argv.pop(1)))  # type: ignore[misc,assignment]
     main()

@@ -15,11 +15,11 @@ import pyarrow as pa
 
 from benchmarks.watching import Watch
 from benchmarks.world import FIRST_MMSI, SHARDS, World, fill_shards
-from jobs.broker import Broker
-from jobs.feeder import Feeder
-from jobs.kafka import KafkaAccess
+from jobs.kafka.access import KafkaAccess
+from jobs.kafka.broker import Broker
+from jobs.kafka.feeder import Feeder
 from jobs.processes import kill_trees
-from pipeline.shards.packets import by_shard
+from pipeline.engine.packets import by_shard
 from pipeline.tracks.rows import ROW
 
 _TICK_S = 0.05

@@ -13,10 +13,10 @@ from models.activity.description import DEFAULT, NETWORKS
 from models.activity.runtime import claim_gpu
 from pipeline.images.paper import paper_images
 from pipeline.images.track import track_images
-from pipeline.simulator import fleet
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
+from pipeline.traffic.simulator import fleet
 
 _AT_LEAST_S = 2
 

@@ -14,7 +14,7 @@ from benchmarks.page import page
 from benchmarks.watching import NOAA
 from benchmarks.world import World
 from pipeline.reports import REPORTS
-from pipeline.simulator import fleet
+from pipeline.traffic.simulator import fleet
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "out" / "bench"

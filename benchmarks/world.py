@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from models.serving import ModelFolders, ServedModels
+from pipeline.engine.live import LiveShard
+from pipeline.engine.packets import Packet, by_shard
+from pipeline.engine.recipe import Recipe
 from pipeline.reports import REPORTS
-from pipeline.shards.live import LiveShard
-from pipeline.shards.packets import Packet, by_shard
-from pipeline.shards.recipe import Recipe
 from pipeline.tracks.rows import ROW, to_rows
 from pipeline.units import HOUR_MS, MINUTE_MS
 

@@ -6,7 +6,7 @@ import pyflink
 
 from jobs.flink.session import S3_PLUGIN
 from jobs.java import jars
-from jobs.live.connector import CONNECTOR
+from jobs.kafka.connector import CONNECTOR
 
 jars(CONNECTOR)
 plugin = Path(pyflink.__file__).with_name("plugins") / "s3"

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from models.activity.description import describe
 from models.profiler import Profiler
 from models.serving import ModelFolders
-from pipeline.alerts.zones import load_zones
+from pipeline.engine.outputs import result_tables
+from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
+from pipeline.places.zones import load_zones
 from pipeline.settings import Settings, setting
-from pipeline.shards.engine import result_tables
-from pipeline.shards.recipe import Recipe
 from pipeline.tracks.settings import TrackSettings
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import typer
 from jobs.options import with_settings
 from pipeline.errors import UserError
 
-# The words of a command -> its module in `jobs`, whose function `command` runs it, and its line in the help.
+# The words of a command -> its module in `jobs.commands`, whose function `command` runs it, and its line in the help.
 COMMANDS = {
     "demo": ("demo", "Run the whole pipeline on a simulated fleet."),
     "backfill": ("backfill", "Archives in, tables out."),
@@ -55,7 +55,7 @@ def build(arguments: list[str]) -> typer.Typer:
         words = phrase.split()
         parent = groups[words[0]] if len(words) > 1 else app
         if given[: len(words)] == words:
-            parent.command(words[-1])(with_settings(import_module(f"jobs.{module}").command))
+            parent.command(words[-1])(with_settings(import_module(f"jobs.commands.{module}").command))
         else:
             parent.command(words[-1], help=line)(_not_chosen)
     for name, group in groups.items():

@@ -7,7 +7,7 @@ packets ─> track (by shard) ─> find close pairs (by map cell) ─> join enco
 from pyflink.datastream import DataStream, KeyedProcessFunction
 
 from jobs.flink.keying import by_key
-from pipeline.alerts.settings import AlertSettings
+from pipeline.engine.recipe import Recipe
 from udfs.encounters import FindClosePairs, JoinEncounters
 from udfs.outlets import Outlet
 from udfs.records import Routing
@@ -19,10 +19,10 @@ def keyed_step(records: DataStream, name: str, function: KeyedProcessFunction, r
 
 
 def analyse(
-    packets: DataStream, track: KeyedProcessFunction, alerts: AlertSettings, routing: Routing, outlet: Outlet
+    packets: DataStream, track: KeyedProcessFunction, recipe: Recipe, routing: Routing, outlet: Outlet
 ) -> tuple[DataStream, DataStream]:
     """Returns the two operators that put rows into the outlet."""
     tracked = keyed_step(packets, "track", track, routing)
-    pairs = keyed_step(tracked, "find close pairs", FindClosePairs(alerts, routing), routing)
-    encounters = keyed_step(pairs, "join encounters", JoinEncounters(alerts, routing, outlet), routing)
+    pairs = keyed_step(tracked, "find close pairs", FindClosePairs(recipe, routing), routing)
+    encounters = keyed_step(pairs, "join encounters", JoinEncounters(recipe, routing, outlet), routing)
     return tracked, encounters.set_parallelism(1)

@@ -9,11 +9,11 @@ import pyarrow as pa
 from jobs.analysis import JobSettings
 from jobs.live.settings import StreamSettings
 from models.activity.description import describe
+from pipeline.engine.outputs import result_tables
+from pipeline.engine.recipe import Recipe
 from pipeline.formats import ReadSettings
 from pipeline.reports import REPORTS
 from pipeline.settings import Settings, option_name
-from pipeline.shards.engine import result_tables
-from pipeline.shards.recipe import Recipe
 from pipeline.tables import FORMAT_VERSION, Table
 
 _MADE = "<!-- Written by `make docs` from the declarations in the source. -->"

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from models.activity.classifier import ActivityModel
 from models.profiler import Profiler
-from pipeline.activities import Labels
 from pipeline.profiles.evidence import unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.profiles.table import VESSELS, Verdicts
 from pipeline.profiles.vessel_types import VESSEL_TYPES
-from pipeline.state import concatenated
+from pipeline.state.arrays import concatenated
 from pipeline.tracks.batches import Windows
+from pipeline.tracks.labels import Labels
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 
@@ -56,12 +56,12 @@ def examples_of(reports: pa.Table, wanted: str, trace_steps: int = 0) -> Iterato
     """
     shown = []
 
-    def record(evidence: np.ndarray) -> np.ndarray:
+    def record(evidence: np.ndarray, _: Windows) -> np.ndarray:
         shown.append(unpack(evidence))
         return np.full((len(evidence), len(VESSEL_TYPES) + 1), np.nan, np.float32)
 
     for windows in windows_of(reports, TrackSettings()):
-        profiles = Profiles(Verdicts(("",), [1] * len(VESSEL_TYPES), ""), EVERY_TRACK, trace_steps)
+        profiles = Profiles(Verdicts(("",), [1] * len(VESSEL_TYPES), ""), EVERY_TRACK, (), trace_steps)
         rows, _ = profiles.feed(windows, unlabelled(windows), record)
         if rows is None:
             continue

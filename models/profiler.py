@@ -6,11 +6,13 @@ import numpy as np
 
 from models.gear.classifier import GearModel
 from models.vessel_type.classifier import TypeModel
+from pipeline.events.activity.settings import EventSettings
 from pipeline.profiles.evidence import unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.profiles.table import Verdicts
 from pipeline.profiles.vessel_types import VESSEL_TYPES
+from pipeline.tracks.batches import Windows
 
 
 class Profiler:
@@ -22,10 +24,11 @@ class Profiler:
         self.verdicts = Verdicts(self.gear.classes, self.vessel_type.mismatch_above, self.name)
         self.width = len(VESSEL_TYPES) + len(self.gear.classes)
 
-    def new_profiles(self, settings: ProfileSettings | None = None) -> Profiles:
-        return Profiles(self.verdicts, settings or ProfileSettings(), self.gear.trace_steps)
+    def new_profiles(self, settings: ProfileSettings | None = None, events: EventSettings | None = None) -> Profiles:
+        fishing = (events or EventSettings()).fishing_names
+        return Profiles(self.verdicts, settings or ProfileSettings(), fishing, self.gear.trace_steps)
 
-    def score(self, evidence: np.ndarray) -> np.ndarray:
+    def score(self, evidence: np.ndarray, _windows: Windows | None = None) -> np.ndarray:
         """(row, `width`) float32, NaN where there is too little evidence. A row's bits do not depend on its batch."""
         records = unpack(evidence)
         scores = np.full((len(records), self.width), np.nan, np.float32)

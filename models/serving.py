@@ -8,6 +8,7 @@ import numpy as np
 
 from models.activity.classifier import ActivityModel
 from models.profiler import Profiler
+from pipeline.events.activity.settings import EventSettings
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.tracks.batches import Windows
@@ -25,7 +26,7 @@ class ModelFolders:
 class ServedModels:
     def __init__(self, folders: ModelFolders) -> None:
         self._activity, self._profiler = ActivityModel(folders.activity), Profiler(folders.vessel_type, folders.gear)
-        self.name, self.classes = self._activity.name, self._activity.classes
+        self.name, self.classes, self.score_width = self._activity.name, self._activity.classes, self._profiler.width
         self.last_batch_windows, self.last_batch_s = 0, 0.0
 
     def classify(self, windows: Windows) -> np.ndarray:
@@ -34,8 +35,8 @@ class ServedModels:
         self.last_batch_windows, self.last_batch_s = len(windows), time.perf_counter() - start_s
         return probabilities
 
-    def score(self, evidence: np.ndarray) -> np.ndarray:
+    def score(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
         return self._profiler.score(evidence)
 
-    def new_profiles(self, settings: ProfileSettings) -> Profiles:
-        return self._profiler.new_profiles(settings)
+    def new_profiles(self, settings: ProfileSettings, events: EventSettings) -> Profiles:
+        return self._profiler.new_profiles(settings, events)

@@ -2,18 +2,17 @@
 
 import math
 
-from numba import njit
-
+from pipeline.kernels import compiled
 from pipeline.units import DEGREE_M, EARTH_RADIUS_M
 
 
-@njit(cache=True)
+@compiled
 def turn_deg(angle_deg: float) -> float:
     """The same angle in [-180, 180): a difference of courses or of longitudes, the short way round."""
     return angle_deg - 360.0 * math.floor((angle_deg + 180.0) / 360.0)
 
 
-@njit(cache=True)
+@compiled
 def distance_m(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     """Great-circle distance."""
     if abs(lat2 - lat1) + abs(lon2 - lon1) < 0.05:  # flat to within a millimetre, and a third of the cost
@@ -25,7 +24,7 @@ def distance_m(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     return 2 * EARTH_RADIUS_M * math.asin(math.sqrt(min(1.0, haversine)))
 
 
-@njit(cache=True)
+@compiled
 def bearing_deg(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     """Initial course from the first point to the second, in [0, 360)."""
     phi1, phi2, step = math.radians(lat1), math.radians(lat2), math.radians(lon2 - lon1)

@@ -51,7 +51,7 @@ class Decoded:
     """One batch of input. Every record read is a row of exactly one of the three tables."""
 
     reports: pa.Table
-    """Clean `REPORTS` (the first four columns are valid and never null), and `position`: line, row or offset."""
+    """Clean `REPORTS` (the first four columns are valid and never null), and `record_number`: line, row or offset."""
     statics: pa.Table
     rejects: pa.Table
     damage: str | None = None

@@ -39,6 +39,10 @@ class Table:
     def with_columns(self, *columns: Column) -> "Table":
         return replace(self, columns=self.columns + columns)
 
+    def conform(self, stored: pa.Table) -> pa.Table:
+        """Rows that were stored earlier, with today's columns. Those that they lack are null."""
+        return self.rows(**{name: stored[name] for name in stored.column_names if name in self.schema.names})
+
     def rows(self, **values: Any) -> pa.Table:
         """Rows from one array or list a column. NaN becomes null, and so does a column that is left out."""
         count = len(next(iter(values.values())))

@@ -22,7 +22,7 @@ def shared():
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
     """The address of a real Kafka broker on loopback."""
-    from jobs.broker import Broker
+    from jobs.kafka.broker import Broker
 
     with Broker(tmp_path_factory.mktemp("broker")) as running:
         yield running.address

@@ -1,4 +1,4 @@
-"""Live: decodes Kafka messages a batch at a time, and deals the rows out to the shards."""
+"""Live: decodes Kafka messages a batch at a time, and partitions the rows by shard."""
 
 import time
 from collections import defaultdict
@@ -12,12 +12,12 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ValueStateDescriptor
 from pyflink.table.udf import FunctionContext, ScalarFunction
 
+from pipeline.engine.partitioning import Partitioner
 from pipeline.formats import ReadSettings
 from pipeline.formats.messages import NmeaStream, decode_messages
-from pipeline.formats.times import Calendar
-from pipeline.output.parcels import pack_rows, unpack_rows
-from pipeline.shards.dealing import Dealer
-from pipeline.state import from_bytes, load_into, state_of, to_bytes
+from pipeline.formats.values.times import Calendar
+from pipeline.state.declared import load_into, state_of
+from pipeline.state.stored import from_bytes, table_array, table_in, to_bytes
 from udfs.records import BYTES, Routing
 
 _MESSAGES = pa.schema(
@@ -45,7 +45,7 @@ class DecodeMessages(ScalarFunction):
         self._topic, self._settings, self._shards = topic, settings, shards
 
     def open(self, function_context: FunctionContext) -> None:
-        self._dealer = Dealer(self._shards)
+        self._partitioner = Partitioner(self._shards)
 
     def eval(self, values: pd.Series, partitions: pd.Series, offsets: pd.Series, arrivals: pd.Series) -> pd.Series:
         arrival_ms = arrivals.to_numpy().astype("M8[ms]").view(np.int64)
@@ -58,8 +58,8 @@ class DecodeMessages(ScalarFunction):
             )
         packets = [b""] * (self._shards + 1)
         if is_nmea.any():
-            packets[-1] = pack_rows(pa.table([column[is_nmea] for column in columns], schema=_MESSAGES))
-        for shard, packet in self._dealer.deal(decoded, int(arrival_ms.min()), int(time.time() * 1000)):
+            packets[-1] = table_array(pa.table([column[is_nmea] for column in columns], schema=_MESSAGES)).tobytes()
+        for shard, packet in self._partitioner.packets(decoded, int(arrival_ms.min()), int(time.time() * 1000)):
             packets[shard] = packet
         results = np.full(len(values), None, object)
         results[0] = packets
@@ -76,18 +76,20 @@ class JoinNmea(KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
         self._stored = runtime_context.get_state(ValueStateDescriptor("streams", BYTES))
         self._streams: defaultdict[str, NmeaStream] = defaultdict(lambda: NmeaStream(self._calendar))
-        self._dealer = Dealer(self._routing.shards)
+        self._partitioner = Partitioner(self._routing.shards)
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         if not self._streams and (stored := self._stored.value()):
             state = from_bytes(stored)
             load_into({name: self._streams[name] for name in {key.split("/")[0] for key in state}}, state)
-        messages = unpack_rows(packed, _MESSAGES)
+        messages = table_in(np.frombuffer(packed, np.uint8))
         columns = [column.to_numpy() for column in messages.columns]
         decoded = {
             partition: self._streams[str(partition)].feed(values, offsets, arrival_ms, f"{self._topic}/{partition}")
             for partition, _, values, offsets, arrival_ms in _by_partition(*columns)
         }
         self._stored.update(to_bytes(state_of(self._streams)))
-        for shard, packet in self._dealer.deal(decoded, messages["arrival_ms"][0].as_py(), int(time.time() * 1000)):
+        for shard, packet in self._partitioner.packets(
+            decoded, messages["arrival_ms"][0].as_py(), int(time.time() * 1000)
+        ):
             yield self._routing.to_shard(shard, 0, packet)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyflink.common import Row, Types
 from pyflink.datastream import OutputTag
 
-from pipeline.output import parcels
+from pipeline.output import results
 from pipeline.output.collector import Collector
 from pipeline.output.counts import Counts
 from pipeline.output.folder import Folder
@@ -22,8 +22,8 @@ def message_tag() -> OutputTag:
     return OutputTag("messages", MESSAGES)
 
 
-def parcel_tag() -> OutputTag:
-    return OutputTag("parcels", KEYED)
+def results_tag() -> OutputTag:
+    return OutputTag("results", KEYED)
 
 
 @dataclass
@@ -50,7 +50,7 @@ class StreamOutlet:
     topic_prefix: str
 
     def open(self, worker: str) -> None:
-        self._messages, self._parcels = message_tag(), parcel_tag()
+        self._messages, self._results = message_tag(), results_tag()
 
     def put(self, tables: Mapping[str, list[pa.Table]], counts: Counts) -> Iterator[Any]:
         from pipeline.output.messages import message_lines
@@ -59,7 +59,7 @@ class StreamOutlet:
         for name, rows in whole.items():
             yield self._messages, Row(self.topic_prefix + name, message_lines(rows))
         if whole or counts.total():
-            yield self._parcels, Row(0, parcels.pack(whole, counts))
+            yield self._results, Row(0, results.pack(whole, counts))
 
     def flush(self) -> None:
         """Nothing waits here."""

@@ -1,40 +1,41 @@
-"""Backfill: reads pieces of files and deals their rows out to the shards."""
+"""Backfill: reads splits of files and deals their rows out to the shards."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
-from pipeline.formats import Piece, read
+from pipeline.engine.across import END_T
+from pipeline.engine.packets import archive_packets
+from pipeline.formats import Split, read
 from pipeline.output.counts import BYTES_READ, READ, REJECTED, STATICS, Counts, count_values
-from pipeline.shards.packets import archive_packets
 from udfs.outlets import FolderOutlet
-from udfs.records import END_T, Routing
+from udfs.records import Routing
 
 _TURN_BYTES = 16 << 20
 
 
-def _shares(pieces: list[Piece], workers: int) -> list[list[int]]:
-    """The numbers of the pieces, dealt so that each worker has about as many bytes."""
+def _shares(splits: list[Split], workers: int) -> list[list[int]]:
+    """The numbers of the splits, dealt so that each worker has about as many bytes."""
     shares: list[list[int]] = [[] for _ in range(workers)]
     sizes = [0] * workers
-    for number in sorted(range(len(pieces)), key=lambda number: -pieces[number].size_bytes):
+    for number in sorted(range(len(splits)), key=lambda number: -splits[number].size_bytes):
         lightest = sizes.index(min(sizes))
         shares[lightest].append(number)
-        sizes[lightest] += pieces[number].size_bytes
+        sizes[lightest] += splits[number].size_bytes
     return shares
 
 
 class ReadArchives(KeyedProcessFunction):
-    """One record starts a worker on its share of the pieces.
+    """One record starts a worker on its share of the splits.
 
     Nothing holds back what one Python call yields: it piles up in the worker and in the JVM. So the share is read in
     turns, each on a timer, which Flink fires only when it has taken the turn before.
     """
 
-    def __init__(self, pieces: list[Piece], workers: int, routing: Routing, outlet: FolderOutlet) -> None:
-        self._pieces, self._routing, self._outlet = pieces, routing, outlet
-        self._shares = _shares(pieces, workers)
+    def __init__(self, splits: list[Split], workers: int, routing: Routing, outlet: FolderOutlet) -> None:
+        self._splits, self._routing, self._outlet = splits, routing, outlet
+        self._shares = _shares(splits, workers)
 
     def open(self, runtime_context: RuntimeContext) -> None:
         subtask = runtime_context.get_index_of_this_subtask()
@@ -55,7 +56,7 @@ class ReadArchives(KeyedProcessFunction):
 
     def _read(self, share: list[int]) -> Iterator[tuple[int, int, bytes]]:
         for number in share:
-            for decoded in read(self._pieces[number]):
+            for decoded in read(self._splits[number]):
                 counts = Counts({READ: len(decoded.reports) + len(decoded.rejects), STATICS: len(decoded.statics)})
                 count_values(counts, REJECTED, decoded.rejects["reason"])
                 self._reports_in.inc(counts[READ])
@@ -63,7 +64,7 @@ class ReadArchives(KeyedProcessFunction):
                 if decoded.damage:
                     self._outlet.collector.damage.append(decoded.damage)
                 yield from archive_packets(decoded, number, self._routing.shards)
-            self._outlet.collector.counts[BYTES_READ] += self._pieces[number].size_bytes
+            self._outlet.collector.counts[BYTES_READ] += self._splits[number].size_bytes
         self._outlet.flush()
         for shard in range(self._routing.shards):
             yield shard, END_T, b""

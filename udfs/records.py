@@ -6,11 +6,10 @@ from typing import Any
 from pyflink.common import Row, Types
 from pyflink.common.typeinfo import TypeInformation
 
+from pipeline.engine.across import region_count
+
 BYTES = Types.PRIMITIVE_ARRAY(Types.BYTE())
 KEYED = Types.ROW([Types.INT(), BYTES])
-END_T = 2**62
-"""In a backfill, the time of the record that tells a key that its input is over."""
-_MOST_LANES = 8
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,9 @@ class Routing:
         return len(self.keys)
 
     @property
-    def lanes(self) -> int:
+    def regions(self) -> int:
         """Groups of map cells, for encounters."""
-        return min(_MOST_LANES, self.shards)
+        return region_count(self.shards)
 
     @property
     def record_type(self) -> TypeInformation:
@@ -37,15 +36,15 @@ class Routing:
         keyed = Row(self.keys[shard], payload)
         return keyed if self.is_live else (keyed, t)
 
-    def to_lane(self, lane: int, t: int, payload: bytes) -> Any:
-        return self.to_shard(lane * self.shards // self.lanes, t, payload)
+    def to_region(self, region: int, t: int, payload: bytes) -> Any:
+        return self.to_shard(region * self.shards // self.regions, t, payload)
 
     def to_worker(self, subtask: int, parallelism: int) -> Any:
         """An empty record for the first shard of that worker."""
         return self.to_shard(-(-subtask * self.shards // parallelism), 0, b"")
 
-    def lane_of(self, key: int) -> int:
-        return -(-self.keys.index(key) * self.lanes // self.shards)
+    def region_of(self, key: int) -> int:
+        return -(-self.keys.index(key) * self.regions // self.shards)
 
     def shards_of(self, subtask: int, parallelism: int) -> int:
         return sum(shard * parallelism // self.shards == subtask for shard in range(self.shards))

@@ -6,14 +6,16 @@ from typing import Any
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.formats import Piece
-from pipeline.shards.archive import ArchiveShard
-from pipeline.shards.engine import Engine, Outputs
-from pipeline.shards.packets import Packet
-from pipeline.shards.recipe import Recipe
+from pipeline.engine.across import END_T
+from pipeline.engine.archive import ArchiveShard
+from pipeline.engine.outputs import Outputs
+from pipeline.engine.packets import Packet
+from pipeline.engine.recipe import Recipe
+from pipeline.engine.stages import Engine
+from pipeline.formats import Split
 from udfs.encounters import sighting_records
 from udfs.outlets import FolderOutlet
-from udfs.records import END_T, Routing
+from udfs.records import Routing
 from udfs.track_metrics import TrackMetrics
 
 
@@ -21,9 +23,9 @@ class TrackArchive(KeyedProcessFunction):
     """Batch execution takes no checkpoints, and a failed task starts over, so a shard's state is never stored."""
 
     def __init__(
-        self, recipe: Recipe, folders: ModelFolders, pieces: list[Piece], routing: Routing, outlet: FolderOutlet
+        self, recipe: Recipe, folders: ModelFolders, splits: list[Split], routing: Routing, outlet: FolderOutlet
     ) -> None:
-        self._recipe, self._folders, self._pieces = recipe, folders, pieces
+        self._recipe, self._folders, self._splits = recipe, folders, splits
         self._routing, self._outlet = routing, outlet
 
     def open(self, runtime_context: RuntimeContext) -> None:
@@ -42,14 +44,14 @@ class TrackArchive(KeyedProcessFunction):
         elif context.get_current_key() != self._key:  # every reader sends an end, and the first one is enough
             self._key = context.get_current_key()
             yield from self._pass_on(self._shard.finish())
-            yield from (self._routing.to_lane(lane, END_T, b"") for lane in range(self._routing.lanes))
+            yield from (self._routing.to_region(region, END_T, b"") for region in range(self._routing.regions))
             self._start_shard()
             self._shards_left -= 1
             if not self._shards_left:
                 self._outlet.flush()
 
     def _start_shard(self) -> None:
-        self._engine = Engine(self._recipe, self._models, lambda piece, position: self._pieces[piece].locate(position))
+        self._engine = Engine(self._recipe, self._models, lambda split, position: self._splits[split].locate(position))
         self._shard = ArchiveShard(self._engine)
 
     def _pass_on(self, out: Outputs) -> Iterator[Any]:

@@ -10,9 +10,9 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ValueStateDescriptor
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.shards.live import LiveShard
-from pipeline.shards.packets import Packet
-from pipeline.shards.recipe import Recipe
+from pipeline.engine.live import LiveShard
+from pipeline.engine.packets import Packet
+from pipeline.engine.recipe import Recipe
 from pipeline.tracks.ahead import HOLD_MS
 from udfs.encounters import sighting_records
 from udfs.outlets import StreamOutlet

@@ -12,12 +12,13 @@ from typing import Any
 
 from jobs.analysis import Analysis
 from jobs.java import cache_folder
-from pipeline.alerts.zones import load_zones
+from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
+from pipeline.places.zones import load_zones
 from pipeline.settings import option_name
-from pipeline.shards.recipe import Recipe
-from pipeline.state import STATE_VERSION, check_version
+from pipeline.state.migrations import STATE_VERSION
+from pipeline.state.stored import check_version
 
 _FILE = "job.json"
 _KEPT_RECIPES = 4

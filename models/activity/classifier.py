@@ -6,8 +6,8 @@ import numpy as np
 
 from models.activity.description import SHIP_TYPES, SHIPPED, describe
 from models.activity.runtime import load_runtime
-from pipeline.activities import Labels
 from pipeline.tracks.batches import Windows
+from pipeline.tracks.labels import Labels
 from pipeline.units import MINUTE_MS
 
 __all__ = ["ActivityModel", "describe", "has_enough"]

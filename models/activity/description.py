@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from models.folder import MANIFEST, fingerprint, read_manifest, write_manifest
-from pipeline.activities import UNKNOWN
 from pipeline.errors import UserError
 from pipeline.images.display import displayed
 from pipeline.images.paper import PAPER_SIZE_PX, paper_images
 from pipeline.images.track import COLUMNS, MAP_PX, track_images
 from pipeline.tracks.batches import Windows
+from pipeline.tracks.labels import UNKNOWN
 from pipeline.tracks.settings import TrackSettings
 
 KIND = "activity"
+LITE_BATCH = 4
+"""Windows that the LiteRT form of a network takes at once."""
 SHIPPED = Path(__file__).parent / "shipped"
 WEIGHTS, LITE_NETWORK = "weights.safetensors", "network.tflite"
 DEFAULT = "default"

@@ -13,8 +13,8 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from models.activity.backbones import paper_network
-from models.activity.description import DEFAULT, LITE_NETWORK, WEIGHTS, Description
-from models.activity.runtime import LITE_BATCH, native_log_hidden
+from models.activity.description import DEFAULT, LITE_BATCH, LITE_NETWORK, WEIGHTS, Description
+from models.native_log import native_log_hidden
 from pipeline.errors import UserError
 from pipeline.images.track import MAP_SHAPE, STRIP_SHAPE
 

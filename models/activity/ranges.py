@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from pipeline.errors import UserError
-from pipeline.formats.names import plain
-from pipeline.formats.times import Calendar, orders_that_fit, times_ms
+from pipeline.formats.values.names import plain
+from pipeline.formats.values.times import Calendar, orders_that_fit, times_ms
 
 COLUMNS = ["mmsi", "start", "end", "label"]
 MAX_BYTES = 100 << 20

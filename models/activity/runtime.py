@@ -5,17 +5,14 @@ Both always run batches of one size, padded with blank images, so that a window'
 
 import ctypes
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from models.activity.description import DEFAULT, LITE_NETWORK, Description
+from models.activity.description import DEFAULT, LITE_BATCH, LITE_NETWORK, Description
+from models.native_log import native_log_hidden
 from pipeline.errors import UserError
-
-LITE_BATCH = 4
 
 
 class LiteRuntime:
@@ -84,19 +81,6 @@ def claim_gpu() -> bool:
     import tensorflow as tf
 
     return bool(tf.config.list_physical_devices("GPU"))
-
-
-@contextmanager
-def native_log_hidden() -> Iterator[None]:
-    """LiteRT and TensorFlow print notices from C++ that no setting turns off. Their errors are still raised."""
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
 
 
 def _has_cuda_driver() -> bool:

@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 
 from models.families.served import MAX_DEPTH, components_of, for_trees, radial_units, standardised, under
-from pipeline.state import Arrays
+from pipeline.state.arrays import Arrays
 
 COMPONENTS = 96
 NEAR_COMPONENTS = 24

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 from models.folder import fingerprint, read_manifest, write_manifest
 from pipeline.errors import UserError
 from pipeline.profiles.features import LAYOUT
-from pipeline.state import Arrays
+from pipeline.state.arrays import Arrays
 
 WEIGHTS = "weights.safetensors"
 

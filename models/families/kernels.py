@@ -1,10 +1,11 @@
 """Compiled inference. Each works a row at a time in a fixed order, unlike BLAS, whose rounding depends on the batch."""
 
 import numpy as np
-from numba import njit
+
+from pipeline.kernels import compiled
 
 
-@njit(cache=True)
+@compiled
 def dense(inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
     outputs = np.empty((len(inputs), len(bias)), np.float32)
     for row in range(len(inputs)):
@@ -19,7 +20,7 @@ def dense(inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarr
     return outputs
 
 
-@njit(cache=True)
+@compiled
 def tree_sums(
     inputs: np.ndarray, roots: np.ndarray, links: np.ndarray, numbers: np.ndarray, depth: int, sums: np.ndarray
 ) -> None:
@@ -43,7 +44,7 @@ def tree_sums(
             sums[row, kind] = total
 
 
-@njit(cache=True)
+@compiled
 def neighbour_votes(inputs: np.ndarray, known: np.ndarray, labels: np.ndarray, count: int, votes: np.ndarray) -> None:
     """`known` is (dimension, example). The `count` nearest vote, each with the weight 1 / rank."""
     squares, best = np.empty(len(labels), np.float32), np.empty(count, np.float32)

@@ -6,7 +6,7 @@ from itertools import count, takewhile
 import numpy as np
 
 from models.families.kernels import dense, neighbour_votes, tree_sums
-from pipeline.state import Arrays
+from pipeline.state.arrays import Arrays
 
 MISSING = -999.0
 """What trees see in place of NaN."""

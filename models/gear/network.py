@@ -11,7 +11,7 @@ import numpy as np
 from keras import layers, ops
 
 from pipeline.profiles.slices import STATISTICS
-from pipeline.state import Arrays
+from pipeline.state.arrays import Arrays
 
 WIDTH, FILTERS = 128, 64
 CONVOLUTIONS, DILATION = 4, 3

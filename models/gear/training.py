@@ -21,7 +21,7 @@ from pipeline.profiles.evidence import trace_of
 from pipeline.profiles.features import PLACE_VALUES, gear_features
 from pipeline.profiles.motion import TRACE_STEPS
 from pipeline.profiles.slices import slices_of
-from pipeline.state import Arrays
+from pipeline.state.arrays import Arrays
 from pipeline.units import DAY_MS
 
 LONG_MS = 7 * DAY_MS

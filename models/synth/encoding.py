@@ -13,8 +13,8 @@ from scipy.special import wrightomega
 from sklearn.cluster import BisectingKMeans
 from sklearn.preprocessing import PowerTransformer
 
-from pipeline.synth.days import FEATURES, STILL_KN, on_sphere, reach_m
-from pipeline.synth.waters import wrapped
+from pipeline.traffic.synth.days import FEATURES, STILL_KN, on_sphere, reach_m
+from pipeline.traffic.synth.waters import wrapped
 from pipeline.units import DEGREE_M
 
 DAYS_PER_AREA, MOST_AREAS = 10, 200

@@ -13,9 +13,9 @@ from models.synth.model import SynthModel, listed
 from models.synth.scores import efficacy, likeness, mixture_days
 from models.synth.tracks import TrackMaker
 from pipeline.errors import UserError
-from pipeline.simulator import START_MS
-from pipeline.synth.traffic import Traffic
-from pipeline.synth.waters import cells_of, land_shapes
+from pipeline.traffic.simulator import START_MS
+from pipeline.traffic.synth.traffic import Traffic
+from pipeline.traffic.synth.waters import cells_of, land_shapes
 
 REAL, GAN, MIXTURE = "real", "GAN", "mixture"
 LEAST_DAYS = 5

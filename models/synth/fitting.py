@@ -10,7 +10,7 @@ from models.synth.model import SynthModel, listed
 from models.synth.settings import DESIGNS, STEPS, SynthSettings
 from pipeline.errors import UserError
 from pipeline.profiles.vessel_types import VESSEL_TYPES
-from pipeline.synth.traffic import Traffic
+from pipeline.traffic.synth.traffic import Traffic
 
 USUAL_CRUISE_KN = 8.0
 """For a type of which no vessel got under way."""

@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from models.synth.evaluation import GAN, MIXTURE, REAL, Evaluation
-from pipeline.synth.days import FEATURES, displacement_m
-from pipeline.synth.waters import land_cells, wrapped
+from pipeline.traffic.synth.days import FEATURES, displacement_m
+from pipeline.traffic.synth.waters import land_cells, wrapped
 
 COLOURS = {REAL: "#555555", GAN: "#0072b2", MIXTURE: "#e69f00"}
 TYPE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from pipeline.synth.days import FEATURES, UNDER_WAY_KN, displacement_m, on_sphere, reach_m
+from pipeline.traffic.synth.days import FEATURES, UNDER_WAY_KN, displacement_m, on_sphere, reach_m
 
 NEW_ROW_SAMPLE = 200
 """SDMetrics runs a query for each row that it checks."""

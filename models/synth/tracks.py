@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from models.synth.model import SynthModel
 from pipeline.errors import UserError
-from pipeline.simulator.itinerary import FIRST_MMSI, Itinerary
-from pipeline.simulator.transponder import transmit
-from pipeline.synth.voyages import DAY_S, voyage
-from pipeline.synth.waters import DEEP_TYPES, SNAP_M, Waters, land_cells
+from pipeline.traffic.simulator.itinerary import FIRST_MMSI, Itinerary
+from pipeline.traffic.simulator.transponder import transmit
+from pipeline.traffic.synth.voyages import DAY_S, voyage
+from pipeline.traffic.synth.waters import DEEP_TYPES, SNAP_M, Waters, land_cells
 
 VESSELS_AT_ONCE = 250
 MOST_MISSES = 1000

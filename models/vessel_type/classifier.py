@@ -10,7 +10,7 @@ from models.vessel_type.settings import TypeSettings
 from pipeline.profiles.features import PAPER_VALUES, type_features
 from pipeline.profiles.motion import MOTION
 from pipeline.profiles.vessel_types import VESSEL_TYPES
-from pipeline.state import Arrays
+from pipeline.state.arrays import Arrays
 
 KIND = "vessel-type"
 SHIPPED = Path(__file__).parent / "shipped"

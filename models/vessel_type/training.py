@@ -27,7 +27,7 @@ from pipeline.errors import UserError
 from pipeline.profiles.running import TYPE_AFTER_MOVING
 from pipeline.profiles.table import contradiction
 from pipeline.profiles.vessel_types import VESSEL_TYPES
-from pipeline.state import Arrays
+from pipeline.state.arrays import Arrays
 
 STACK_FREEDOM = 0.004
 SURE = 0.9

@@ -12,11 +12,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from pipeline.compression.pieces import VERTEX, Pieces
 from pipeline.compression.settings import BOUNDED_TOLERANCE_M, CompressionSettings
-from pipeline.state import Arrays, with_room
+from pipeline.compression.table import VERTEX, Pieces
+from pipeline.kernels import compiled, compiled_with
+from pipeline.state.arrays import Arrays
+from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import Settled
 from pipeline.units import HOUR_MS, MINUTE_MS
 
@@ -49,7 +50,10 @@ _TRACK = np.dtype(
 )
 
 
-class Bounded:
+class Bounded(Stateful):
+    _tracks = per_track(_TRACK)
+    _held = per_track(VERTEX, shape=(HELD,))
+
     def __init__(self, settings: CompressionSettings) -> None:
         tolerance_m = BOUNDED_TOLERANCE_M if settings.tolerance_m is None else settings.tolerance_m
         self._limits = (
@@ -59,30 +63,27 @@ class Bounded:
             float(settings.pause_min * MINUTE_MS),
             float(settings.piece_h * HOUR_MS),
         )
-        self._tracks: np.ndarray = np.zeros(0, _TRACK)
-        self._held = np.zeros((0, HELD), VERTEX)
 
     def feed(self, settled: Settled) -> Pieces:
-        slots = int(settled.heads["slot"].max()) + 1
-        self._tracks, self._held = with_room(self._tracks, slots), with_room(self._held, slots)
+        self.make_room(int(settled.heads["slot"].max()) + 1)
         most = 2 * int((settled.heads["stop"] - settled.heads["start"]).sum()) + HELD * len(settled.heads)
         runs, offsets, vertices = np.empty(most, np.int64), np.empty(most + 1, np.int64), np.empty(most, VERTEX)
         count = _feed(self._tracks, self._held, settled.heads, settled.points, self._limits, runs, offsets, vertices)
         return Pieces(runs[:count], offsets[: count + 1], vertices[: offsets[count]])
 
     def state(self) -> Arrays:
-        return {"tracks": self._tracks.copy(), "held": self._held[self._in_use()]}
+        return super().state() | {"held": self._held[self._in_use()]}
 
     def load(self, state: Arrays) -> None:
-        self._tracks = state["tracks"].copy()
-        self._held = np.zeros((len(self._tracks), HELD), VERTEX)
-        self._held[self._in_use()] = state["held"]
+        super().load(state)
+        in_use, self._held = self._held, np.zeros((len(self._tracks), HELD), VERTEX)
+        self._held[self._in_use()] = in_use.ravel()
 
     def _in_use(self) -> np.ndarray:
         return np.arange(HELD) < self._tracks["count"][:, None]
 
 
-@njit(cache=True)
+@compiled
 def _feed(
     tracks: np.ndarray,
     all_held: np.ndarray,
@@ -128,7 +129,7 @@ def _feed(
     return pieces
 
 
-@njit(cache=True, inline="always")
+@compiled_with(inline="always")
 def _judge(
     track: Any, held: np.ndarray, point: Any, swing_deg: float, pause_ms: float, piece_ms: float
 ) -> tuple[bool, bool, bool, bool, bool]:
@@ -146,7 +147,7 @@ def _judge(
     return still, keep, paused or breaks or stale or (was_still and not still), breaks, overdue
 
 
-@njit(cache=True)
+@compiled
 def _advance(track: Any, held: np.ndarray, tolerance_rad: float, still_share: float, keep_newest: bool) -> None:
     """Test the waiting reports, and make vertices where a segment can go no further."""
     while track.tested < track.count or (keep_newest and track.vertices < track.count):
@@ -181,7 +182,7 @@ def _advance(track: Any, held: np.ndarray, tolerance_rad: float, still_share: fl
                 track.low[axis], track.high[axis] = -math.inf, math.inf
 
 
-@njit(cache=True)
+@compiled
 def _forget(track: Any, held: np.ndarray, count: int, stop: int) -> None:
     """Drop the `count` held reports before `stop`."""
     for index in range(stop, track.count):

@@ -3,16 +3,17 @@
 import pyarrow as pa
 
 from pipeline.compression.bounded import Bounded
-from pipeline.compression.held import Held
-from pipeline.compression.pieces import track_rows
+from pipeline.compression.buffered import Buffered
 from pipeline.compression.settings import CompressionSettings
-from pipeline.state import Arrays
+from pipeline.compression.table import track_rows
+from pipeline.state.arrays import Arrays
+from pipeline.state.declared import Stateful
 from pipeline.tracks.batches import Settled
 
 
-class Compressor:
+class Compressor(Stateful):
     def __init__(self, settings: CompressionSettings) -> None:
-        self._method = Bounded(settings) if settings.method == "bounded" else Held(settings)
+        self._method = Bounded(settings) if settings.method == "bounded" else Buffered(settings)
 
     def feed(self, settled: Settled) -> pa.Table | None:
         """The pieces that these points complete, if any."""

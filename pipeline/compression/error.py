@@ -2,10 +2,10 @@
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
 from pipeline.compression.expand import vertices_of
 from pipeline.geo import distance_m
+from pipeline.kernels import compiled
 from pipeline.tracks.batches import Settled, track_ids
 
 
@@ -28,7 +28,7 @@ def synchronised_errors_m(settled: Settled, tracks: pa.Table) -> np.ndarray:
     return np.concatenate(errors)
 
 
-@njit(cache=True)
+@compiled
 def _apart_m(points: np.ndarray, lats: np.ndarray, lons: np.ndarray) -> np.ndarray:
     apart_m = np.empty(len(points))
     for index in range(len(points)):

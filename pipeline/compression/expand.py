@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import shapely
 
 from pipeline.compression.bounded import STOPPED_KN
-from pipeline.compression.pieces import TRACKS
+from pipeline.compression.table import TRACKS
 from pipeline.errors import UserError
 from pipeline.reports import REPORTS
 from pipeline.units import SECOND_MS

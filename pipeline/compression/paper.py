@@ -7,10 +7,10 @@ is the distance from the line between the track's ends; for the others, the chan
 import math
 
 import numpy as np
-from numba import njit
 
 from pipeline.compression.settings import CompressionSettings
 from pipeline.geo import bearing_deg, distance_m, turn_deg
+from pipeline.kernels import compiled
 from pipeline.units import DEGREE_M, KNOT_M_PER_S, SECOND_MS
 
 _AUTOMATIC = -1.0
@@ -36,7 +36,7 @@ def _over(changes: np.ndarray, threshold: float | None) -> np.ndarray:
     return changes > (changes.mean() if threshold is None else threshold)
 
 
-@njit(cache=True)
+@compiled
 def _top_down(points: np.ndarray, synchronised: bool, tolerance_m: float) -> np.ndarray:
     """Split at the farthest point until none is beyond the tolerance: from the segment, or from its place in time."""
     count = len(points)
@@ -77,7 +77,7 @@ def _top_down(points: np.ndarray, synchronised: bool, tolerance_m: float) -> np.
     return keep
 
 
-@njit(cache=True)
+@compiled
 def _changes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """At each inner point, how much speed and direction differ between the segment before and the one after."""
     speed_kn, turned_deg = np.zeros(len(points) - 2), np.zeros(len(points) - 2)

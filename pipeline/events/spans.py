@@ -31,7 +31,7 @@ SPAN = np.dtype(SPAN_FIELDS, align=True)
 def span_rows(
     spans: np.ndarray, tracks: np.ndarray, names: Sequence[str | None], series: str | Sequence[str], **columns: Any
 ) -> pa.Table:
-    """`tracks` has each span's `mmsi`, `born` and `lane`. No two spans of a track's `series` start in one second."""
+    """`tracks` has each span's `mmsi`, `born` and `ordinal`. No two spans of a track's `series` start in one second."""
     ids, is_open = track_ids(tracks), ~spans["closed"]
     series = [series] * len(spans) if isinstance(series, str) else series
     seconds = (spans["start"] // SECOND_MS).tolist()

@@ -2,9 +2,9 @@
 
 import pyarrow as pa
 
-from pipeline.activities import TRACK_ID
 from pipeline.reports import MMSI
 from pipeline.tables import TIME, Column, Table
+from pipeline.tracks.labels import TRACK_ID
 
 OPEN_VERSION, CLOSED_VERSION = 1, 2
 

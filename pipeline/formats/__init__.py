@@ -1,12 +1,11 @@
-"""Reads AIS as it is published: `plan` checks the inputs and cuts them into pieces, and `read` reads one piece.
+"""Reads AIS as it is published: `plan` checks the inputs and cuts them into splits, and `read` reads one split.
 
-Each format is taken apart into `records.Records`, and `clean` is the one place where those become reports.
+Each format is taken apart into `records.fields.Records`, and `clean` is the one place where those become reports.
 """
 
 from pipeline.formats.loading import DAMAGED_STATUS, Tally, load_reports
-from pipeline.formats.pieces import Piece, read
 from pipeline.formats.planning import plan
-from pipeline.formats.ranges import read_ranges
 from pipeline.formats.settings import ReadSettings
+from pipeline.formats.splits import Split, read
 
-__all__ = ["DAMAGED_STATUS", "Piece", "ReadSettings", "Tally", "load_reports", "plan", "read", "read_ranges"]
+__all__ = ["DAMAGED_STATUS", "ReadSettings", "Split", "Tally", "load_reports", "plan", "read"]

@@ -12,15 +12,15 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from pipeline.errors import UserError
-from pipeline.formats.clean import clean, time_column
-from pipeline.formats.delimited import CsvLayout
+from pipeline.formats.csv.delimited import CsvLayout
 from pipeline.formats.layouts import text_layout
-from pipeline.formats.lines import Lines, blocks
 from pipeline.formats.messages import NmeaStream, decode_messages
 from pipeline.formats.planning import calendar_for
-from pipeline.formats.records import DamageError, only_refusals
+from pipeline.formats.records.clean import clean, time_column
+from pipeline.formats.records.fields import DamageError, only_refusals
 from pipeline.formats.settings import ReadSettings
-from pipeline.formats.times import Calendar
+from pipeline.formats.sources.lines import Lines, blocks
+from pipeline.formats.values.times import Calendar
 from pipeline.reports import Decoded
 
 STANDARD_INPUT = "-"
@@ -70,12 +70,12 @@ def decode_chunks(
     for lines in chain([first], found):
         texts = lines.split()
         is_filled = np.array([bool(text.strip()) for text in texts], bool)
-        values, positions = list(compress(texts, is_filled)), lines.positions[is_filled]
+        values, record_numbers = list(compress(texts, is_filled)), lines.record_numbers[is_filled]
         arrival_ms = np.full(len(values), time.time_ns() // 1_000_000)
-        decoded, is_nmea = decode_messages(values, positions, source, settings, arrival_ms)
+        decoded, is_nmea = decode_messages(values, record_numbers, source, settings, arrival_ms)
         yield decoded
         if is_nmea.any():
-            yield stream.feed(list(compress(values, is_nmea)), positions[is_nmea], arrival_ms[is_nmea], source)
+            yield stream.feed(list(compress(values, is_nmea)), record_numbers[is_nmea], arrival_ms[is_nmea], source)
         if lines.too_long:
             yield clean(only_refusals(lines.refusals(locate)), Calendar(), locate)
     yield clean(stream.finish(), Calendar(), locate)

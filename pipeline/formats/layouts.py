@@ -4,14 +4,15 @@ import re
 from contextlib import suppress
 
 from pipeline.errors import UserError
-from pipeline.formats.delimited import CsvLayout, csv_layout
-from pipeline.formats.documents import holds_records, record_blocks
-from pipeline.formats.lines import Lines, blocks
-from pipeline.formats.names import Columns, missing_from, unknown_columns
-from pipeline.formats.objects import JsonLayout, layouts_of, parse
-from pipeline.formats.records import MAX_RECORD_BYTES, DamageError
-from pipeline.formats.sentences import AIS_SENTENCE, NmeaLayout
-from pipeline.formats.sources import READ_ERRORS, Source
+from pipeline.formats.csv.delimited import CsvLayout, csv_layout
+from pipeline.formats.json.documents import holds_records, record_blocks
+from pipeline.formats.json.objects import JsonLayout, layouts_of, parse
+from pipeline.formats.nmea.layout import NmeaLayout
+from pipeline.formats.nmea.sentences import AIS_SENTENCE
+from pipeline.formats.records.fields import MAX_RECORD_BYTES, DamageError
+from pipeline.formats.sources.files import READ_ERRORS, Source
+from pipeline.formats.sources.lines import Lines, blocks
+from pipeline.formats.values.names import Columns, missing_from, unknown_columns
 
 HEAD_BYTES = 2 * MAX_RECORD_BYTES
 _SAMPLE_LINES = 300
@@ -77,8 +78,8 @@ def _csv(file: str, lines: Lines, option: str | None) -> tuple[CsvLayout, Lines]
 
 
 def _first(lines: Lines) -> Lines:
-    count = min(len(lines.positions), _SAMPLE_LINES)
-    return Lines(lines.text[: lines.offsets[count]], lines.offsets[: count + 1], lines.positions[:count])
+    count = min(len(lines.record_numbers), _SAMPLE_LINES)
+    return Lines(lines.text[: lines.offsets[count]], lines.offsets[: count + 1], lines.record_numbers[:count])
 
 
 def _json_layout(file: str, text: bytes, lines: Lines, option: str | None) -> tuple[JsonLayout, Lines]:

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from pipeline.errors import UserError
 from pipeline.formats.declared import Declared
-from pipeline.formats.names import place_of
-from pipeline.formats.pieces import Unreadable, read
 from pipeline.formats.planning import plan
 from pipeline.formats.settings import ReadSettings
+from pipeline.formats.splits import Unreadable, read
+from pipeline.formats.values.names import place_of
 from pipeline.reports import REPORTS, STATICS, Decoded
 
 DAMAGED_STATUS = 3
@@ -67,15 +67,15 @@ def load_reports(
     A damaged file is a `UserError`, unless the caller passes a `tally` and so takes on telling the user.
     """
     keep = [name for name in dict.fromkeys(keep) if name not in REPORTS.schema.names]
-    pieces, counts = plan(inputs, settings), tally or Tally()
-    for piece in pieces:
+    splits, counts = plan(inputs, settings), tally or Tally()
+    for split in splits:
         for name in keep:
-            if not isinstance(piece.layout, Unreadable) and place_of(name, piece.layout.names) is None:
-                raise UserError(f"{piece.source.name}: it has no column {name!r}.")
-    batches = list(counts.count(batch for piece in pieces for batch in read(piece, keep)))
+            if not isinstance(split.layout, Unreadable) and place_of(name, split.layout.names) is None:
+                raise UserError(f"{split.source.name}: it has no column {name!r}.")
+    batches = list(counts.count(batch for split in splits for batch in read(split, keep)))
     if counts.damage and tally is None:
         raise UserError(f"Could not read all of {'; '.join(counts.damage)}.")
-    tables = [batch.reports.drop_columns("position") for batch in batches if len(batch.reports)]
+    tables = [batch.reports.drop_columns("record_number") for batch in batches if len(batch.reports)]
     if not tables:
         return pa.schema([*REPORTS.schema, *((name, pa.string()) for name in keep)]).empty_table()
     for name in keep:

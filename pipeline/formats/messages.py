@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import orjson
 
-from pipeline.formats.clean import clean
-from pipeline.formats.nmea import NmeaStream
-from pipeline.formats.objects import Objects, parse
-from pipeline.formats.records import MAX_RECORD_BYTES, Refusal, raw_text
-from pipeline.formats.sentences import AIS_SENTENCE
+from pipeline.formats.json.objects import Objects, parse
+from pipeline.formats.nmea.sentences import AIS_SENTENCE
+from pipeline.formats.nmea.stream import NmeaStream
+from pipeline.formats.records.clean import clean
+from pipeline.formats.records.fields import MAX_RECORD_BYTES, Refusal, raw_text
 from pipeline.formats.settings import ReadSettings
-from pipeline.formats.times import Calendar
+from pipeline.formats.values.times import Calendar
 from pipeline.reports import Decoded
 
 __all__ = ["NmeaStream", "decode_messages"]

@@ -1,4 +1,4 @@
-"""Checks all that can be checked before a job starts, and cuts the input into pieces."""
+"""Checks all that can be checked before a job starts, and cuts the input into splits."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.errors import UserError
-from pipeline.formats.clean import time_column
+from pipeline.formats.json.objects import JsonLayout
 from pipeline.formats.layouts import head_of, no_times, text_layout
-from pipeline.formats.names import chosen_columns, place_of, plain
-from pipeline.formats.numbers import identifiers, number, numbers
-from pipeline.formats.objects import JsonLayout
-from pipeline.formats.parquet import BATCH_ROWS, parquet_layout
-from pipeline.formats.pieces import Piece, Unreadable, cause_of, records_of
-from pipeline.formats.records import MAX_RECORD_BYTES, DamageError, Records
-from pipeline.formats.sentences import NmeaLayout
+from pipeline.formats.nmea.layout import NmeaLayout
+from pipeline.formats.parquet.layout import BATCH_ROWS, parquet_layout
+from pipeline.formats.records.clean import time_column
+from pipeline.formats.records.fields import MAX_RECORD_BYTES, DamageError, Records
 from pipeline.formats.settings import ReadSettings
-from pipeline.formats.sources import READ_ERRORS, Source, find_files, unpacked
-from pipeline.formats.times import Calendar, leaves_order_open, orders_that_fit, times_ms
+from pipeline.formats.sources.files import READ_ERRORS, Source, find_files, unpacked
+from pipeline.formats.splits import Split, Unreadable, cause_of, records_of
+from pipeline.formats.values.names import chosen_columns, place_of, plain
+from pipeline.formats.values.numbers import identifiers, number, numbers
+from pipeline.formats.values.times import Calendar, leaves_order_open, orders_that_fit, times_ms
 
-PIECE_BYTES = 32 << 20
+SPLIT_BYTES = 32 << 20
 _SAMPLE_ROWS = 300
 _ENOUGH_TO_JUDGE = 3
 _SERIAL_DAYS = (36_526, 60_000)
@@ -30,29 +30,29 @@ _SERIAL_DAYS = (36_526, 60_000)
 
 @dataclass
 class _File:
-    pieces: list[Piece]
+    splits: list[Split]
     open_times: pa.Array | None = None
     """Its first times, if their spelling does not say whether the day or the month comes first."""
 
 
-def plan(inputs: list[str], settings: ReadSettings, piece_bytes: int = PIECE_BYTES) -> list[Piece]:
-    """A broken file becomes a piece that reports its damage when it is read, unless nothing else can be read."""
-    files = [file for found in find_files(inputs) for file in _inspect(found, settings, piece_bytes)]
-    layouts = [file.pieces[0].layout for file in files]
+def plan(inputs: list[str], settings: ReadSettings, split_bytes: int = SPLIT_BYTES) -> list[Split]:
+    """A broken file becomes a split that reports its damage when it is read, unless nothing else can be read."""
+    files = [file for found in find_files(inputs) for file in _inspect(found, settings, split_bytes)]
+    layouts = [file.splits[0].layout for file in files]
     if layouts and all(isinstance(layout, Unreadable) for layout in layouts):
         others = f" Nor can any other of the {len(files)} files be read." if len(files) > 1 else ""
-        raise UserError(f"{files[0].pieces[0].source.name}: {layouts[0].cause}.{others}")  # type: ignore[union-attr]
+        raise UserError(f"{files[0].splits[0].source.name}: {layouts[0].cause}.{others}")  # type: ignore[union-attr]
     headers = {layout.names for layout in layouts if layout.names}
     for column in chosen_columns(settings.columns).values():
         if headers and all(place_of(column, names) is None for names in headers):
             raise UserError(f"--columns names {column!r}, which is not a column of {', '.join(inputs[:3])}.")
     _settle_date_orders([file for file in files if file.open_times is not None], settings)
-    return _chained([piece for file in files for piece in file.pieces])
+    return _chained([split for file in files for split in file.splits])
 
 
-def _inspect(found: Source, settings: ReadSettings, piece_bytes: int) -> list[_File]:
+def _inspect(found: Source, settings: ReadSettings, split_bytes: int) -> list[_File]:
     def broken(source: Source, error: Exception) -> _File:
-        return _File([Piece(source, Unreadable(cause_of(error)), source.size_bytes)])
+        return _File([Split(source, Unreadable(cause_of(error)), source.size_bytes)])
 
     try:
         sources = unpacked(found)
@@ -61,20 +61,20 @@ def _inspect(found: Source, settings: ReadSettings, piece_bytes: int) -> list[_F
     files = []
     for source in sources:
         try:
-            files.append(_file(source, settings, piece_bytes))
+            files.append(_file(source, settings, split_bytes))
         except READ_ERRORS as error:
             files.append(broken(source, error))
     return files
 
 
-def _file(source: Source, settings: ReadSettings, piece_bytes: int) -> _File:
+def _file(source: Source, settings: ReadSettings, split_bytes: int) -> _File:
     (head, broke), calendar, sample = head_of(source), Calendar(settings.date_order, settings.year), None
     if head.startswith(b"PAR1") and not source.compression:
         table, groups = parquet_layout(source, settings.columns)
-        pieces = [Piece(source, table, size, start, end, calendar) for start, end, size in _row_groups(source, groups)]
+        splits = [Split(source, table, size, start, end, calendar) for start, end, size in _row_groups(source, groups)]
         if table.table == "reports":
             with suppress(*READ_ERRORS):  # The other row groups may be sound.
-                sample = next(table.records(source, range(pieces[0].end or 0), str, batch_rows=_SAMPLE_ROWS), None)
+                sample = next(table.records(source, range(splits[0].end or 0), str, batch_rows=_SAMPLE_ROWS), None)
     else:
         try:
             layout, lines = text_layout(source.name, head, settings.columns)
@@ -85,27 +85,27 @@ def _file(source: Source, settings: ReadSettings, piece_bytes: int) -> _File:
                 raise DamageError("it is not a Parquet file") from error
             raise
         whole = source.compression or (isinstance(layout, JsonLayout) and layout.document)
-        cuts = [0, source.size_bytes] if whole else _line_starts(source, piece_bytes)
-        pieces = [Piece(source, layout, b - a, a, None if whole else b, calendar) for a, b in pairwise(cuts)]
+        cuts = [0, source.size_bytes] if whole else _line_starts(source, split_bytes)
+        splits = [Split(source, layout, b - a, a, None if whole else b, calendar) for a, b in pairwise(cuts)]
         if isinstance(layout, NmeaLayout):
             found = numbers(layout.stream(calendar).records(lines, str).fields["timestamp"])
-            if len(found) and np.isnan(found).all() and not _has_times(pieces[0]):
+            if len(found) and np.isnan(found).all() and not _has_times(splits[0]):
                 raise no_times(source.name)
         else:
             sample = layout.records(lines, str)
     if sample is None or (times := time_column(sample.fields)) is None:
-        return _File(pieces)
+        return _File(splits)
     is_open = leaves_order_open(times)
-    if not is_open or (calendar.order and not _is_danish(pieces[0].layout.names)):
+    if not is_open or (calendar.order and not _is_danish(splits[0].layout.names)):
         _check_times(source.name, times, calendar)
     _check_values(source.name, sample)
-    return _File(pieces, times if is_open else None)
+    return _File(splits, times if is_open else None)
 
 
-def _has_times(piece: Piece) -> bool:
+def _has_times(split: Split) -> bool:
     """Whether any message in the first megabyte has a time."""
     with suppress(*READ_ERRORS):
-        times = numbers(next(records_of(piece)).fields["timestamp"])
+        times = numbers(next(records_of(split)).fields["timestamp"])
         return bool(np.isfinite(times).any())
     return False
 
@@ -121,10 +121,10 @@ def _row_groups(source: Source, groups: list[tuple[int, int]]) -> Iterable[tuple
             start, rows = end, 0
 
 
-def _line_starts(source: Source, piece_bytes: int) -> list[int]:
+def _line_starts(source: Source, split_bytes: int) -> list[int]:
     """Where to cut plain text."""
     cuts = [0]
-    for near in range(piece_bytes, source.size_bytes - piece_bytes // 4, piece_bytes):
+    for near in range(split_bytes, source.size_bytes - split_bytes // 4, split_bytes):
         line_end = next(source.chunks(near, near + MAX_RECORD_BYTES), b"").find(b"\n")
         if line_end >= 0 and cuts[-1] < near + line_end + 1 < source.size_bytes:
             cuts.append(near + line_end + 1)
@@ -157,7 +157,7 @@ def _check_times(file: str, times: pa.Array, calendar: Calendar) -> None:
 def _check_values(file: str, sample: Records) -> None:
     """One bad value is a reject. A column of nothing else is the wrong column, or in the wrong unit."""
     malformed = [refusal.raw for refusal in sample.refusals if refusal.reason == "malformed"]
-    if len(malformed) >= _ENOUGH_TO_JUDGE and not len(sample.positions):
+    if len(malformed) >= _ENOUGH_TO_JUDGE and not len(sample.record_numbers):
         raise UserError(f"{file}: its rows, such as {malformed[1][:100]!r}, do not have as many fields as its header.")
     for field, read, low, high, advice in (
         ("mmsi", identifiers, 0, np.inf, "are not whole numbers, or were rounded by a spreadsheet"),
@@ -179,7 +179,7 @@ def _settle_date_orders(files: list[_File], settings: ReadSettings) -> None:
     shown: dict[tuple[str, ...], set[str]] = {}
     undecided = []
     for file in files:
-        layout, fitting = file.pieces[0].layout, orders_that_fit(file.open_times)[0]
+        layout, fitting = file.splits[0].layout, orders_that_fit(file.open_times)[0]
         if len(fitting) == 1:
             shown.setdefault(layout.names, set()).update(fitting)
         if _is_danish(layout.names) and "dmy" in fitting:
@@ -190,7 +190,7 @@ def _settle_date_orders(files: list[_File], settings: ReadSettings) -> None:
             undecided.append(file)
     doubts = []
     for file in undecided:
-        orders = shown.setdefault(file.pieces[0].layout.names, set())
+        orders = shown.setdefault(file.splits[0].layout.names, set())
         order, example = (next(iter(orders)), None) if len(orders) == 1 else _order_further_on(file)
         if order:
             orders.add(order)
@@ -199,7 +199,7 @@ def _settle_date_orders(files: list[_File], settings: ReadSettings) -> None:
             doubts.append((file, orders, example))
     for file, orders, example in doubts:
         if len(orders) != 1:
-            raise _ambiguous_dates(file.pieces[0].source.name, example)
+            raise _ambiguous_dates(file.splits[0].source.name, example)
         _use_order(file, next(iter(orders)))
 
 
@@ -228,9 +228,9 @@ def _ambiguous_dates(file: str, example: str) -> UserError:
 def _order_further_on(file: _File) -> tuple[str | None, str | None]:
     """The order, if the rest of the file shows it; else a date that depends on it, if there is one."""
     doubt = None
-    for piece in file.pieces:
+    for split in file.splits:
         with suppress(*READ_ERRORS):
-            for records in records_of(piece):
+            for records in records_of(split):
                 if (times := time_column(records.fields)) is not None:
                     fitting, example = orders_that_fit(times.unique())
                     if len(fitting) == 1:
@@ -240,13 +240,13 @@ def _order_further_on(file: _File) -> tuple[str | None, str | None]:
 
 
 def _use_order(file: _File, order: str) -> None:
-    file.pieces = [replace(piece, calendar=replace(piece.calendar, order=order)) for piece in file.pieces]
+    file.splits = [replace(split, calendar=replace(split.calendar, order=order)) for split in file.splits]
 
 
-def _chained(pieces: list[Piece]) -> list[Piece]:
-    """NMEA goes on from piece to piece, and to the next file of its folder, as when a logger starts a new one."""
-    chained = list(pieces)
-    for place, (before, after) in enumerate(pairwise(pieces)):
+def _chained(splits: list[Split]) -> list[Split]:
+    """NMEA goes on from split to split, and to the next file of its folder, as when a logger starts a new one."""
+    chained = list(splits)
+    for place, (before, after) in enumerate(pairwise(splits)):
         one_folder = before.source.name.rpartition("/")[0] == after.source.name.rpartition("/")[0]
         if isinstance(before.layout, NmeaLayout) and isinstance(after.layout, NmeaLayout) and one_folder:
             chained[place] = replace(chained[place], continued=True)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pipeline.formats.names import chosen_columns
-from pipeline.formats.times import DATE_ORDERS
+from pipeline.formats.values.names import chosen_columns
+from pipeline.formats.values.times import DATE_ORDERS
 from pipeline.settings import Settings, setting
 
 

@@ -1,7 +1,8 @@
 """Bresenham lines and the paper's speed steps, which both kinds of image use."""
 
 import numpy as np
-from numba import njit
+
+from pipeline.kernels import compiled, compiled_with
 
 SPEED_STEP_KN = 2.0
 SPEED_STEPS = 11
@@ -24,13 +25,13 @@ SPEED_COLOURS = np.array(
 )
 
 
-@njit(cache=True)
+@compiled
 def speed_step(speed_kn: float) -> int:
     """An unknown speed is in the first step."""
     return int(min(speed_kn / SPEED_STEP_KN, SPEED_STEPS - 1)) if speed_kn > 0 else 0
 
 
-@njit(cache=True, inline="always")
+@compiled_with(inline="always")
 def draw_line(images: np.ndarray, index: int, channel: int, x: int, y: int, to_x: int, to_y: int, value: float) -> None:
     """Both ends included. They must lie inside the image."""
     wide, high = abs(to_x - x), -abs(to_y - y)

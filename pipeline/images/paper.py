@@ -1,10 +1,10 @@
 """The image of "A Deep Learning Streaming Methodology for Trajectory Classification", section 3.2."""
 
 import numpy as np
-from numba import njit
 
 from pipeline.geo import turn_deg
 from pipeline.images.lines import SPEED_COLOURS, draw_line, speed_step
+from pipeline.kernels import compiled, compiled_with
 from pipeline.tracks.batches import Windows
 
 PAPER_SIZE_PX = 224
@@ -18,13 +18,13 @@ def paper_images(windows: Windows, size_px: int = PAPER_SIZE_PX) -> np.ndarray:
     return _PALETTE.take(colours[..., 0], axis=0)
 
 
-@njit(cache=True)
+@compiled
 def _pixel(offset: float, extent: float, size: int) -> int:
     """Equations 5 to 8, counted from 0. They divide by zero for a ship that lies still; it goes in the middle."""
     return min(max(int(offset / extent * size), 1), size) - 1 if extent > 0 else size // 2
 
 
-@njit(cache=True, nogil=True)
+@compiled_with(nogil=True)
 def _draw(points: np.ndarray, starts: np.ndarray, stops: np.ndarray, colours: np.ndarray) -> None:
     size = colours.shape[1]
     for window in range(len(starts)):

@@ -8,10 +8,10 @@ those, and compressed tracks lose them.
 import math
 
 import numpy as np
-from numba import njit
 
 from pipeline.geo import turn_deg
 from pipeline.images.lines import SPEED_STEPS, draw_line, speed_step
+from pipeline.kernels import compiled, compiled_with
 from pipeline.tracks.batches import SOG_DERIVED, Windows
 from pipeline.units import EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
@@ -45,7 +45,7 @@ def track_images(windows: Windows, window_h: float) -> tuple[np.ndarray, np.ndar
     return maps, strips
 
 
-@njit(cache=True, nogil=True)
+@compiled_with(nogil=True)
 def _draw(
     points: np.ndarray, starts: np.ndarray, stops: np.ndarray, window_ms: float, maps: np.ndarray, strips: np.ndarray
 ) -> None:
@@ -65,7 +65,7 @@ def _draw(
 _AGE_MS, _EAST_M, _NORTH_M, _KN, _REPORTED, _HEADING = range(6)
 
 
-@njit(cache=True)
+@compiled
 def _project(points: np.ndarray, start: int, stop: int, window_ms: float, path: np.ndarray) -> int:
     """Orthographic projection about the last point, which has no seam and no pole. Returns the points in the window."""
     last = points[stop - 1]
@@ -98,7 +98,7 @@ def _project(points: np.ndarray, start: int, stop: int, window_ms: float, path: 
     return count
 
 
-@njit(cache=True)
+@compiled
 def _sin_cos(angle: float) -> tuple[float, float]:
     """The series is good to a millimetre on the small angles of nearly every window, and much quicker."""
     if abs(angle) > 0.02:
@@ -107,12 +107,12 @@ def _sin_cos(angle: float) -> tuple[float, float]:
     return angle * (1 - square * (1 / 6)), 1 - square * (0.5 - square * (1 / 24))
 
 
-@njit(cache=True)
+@compiled
 def _length(east_m: float, north_m: float) -> float:
     return math.sqrt(east_m * east_m + north_m * north_m)
 
 
-@njit(cache=True)
+@compiled
 def _draw_map(path: np.ndarray, count: int, span_ms: float, close_up: bool, maps: np.ndarray, window: int) -> float:
     """Oldest first, so that newer lines lie on top. Returns the side of the box."""
     west = east = south = north = 0.0
@@ -136,13 +136,13 @@ def _draw_map(path: np.ndarray, count: int, span_ms: float, close_up: bool, maps
     return box_m
 
 
-@njit(cache=True)
+@compiled
 def _shade(value: float, unit: float) -> float:
     """A log scale that is flat below `unit`, and reaches 1 at 150 units."""
     return 0.2 * math.log(np.float32(1 + value / unit))
 
 
-@njit(cache=True)
+@compiled
 def _draw_strip(path: np.ndarray, count: int, window_ms: float, box_m: float, strips: np.ndarray, window: int) -> None:
     """The path is interpolated at fixed ages, so that a track looks the same at any report rate."""
     span_ms = path[count - 1, _AGE_MS]

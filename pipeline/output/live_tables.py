@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from pipeline.output.counts import ROWS, Counts, summary_of
 from pipeline.output.folder import Folder
-from pipeline.output.parcels import unpack
-from pipeline.state import Arrays
+from pipeline.output.results import unpack
+from pipeline.state.arrays import Arrays
 from pipeline.tables import Table
 from pipeline.units import DAY_MS
 
@@ -29,7 +29,6 @@ class LiveTables:
     def __init__(self, folder: Folder, tables: list[Table], about: dict[str, Any]) -> None:
         self._folder, self._about = folder, about
         self._tables = {table.name: table for table in tables}
-        self._schemas = {table.name: table.schema for table in tables}
         self._written = {table.name: np.zeros(0, np.int64) for table in tables}
         self._counts, self._next_number, self._skip_until_ms = Counts(), 0, 0
 
@@ -46,10 +45,10 @@ class LiveTables:
         if numbers:
             self._next_number, self._skip_until_ms = max(numbers) + 1, wall_ms + DAY_MS
 
-    def write(self, parcels: Iterable[bytes], wall_ms: int) -> None:
+    def write(self, results: Iterable[bytes], wall_ms: int) -> None:
         held = defaultdict(list)
-        for parcel in parcels:
-            counts, tables = unpack(parcel, self._schemas)
+        for result in results:
+            counts, tables = unpack(result, self._tables)
             self._counts.update(counts)
             for name, rows in tables.items():
                 held[name].append(rows)
@@ -78,7 +77,7 @@ class LiveTables:
     def load(self, state: Arrays) -> None:
         self._next_number, self._skip_until_ms = state["numbers"].tolist()
         self._counts = Counts(dict(zip(state["count_names"].tolist(), state["counts"].tolist(), strict=True)))
-        self._written = {name: state[f"written/{name}"] for name in self._tables}
+        self._written = {name: state.get(f"written/{name}", none) for name, none in self._written.items()}
 
 
 def _keys(rows: pa.Table, table: Table) -> np.ndarray:

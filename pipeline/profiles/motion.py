@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from pipeline.geo import turn_deg
+from pipeline.kernels import part_of_kernel
 from pipeline.profiles import tallies as t
 from pipeline.tracks.batches import COG_DERIVED
-from pipeline.tracks.steps import part_of_kernel
 from pipeline.units import DAY_MS, DEGREE_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS, SECOND_MS
 
 FIX_MS = 30 * SECOND_MS

@@ -1,20 +1,20 @@
 """Every track's running profile, and when it is classified."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
 
-from pipeline.activities import Labels
-from pipeline.errors import UserError
+from pipeline.kernels import compiled
 from pipeline.profiles.evidence import pack
 from pipeline.profiles.motion import GAP_MS, MOTION, TRACE_COLUMNS, add_points
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.profiles.table import Verdicts
 from pipeline.profiles.tallies import AXIS_PLAN, MEASURES
-from pipeline.state import Arrays, concatenated, with_room
+from pipeline.state.arrays import Arrays, concatenated
+from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import Windows
+from pipeline.tracks.labels import Labels
 from pipeline.units import DAY_MS, MINUTE_MS
 
 TYPE_AFTER_MOVING = 20
@@ -41,26 +41,30 @@ PROFILE = np.dtype(
 _DUE_AT_ONCE = 32
 
 
-class Profiles:
+class Profiles(Stateful):
     """`trace_steps` is for a gear model that reads the track itself; the others need none kept."""
 
-    def __init__(self, verdicts: Verdicts, settings: ProfileSettings, trace_steps: int = 0) -> None:
+    _profiles = per_track(PROFILE)
+    _traces = per_track(np.float32)
+
+    def __init__(
+        self, verdicts: Verdicts, settings: ProfileSettings, fishing_classes: Collection[str], trace_steps: int = 0
+    ) -> None:
+        self._fishing_classes = fishing_classes
         self._verdicts, self._gear_after_min = verdicts, float(settings.gear_after_min)
         self._gear_names = np.array(["", *verdicts.gears])
-        self._profiles: np.ndarray = np.zeros(0, PROFILE)
         self._traces = np.zeros((0, trace_steps, TRACE_COLUMNS), np.float32)
 
     def feed(
-        self, windows: Windows, labels: Labels, score: Callable[[np.ndarray], np.ndarray]
+        self, windows: Windows, labels: Labels, score: Callable[[np.ndarray, Windows], np.ndarray]
     ) -> tuple[pa.Table | None, np.ndarray]:
         """The `vessels` rows that fell due, and for each window its track's gear so far, or ""."""
         heads = windows.heads
         if not len(heads):
             return None, self._gear_names[:0]
         slots = heads["slot"]
-        if (needed := int(slots.max()) + 1) > len(self._profiles):
-            self._profiles, self._traces = with_room(self._profiles, needed), with_room(self._traces, needed)
-        fishing = labels.index == (labels.classes.index("fishing") if "fishing" in labels.classes else -2)
+        self.make_room(int(slots.max()) + 1)
+        fishing = np.array([*(name.lower() in self._fishing_classes for name in labels.classes), False])[labels.index]
         gears, is_due = np.empty(len(heads), np.int32), np.zeros(len(heads), bool)
         parts, done, count = [], 0, 0
         while done < len(heads):
@@ -76,7 +80,7 @@ class Profiles:
             return None, self._gear_names[gears]
 
         due = concatenated([part for part, _ in parts])
-        scores = score(pack(due, np.concatenate([part for _, part in parts])))
+        scores = score(pack(due, np.concatenate([part for _, part in parts])), windows.select(is_due))
         codes, stored = self._verdicts.gear_codes(scores), self._profiles["gear"]
         waiting = slots[stored[slots] < 0]
         stored[waiting] = codes[-1 - stored[waiting]]
@@ -84,20 +88,19 @@ class Profiles:
         return self._verdicts.rows(heads[is_due], due, scores, windows.names), self._gear_names[gears]
 
     def state(self) -> Arrays:
-        return {"profiles": self._profiles, "traces": self._traces, "gear_names": self._gear_names}
+        return super().state() | {"gear_names": self._gear_names}
 
     def load(self, state: Arrays) -> None:
         """The models may have changed since: gears are matched by name, and traces that were not kept start empty."""
-        if state["profiles"].dtype != PROFILE:
-            raise UserError("The saved state holds vessel profiles of another version of Wakeline.")
-        self._profiles = concatenated([state["profiles"]]).view(PROFILE)
-        codes = {name: code for code, name in enumerate(self._gear_names)}
-        self._profiles["gear"] = np.array([codes.get(name, 0) for name in state["gear_names"]])[self._profiles["gear"]]
-        shape = (len(self._profiles), *self._traces.shape[1:])
-        self._traces = state["traces"].copy() if state["traces"].shape == shape else np.full(shape, np.nan, np.float32)
+        trace_shape, codes = self._traces.shape[1:], {name: code for code, name in enumerate(self._gear_names)}
+        super().load(state)
+        renumbered = np.array([codes.get(name, 0) for name in state.get("gear_names", self._gear_names)])
+        self._profiles["gear"] = renumbered[self._profiles["gear"]]
+        if self._traces.shape[1:] != trace_shape:
+            self._traces = np.full((len(self._profiles), *trace_shape), np.nan, np.float32)
 
 
-@njit(cache=True)
+@compiled
 def _advance(
     profiles: np.ndarray,
     traces: np.ndarray,

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pipeline.activities import TRACK_ID
 from pipeline.profiles.vessel_types import VESSEL_TYPES, declared_types
 from pipeline.reports import MMSI
 from pipeline.tables import TIME, Column, Table
 from pipeline.tracks.batches import track_ids
+from pipeline.tracks.labels import TRACK_ID
 
 CLAIM = 0.5
 """A class claims a vessel whose membership is at least this."""

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pipeline.state import Arrays, concatenated
-from pipeline.tracks.rows import NO_ROWS, by_vessel, take
+from pipeline.state.arrays import concatenated
+from pipeline.state.declared import Stateful, array, number
+from pipeline.tracks.rows import NO_ROWS, ROW, by_vessel, take
 from pipeline.units import DAY_MS, HOUR_MS
 
 LAST_ROWS = 8
@@ -28,16 +29,15 @@ def lone_at_end(rows: np.ndarray, heard_before: Callable[[np.ndarray], np.ndarra
     return lone
 
 
-class AheadGate:
+class AheadGate(Stateful):
     """Live, holds a report that leaps over an hour ahead of its vessel and its feed until either shows the truth.
 
     It passes when the feed catches up, or when the vessel reports again from there and the leap is not one of months.
     It is refused when the vessel goes on at the old time, or when a leap of months is still alone after `HOLD_MS`.
     """
 
-    def __init__(self) -> None:
-        self._held = NO_ROWS
-        self._since_ms = 0
+    _held = array(ROW)
+    _since_ms = number(0)
 
     @property
     def holds(self) -> bool:
@@ -67,14 +67,8 @@ class AheadGate:
             months = t[leap] - before_t[leap] > _MONTHS_MS
             if hold[leap] or refuse[leap] or (not months and t[stop - 1] // 1000 > t[leap] // 1000):
                 continue
-            went_on = (rows["position"][start:leap] > rows["position"][leap:stop].max()).any()
+            went_on = (rows["record_number"][start:leap] > rows["record_number"][leap:stop].max()).any()
             (refuse if went_on or (months and overdue) else hold)[leap:stop] = True
         self._held = take(rows, hold)
         self._since_ms = wall_ms if overdue else self._since_ms
         return take(rows, ~(hold | refuse)), take(rows, refuse)
-
-    def state(self) -> Arrays:
-        return {"held": self._held, "since_ms": np.array(self._since_ms)}
-
-    def load(self, state: Arrays) -> None:
-        self._held, self._since_ms = state["held"], int(state["since_ms"])

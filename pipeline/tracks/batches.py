@@ -30,7 +30,7 @@ COARSE, SOG_DERIVED, COG_DERIVED = 1, 2, 4
 _HEAD = [
     ("mmsi", "i8"),
     ("born", "i8"),  # time of the track's first report
-    ("lane", "i8"),  # tells apart the tracks that share an MMSI
+    ("ordinal", "i8"),  # tells apart the tracks that share an MMSI
     ("slot", "i8"),  # index for a stage's own per-track rows; reused after a track is forgotten
     ("start", "i8"),  # points[start:stop]
     ("stop", "i8"),
@@ -43,7 +43,7 @@ WINDOW = np.dtype(
         ("fresh", "i8"),  # points[fresh:stop] are newer than the track's previous window; none only if `ends`
         ("name", "i8"),  # key into `Windows.names`; 0 when unknown
         ("rival_born", "i8"),  # of the other track under this MMSI that reported last
-        ("rival_lane", "i8"),  # -1 when there is none
+        ("rival_ordinal", "i8"),  # -1 when there is none
         ("rival_t", "i8"),  # its newest report
         ("rival_lat", "f8"),
         ("rival_lon", "f8"),
@@ -84,10 +84,17 @@ class Settled:
     points: np.ndarray
 
 
-def track_id(mmsi: int, born: int, lane: int) -> str:
-    return f"{mmsi}-{born // 1000}" + (f"-{lane}" if lane else "")
+def window_keys(windows: Windows) -> np.ndarray:
+    """A row for each window that no other has: its track, its last time, and whether it has anything new."""
+    heads = windows.heads
+    track = heads["mmsi"], heads["born"], heads["ordinal"]
+    return np.column_stack([*track, windows.points["t"][heads["stop"] - 1], heads["fresh"] < heads["stop"]])
+
+
+def track_id(mmsi: int, born: int, ordinal: int) -> str:
+    return f"{mmsi}-{born // 1000}" + (f"-{ordinal}" if ordinal else "")
 
 
 def track_ids(heads: np.ndarray) -> list[str]:
-    """Of any rows with the fields `mmsi`, `born` and `lane`."""
-    return list(map(track_id, heads["mmsi"].tolist(), heads["born"].tolist(), heads["lane"].tolist()))
+    """Of any rows with the fields `mmsi`, `born` and `ordinal`."""
+    return list(map(track_id, heads["mmsi"].tolist(), heads["born"].tolist(), heads["ordinal"].tolist()))

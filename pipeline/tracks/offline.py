@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.state import concatenated
+from pipeline.state.arrays import concatenated
 from pipeline.tracks.ahead import lone_at_end
 from pipeline.tracks.batches import Settled, Windows
 from pipeline.tracks.rows import NO_ROWS, take, to_rows
@@ -57,7 +57,7 @@ def _by_track(parts: list[Windows] | list[Settled]) -> tuple[np.ndarray, np.ndar
             part.heads[name] += offset
         offset += len(part.points)
     heads, points = concatenated([part.heads for part in parts]), concatenated([part.points for part in parts])
-    heads = heads[np.lexsort((heads["lane"], heads["born"], heads["mmsi"]))]
-    track = heads[["mmsi", "born", "lane"]]
+    heads = heads[np.lexsort((heads["ordinal"], heads["born"], heads["mmsi"]))]
+    track = heads[["mmsi", "born", "ordinal"]]
     heads["slot"][1:], heads["slot"][:1] = np.cumsum(track[1:] != track[:-1]), 0
     return heads, points

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.formats.report_json import reports_as_json
+from pipeline.report_json import reports_as_json
 from pipeline.reports import REJECTS, REPORTS
 from pipeline.tables import TIME
 from pipeline.tracks.batches import COARSE
@@ -18,12 +18,12 @@ ROW = np.dtype(
         ("t", "i8"),
         ("lat", "f8"),
         ("lon", "f8"),
-        ("position", "i8"),  # line, row or offset
+        ("record_number", "i8"),  # line, row or offset
         ("name", "i8"),  # a hash; the text travels once a batch
         ("sog", "f4"),
         ("cog", "f4"),
         ("heading", "f4"),
-        ("source", "i4"),  # number of the file piece, or the Kafka partition
+        ("source", "i4"),  # number of the file split, or the Kafka partition
         ("ship_type", "i2"),
         ("nav_status", "i1"),
         ("flags", "u1"),
@@ -35,13 +35,13 @@ STATIC = 8
 
 Names = dict[int, str]
 Locate = Callable[[int, int], str]
-"""From a row's source and position to the text that tells a user where it stood."""
+"""From a row's source and record number to the text that tells a user where it stood."""
 
 _WHEN_NULL = {
     "mmsi": 0,
     "lat": np.nan,
     "lon": np.nan,
-    "position": 0,
+    "record_number": 0,
     "sog": np.nan,
     "cog": np.nan,
     "heading": np.nan,
@@ -98,6 +98,6 @@ def reject_rows(rows: np.ndarray, reasons: list[str], names: Names, locate: Loca
         name=[names.get(key) for key in rows["name"].tolist()],
         coarse=rows["flags"] & COARSE > 0,
     )
-    sources = list(map(locate, rows["source"].tolist(), rows["position"].tolist()))
+    sources = list(map(locate, rows["source"].tolist(), rows["record_number"].tolist()))
     raw = reports_as_json(reports)
     return REJECTS.rows(reason=reasons, source=sources, raw=raw, mmsi=reports["mmsi"], timestamp=reports["timestamp"])

@@ -1,11 +1,10 @@
-"""What the tracker's three passes hand on: placing decides a step for each report, settling and sliding follow it."""
+"""What the tracker's three passes hand on: association decides a step for each report, and the others follow it."""
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 
 from pipeline.geo import distance_m
-from pipeline.state import with_room
+from pipeline.kernels import part_of_kernel
+from pipeline.state.arrays import with_room
 from pipeline.tracks.rows import ROW
 
 NEVER = -(2**60)
@@ -32,18 +31,14 @@ STEP = np.dtype(
         ("odometer_m", "f4"),
         ("slot", "i4"),
         ("action", "i1"),
-        ("lane", "i1"),
-        ("rival_lane", "i1"),
+        ("ordinal", "i1"),
+        ("rival_ordinal", "i1"),
         ("first", "?"),  # of its track
         ("resumes", "?"),  # the first, or the first after a long silence
         ("sharpens", "?"),  # a precise position after a coarse one
     ],
     align=True,
 )
-
-# Nothing in the kernels allocates, and they run much faster without reference counts.
-part_of_kernel = register_jitable(_nrt=False)
-kernel = njit(cache=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @part_of_kernel

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.state import Arrays, Stateful, load_into, state_of
+from pipeline.state.arrays import Arrays
+from pipeline.state.declared import Stateful, array
+from pipeline.tracks.association import LIMITS, MAX_STRAYS, STEPS_A_ROW, TICK, TRACK, VESSEL, place
 from pipeline.tracks.batches import POINT, RUN, WINDOW, Settled, Windows
-from pipeline.tracks.placing import LIMITS, MAX_STRAYS, STEPS_A_ROW, TICK, TRACK, VESSEL, place
+from pipeline.tracks.reorder import ReorderBuffer
 from pipeline.tracks.rows import NO_ROWS, ROW, Names, by_vessel
 from pipeline.tracks.settings import TrackSettings
-from pipeline.tracks.settling import Settler
-from pipeline.tracks.sliding import Slider
 from pipeline.tracks.steps import APPEND, INSERT, NEVER, NONE, STEP, with_free_rows
+from pipeline.tracks.windows import SlidingWindows
 from pipeline.units import DAY_MS, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
 END_OF_TIME = 2**59
@@ -43,19 +44,20 @@ _NOTHING = Tracked(
 )
 
 
-class Tracker:
+class Tracker(Stateful):
+    _vessels = array(VESSEL)
+    _strays = array(ROW, shape=(0, MAX_STRAYS))
+    _tracks = array(TRACK)
+    _free = array(np.int32, shape=(1,))
+
     def __init__(self, settings: TrackSettings) -> None:
         lateness_ms, silence_ms = int(settings.lateness_min * MINUTE_MS), settings.silence_h * HOUR_MS
         pause_ms, forget_ms = min(settings.step_min * MINUTE_MS, silence_ms), settings.forget_days * DAY_MS
         max_m_per_ms = settings.max_speed_kn * KNOT_M_PER_S / 1000
         limits = pause_ms, lateness_ms, silence_ms, max(forget_ms, silence_ms), max_m_per_ms
         self._limits: np.ndarray = np.array([limits], LIMITS)
-        self._settler, self._slider = Settler(lateness_ms, max_m_per_ms), Slider(settings)
-        self._passes: dict[str, Stateful] = {"settler": self._settler, "slider": self._slider}
-        self._vessels: np.ndarray = np.zeros(0, VESSEL)
-        self._strays = np.zeros((0, MAX_STRAYS), ROW)
+        self._reorder, self._windows = ReorderBuffer(lateness_ms, max_m_per_ms), SlidingWindows(settings)
         self._mmsis = np.zeros(0, np.int64)  # those of `_vessels`, which are in this order
-        self._tracks, self._free = np.zeros(0, TRACK), np.zeros(1, np.int32)
         self.names: Names = {}
 
     def __len__(self) -> int:
@@ -94,22 +96,18 @@ class Tracker:
     def finish(self) -> Iterator[Tracked]:
         return self.pass_time(END_OF_TIME)
 
+    def parts(self) -> dict[str, Stateful]:
+        return {"reorder": self._reorder, "windows": self._windows}
+
     def state(self) -> Arrays:
-        return {
-            "vessels": self._vessels,
-            "strays": self._strays,
-            "tracks": self._tracks,
-            "free": self._free,
-            "name_keys": np.array(list(self.names), np.int64),
-            "name_texts": np.array([text.encode() for text in self.names.values()], np.bytes_),
-            **state_of(self._passes),
-        }
+        texts = np.array([text.encode() for text in self.names.values()], np.bytes_)
+        return super().state() | {"name_keys": np.array(list(self.names), np.int64), "name_texts": texts}
 
     def load(self, state: Arrays) -> None:
-        self._vessels, self._strays, self._mmsis = state["vessels"], state["strays"], state["vessels"]["mmsi"].copy()
-        self._tracks, self._free = state["tracks"], state["free"]
-        self.names = dict(zip(state["name_keys"].tolist(), map(bytes.decode, state["name_texts"]), strict=True))
-        load_into(self._passes, state)
+        super().load(state)
+        self._mmsis = self._vessels["mmsi"].copy()
+        if "name_keys" in state:
+            self.names = dict(zip(state["name_keys"].tolist(), map(bytes.decode, state["name_texts"]), strict=True))
 
     def _find(self, mmsis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = self._mmsis.searchsorted(mmsis)
@@ -138,12 +136,12 @@ class Tracker:
                 yield from self._follow(steps[:count])
 
     def _follow(self, steps: np.ndarray) -> Iterator[Tracked]:
-        settled = self._settler.follow(steps, len(self._tracks))
+        settled = self._reorder.follow(steps, len(self._tracks))
         actions = steps["action"]
         refused = np.flatnonzero(actions < APPEND)
         rejects = steps["row"][refused] if len(refused) else NO_ROWS
         accepted = np.count_nonzero(actions <= INSERT) - len(refused)
         rest = Tracked(_NOTHING.windows, settled, rejects, actions[refused], accepted)
-        for heads, points in self._slider.follow(steps, len(self._tracks)):
+        for heads, points in self._windows.follow(steps, len(self._tracks)):
             yield Tracked(Windows(heads, points, self.names), rest.settled, rest.rejects, rest.reasons, rest.accepted)
             rest = _NOTHING

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pipeline.compression import CompressionSettings, Compressor
 from pipeline.compression.bounded import AXES, HELD, LOOKAHEAD
 from pipeline.compression.error import synchronised_errors_m
-from pipeline.state import to_bytes
+from pipeline.state.stored import to_bytes
 from pipeline.tracks.offline import settled_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import HOUR_MS

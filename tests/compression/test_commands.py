@@ -7,11 +7,12 @@ import pytest
 from typer.testing import CliRunner
 
 from jobs.cli import build
-from pipeline.compression import METHODS, spill
+from pipeline.compression import METHODS
+from pipeline.engine import spill
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
 from pipeline.output.folder import Folder
-from pipeline.simulator import fleet
+from pipeline.traffic.simulator import fleet
 
 
 def wakeline(*arguments):

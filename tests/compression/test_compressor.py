@@ -7,10 +7,10 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.compression import METHODS, CompressionSettings, Compressor, held
+from pipeline.compression import METHODS, CompressionSettings, Compressor, buffered
 from pipeline.compression.error import synchronised_errors_m
 from pipeline.errors import UserError
-from pipeline.state import from_bytes, to_bytes
+from pipeline.state.stored import from_bytes, to_bytes
 from tests.compression.voyages import anywhere, compress, errors_m, lines, run, voyage, wander
 
 methods = st.sampled_from(list(METHODS))
@@ -69,7 +69,7 @@ def test_geopandas_reads_lone_reports_and_no_line_spans_the_map(method, tmp_path
 
 
 def test_an_offline_method_holds_a_limited_number_of_points(monkeypatch):
-    monkeypatch.setattr(held, "MOST_POINTS", 100)
+    monkeypatch.setattr(buffered, "MOST_POINTS", 100)
     assert compress(voyage(np.arange(250)), method="tr")["input_points"].to_pylist() == [100, 99, 51]
 
 

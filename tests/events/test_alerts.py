@@ -3,9 +3,9 @@
 import pytest
 import shapely
 
-from pipeline.alerts.closures import Closure
-from pipeline.alerts.zones import Area, Zones
-from pipeline.events import AlertSettings
+from pipeline.events.alerts.settings import AlertSettings
+from pipeline.places.closures import Closure
+from pipeline.places.zones import Area, Zones
 from pipeline.units import DEGREE_M
 from tests.events.voyages import Leg, assert_spans, events_of, silence, voyage
 

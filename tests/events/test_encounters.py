@@ -5,10 +5,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.alerts.encounters import GRID_MS, PAIR, SIGHTING, Encounters, close_pairs, route
-from pipeline.events import AlertSettings
+from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.encounters.meetings import GRID_MS, PAIR, SIGHTING, Encounters, close_pairs, route
 from pipeline.geo import distance_m
-from pipeline.state import from_bytes, to_bytes
+from pipeline.state.stored import from_bytes, to_bytes
 
 SETTINGS = AlertSettings()
 
@@ -27,16 +27,16 @@ def plain_pairs(sightings):
     )
 
 
-@pytest.mark.parametrize("lanes", [1, 7, 32])
+@pytest.mark.parametrize("regions", [1, 7, 32])
 @pytest.mark.parametrize(("lat", "lon"), [(0, 0), (0, 180), (89.97, 0), (45, 90)], ids=str)
-def test_lanes_give_each_pair_once_at_cell_corners(lat, lon, lanes):
-    random, sightings = np.random.default_rng(lanes), np.zeros(160, SIGHTING)
+def test_regions_give_each_pair_once_at_cell_corners(lat, lon, regions):
+    random, sightings = np.random.default_rng(regions), np.zeros(160, SIGHTING)
     sightings["mmsi"], sightings["t"] = np.arange(160), random.integers(2, size=160) * GRID_MS
     sightings["lat"] = lat + random.uniform(-0.03, 0.03, 160)
     sightings["lon"] = (lon + random.uniform(-0.03, 0.03, 160) / np.cos(np.radians(lat)) + 180) % 360 - 180
     chance = random.random(160)
     sightings["resting"], sightings["moored"] = chance < 0.07, chance < 0.03
-    pairs = np.concatenate([close_pairs(part, SETTINGS) for _, part in route(sightings, lanes)])
+    pairs = np.concatenate([close_pairs(part, SETTINGS) for _, part in route(sightings, regions)])
     expected = plain_pairs(sightings)
     assert sorted(zip(pairs["t"], pairs["one"]["mmsi"], pairs["other"]["mmsi"], strict=True)) == expected
     assert expected
@@ -73,5 +73,5 @@ def test_rows_do_not_depend_on_cuts_order_or_restores():
 
 
 def test_the_stages_start_without_numba():
-    code = "import sys, pipeline.alerts.encounters; sys.exit('numba' in sys.modules)"
+    code = "import sys, pipeline.events.encounters.meetings; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

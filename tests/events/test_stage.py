@@ -7,18 +7,20 @@ import pyarrow as pa
 import pytest
 import shapely
 
-from pipeline.activities import Labels
-from pipeline.alerts.closures import Closure
-from pipeline.alerts.spells import Rule, Spells
-from pipeline.alerts.zones import Area, Zones
+from pipeline.engine.events import Events
 from pipeline.errors import UserError
-from pipeline.events import AlertSettings, Events, EventSettings
-from pipeline.events.merging import CURRENT
-from pipeline.events.moments import crossing, still_since
-from pipeline.events.observed import Observed, Observer
+from pipeline.events.activity.merging import CURRENT
+from pipeline.events.activity.observed import Observed, Observer
+from pipeline.events.activity.settings import EventSettings
+from pipeline.events.activity.transitions import crossing, still_since
+from pipeline.events.alerts.episodes import Episodes, Rule
+from pipeline.events.alerts.settings import AlertSettings
 from pipeline.geo import distance_m
-from pipeline.state import from_bytes, to_bytes
+from pipeline.places.closures import Closure
+from pipeline.places.zones import Area, Zones
+from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.tracks.batches import POINT, Windows
+from pipeline.tracks.labels import Labels
 from pipeline.units import MINUTE_MS
 from tests.events.voyages import CLASSES, Leg, labelled, voyage
 
@@ -122,7 +124,7 @@ def test_spells_agree_with_a_plain_reference(batch):
                 expected += [(held[0], held[-1])] * (held[-1] - held[0] >= rule.shortest_ms)
                 held = []
     fixes, bounds = Observer(np.zeros(2, np.int8)).feed(windows, np.zeros(len(windows), CURRENT), 99)
-    spans = Spells(rule).advance(Observed(windows, None, (), 99, None, None, fixes, bounds), fixes["nav_status"] == 5)
+    spans = Episodes(rule).advance(Observed(windows, None, (), 99, None, None, fixes, bounds), fixes["nav_status"] == 5)
     assert spans[spans["closed"]][["start", "end"]].tolist() == expected != []
 
 

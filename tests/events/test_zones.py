@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import shapely
 
-from pipeline.alerts import zones as zones_module
-from pipeline.alerts.closures import Closure
-from pipeline.alerts.zones import load_zones
 from pipeline.errors import UserError
+from pipeline.places import zones as zones_module
+from pipeline.places.closures import Closure
+from pipeline.places.zones import load_zones
 
 
 def ring(west, south, east, north):

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pipeline.activities import Labels
-from pipeline.alerts.encounters import Encounters, close_pairs, route
-from pipeline.events import EVENTS, AlertSettings, Events, EventSettings
+from pipeline.engine.events import Events
+from pipeline.events.activity.settings import EventSettings
+from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.encounters.meetings import Encounters, close_pairs, route
+from pipeline.events.table import EVENTS
+from pipeline.tracks.labels import Labels
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, HOUR_MS, KNOT_M_PER_S
@@ -71,12 +74,12 @@ def labelled(voyages, classes=CLASSES, lag_min=0, **tracking):
     return windows, Labels(classes, probabilities), np.array(gears, np.str_)
 
 
-def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, lanes=3, **labelling):
+def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, regions=3, **labelling):
     alerts = alerts or AlertSettings()
     rows, sightings = Events(classes, EventSettings(), alerts, zones).feed(*labelled(voyages, classes, **labelling))
     found, encounters = [EVENTS.schema.empty_table(), rows], Encounters(alerts)
     if len(sightings):
-        pairs = np.concatenate([close_pairs(part, alerts) for _, part in route(sightings, lanes)])
+        pairs = np.concatenate([close_pairs(part, alerts) for _, part in route(sightings, regions)])
         found += [encounters.feed(pairs, sightings["t"].max() + 1), encounters.finish()]
     return pa.concat_tables([table for table in found if table is not None]).to_pandas()
 

@@ -50,9 +50,9 @@ def _rows(table):
     return [row | {name: row[name] and round(row[name], 3) for name in narrow} for row in table.to_pylist()]
 
 
-def read_all(*paths, piece_bytes=1 << 25, **settings):
-    pieces = plan(list(map(str, paths)), ReadSettings(**settings), piece_bytes)
-    return result_of(batch for piece in pieces for batch in read(piece))
+def read_all(*paths, split_bytes=1 << 25, **settings):
+    splits = plan(list(map(str, paths)), ReadSettings(**settings), split_bytes)
+    return result_of(batch for split in splits for batch in read(split))
 
 
 def written(path, content):
@@ -65,7 +65,7 @@ def known(row):
     return {
         name: value
         for name, value in row.items()
-        if value not in (None, "") and value is not False and name != "position"
+        if value not in (None, "") and value is not False and name != "record_number"
     }
 
 

@@ -10,9 +10,9 @@ from kafka import KafkaAdminClient, TopicPartition
 from kafka.partitioner import murmur2
 from kafka.record import MemoryRecordsBuilder
 
-from jobs import convert, replay
-from jobs.feeder import record_batch
-from jobs.kafka import KafkaAccess
+from jobs.commands import convert, replay
+from jobs.kafka.access import KafkaAccess
+from jobs.kafka.feeder import record_batch
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.reports import REPORTS

@@ -12,9 +12,10 @@ import pytest
 import shapely
 
 from pipeline.errors import UserError
-from pipeline.formats import ReadSettings, load_reports, plan, read, read_ranges, sources
-from pipeline.formats.records import MAX_RAW_CHARACTERS, MAX_RECORD_BYTES
-from pipeline.formats.report_json import reports_as_json
+from pipeline.formats import ReadSettings, load_reports, plan, read
+from pipeline.formats.records.fields import MAX_RAW_CHARACTERS, MAX_RECORD_BYTES
+from pipeline.formats.sources import files as sources
+from pipeline.report_json import reports_as_json
 from pipeline.reports import REJECTS, REPORTS
 from tests.formats.samples import EPOCH, FIX, ISO, MMSI, WHEN, csv_of, known, read_all, timed, written
 
@@ -52,9 +53,9 @@ def test_folders_and_globs_give_each_file_once(tmp_path):
     for name in ("README.md", "b/_SUCCESS"):
         written(tmp_path / name, "not data")
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
-    pieces = plan([str(tmp_path / "b/*.csv"), str(tmp_path), str(tmp_path / "[a].csv")], ReadSettings())
-    assert [piece.path for piece in pieces] == [str(tmp_path / "[a].csv"), str(tmp_path / "b/2.csv")]
-    assert pickle.loads(pickle.dumps(pieces)) == pieces
+    splits = plan([str(tmp_path / "b/*.csv"), str(tmp_path), str(tmp_path / "[a].csv")], ReadSettings())
+    assert [split.path for split in splits] == [str(tmp_path / "[a].csv"), str(tmp_path / "b/2.csv")]
+    assert pickle.loads(pickle.dumps(splits)) == splits
 
 
 @pytest.mark.parametrize(
@@ -74,11 +75,11 @@ def test_s3(tmp_path, monkeypatch):
     assert [len(read_all(f"s3://bucket/{name}").reports) for name in ("day", "*/*.gz", "day/a.csv")] == [5, 1, 1]
 
 
-def test_pieces_of_a_text_file_hold_each_row_once(tmp_path):
+def test_splits_of_a_text_file_hold_each_row_once(tmp_path):
     text = csv_of(200) + f"1,{EPOCH},91,0\n"
     path = written(tmp_path / "a.csv", text)
-    assert sum(piece.size_bytes for piece in plan([str(path)], ReadSettings(), 500)) == len(text)
-    result = read_all(path, piece_bytes=500)
+    assert sum(split.size_bytes for split in plan([str(path)], ReadSettings(), 500)) == len(text)
+    result = read_all(path, split_bytes=500)
     assert result.column("mmsi") == list(range(1, 201))
     assert result.rejects[0]["source"] == f"{path}, byte {len(csv_of(200))}"
 
@@ -110,7 +111,7 @@ DAMAGED = {
 @pytest.mark.parametrize(("content", "cause", "partly"), DAMAGED.values(), ids=DAMAGED)
 def test_a_damaged_file_among_others_is_named(tmp_path, content, cause, partly):
     bad, good = written(tmp_path / "bad", content), written(tmp_path / "good", csv_of(3))
-    batches = [batch for piece in plan([str(bad), str(good)], ReadSettings()) for batch in read(piece)]
+    batches = [batch for split in plan([str(bad), str(good)], ReadSettings()) for batch in read(split)]
     [damage] = [batch.damage for batch in batches if batch.damage]
     assert damage.startswith(f"{bad}: ")
     assert cause in damage
@@ -144,7 +145,7 @@ def test_limits_on_a_json_record(read_text):
         return f'{JSON[:-1]}, "a": {"[" * depth}{"]" * depth}}}'
 
     result = read_text(padded(MAX_RECORD_BYTES), padded(MAX_RECORD_BYTES + 1), nested(1_000), nested(1_024))
-    assert (result.column("position"), result.reasons) == ([1, 3], {"too_long": 1, "malformed": 1})
+    assert (result.column("record_number"), result.reasons) == ([1, 3], {"too_long": 1, "malformed": 1})
 
 
 @pytest.mark.parametrize("opening", ["[", '{"a":'])
@@ -219,26 +220,3 @@ def test_late_reports_are_read_from_a_rejects_table(tmp_path):
 def test_a_column_to_keep_must_exist(tmp_path):
     with pytest.raises(UserError, match="no column 'gear'"):
         load_reports([str(written(tmp_path / "a", csv_of(1)))], ReadSettings(), ["gear"])
-
-
-def test_ranges(tmp_path):
-    path = written(
-        tmp_path / "a", "My labels\nLabel;MMSI;Start time;End\n\n fishing ;7;05/03/2024 10:15:30;13/03/2024 10:15:30\n"
-    )
-    expected = {"mmsi": 7, "start": WHEN, "end": WHEN.replace(day=13), "label": "fishing"}
-    assert read_ranges(path, ReadSettings()).to_pylist() == [expected]
-
-
-@pytest.mark.parametrize(
-    ("row", "message"),
-    [
-        (f"7,{ISO},soon,moored", "line 2: the end 'soon' is not a date"),
-        (f"7,{ISO},{EPOCH - 1},moored", "before the start"),
-        (f"7,{ISO},{ISO}", "line 2: it does not have the 4 fields"),
-        (f"7,{ISO},{ISO},", "label '' is empty"),
-        ("7,05/03/2024 10:00,06/03/2024 10:00,moored", "--date-order"),
-    ],
-)
-def test_a_bad_range_is_refused(tmp_path, row, message):
-    with pytest.raises(UserError, match=message):
-        read_ranges(written(tmp_path / "a", f"mmsi,start,end,label\n{row}\n"), ReadSettings())

@@ -14,7 +14,7 @@ from pipeline.formats import ReadSettings
 from pipeline.formats.feeds import decode_chunks, read_feed
 from pipeline.formats.messages import decode_messages
 from pipeline.formats.ordering import in_time_order
-from pipeline.formats.report_json import reports_as_json
+from pipeline.report_json import reports_as_json
 from pipeline.reports import REJECTS, REPORTS, STATICS, Decoded
 from tests.formats.samples import EPOCH, FIX, WHEN, csv_of, known, result_of, sentence, timed
 from tests.formats.test_layouts import AISSTREAM, FEATURE, FLAT, GPSD, SCALED
@@ -32,7 +32,7 @@ def test_messages_of_mixed_layouts():
     messages = [FLAT, AISSTREAM, timed(), FEATURE, GPSD | SCALED, [FLAT], {"features": [FEATURE]}, several]
     result, nmea = decoded(*messages, f"{EPOCH} {sentence()}", json.dumps(FLAT, indent=2))
     assert [{name: report[name] for name in FIX} for report in result.reports] == [FIX] * 9
-    assert sorted(result.column("position")) == [100, 101, 103, 104, 105, 106, 107, 107, 109]
+    assert sorted(result.column("record_number")) == [100, 101, 103, 104, 105, 106, 107, 107, 109]
     assert (nmea, result.rejects) == ([2, 8], [])
 
 
@@ -61,7 +61,7 @@ def test_static_messages_are_not_reports():
 def test_a_report_comes_back_from_json_the_same(lat, sog, time_ms, name):
     reports = REPORTS.rows(mmsi=[1], timestamp=[time_ms], lat=[lat], lon=[-lat], sog=[sog], name=[name], coarse=[False])
     batch, _ = decode_messages(reports_as_json(reports), np.arange(1), "ais/0", ReadSettings())
-    assert batch.reports.drop_columns("position").equals(reports)
+    assert batch.reports.drop_columns("record_number").equals(reports)
 
 
 def test_time_order_through_many_spilled_runs():
@@ -149,4 +149,4 @@ def test_a_large_batch_reads_as_its_messages_do_in_small_ones(odd):
     (few, _), (many, _) = (decoded(FLAT, odd, *[FLAT] * count) for count in (1, 1000))
     assert many.rejects == few.rejects != []
     assert many.reports[:2] == few.reports
-    assert many.column("position") == [100, *range(102, 1102)]
+    assert many.column("record_number") == [100, *range(102, 1102)]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
 from pipeline.formats.messages import NmeaStream
-from pipeline.formats.sentences import MEMORY_LINES
-from pipeline.state import from_bytes, to_bytes
+from pipeline.formats.nmea.sentences import MEMORY_LINES
+from pipeline.state.stored import from_bytes, to_bytes
 from tests.formats.samples import (
     EPOCH,
     FIX,
@@ -156,9 +156,9 @@ def outcome(result):
 
 
 @given(LINES, st.integers(60, 400))
-def test_pieces_of_a_file_give_what_the_whole_gives(tmp_path_factory, lines, piece_bytes):
+def test_splits_of_a_file_give_what_the_whole_gives(tmp_path_factory, lines, split_bytes):
     path = written(tmp_path_factory.getbasetemp() / "cut.nmea", "\n".join([timed(), *lines, *[GPS] * 3, ""]))
-    whole, cut = outcome(read_all(path)), outcome(read_all(path, piece_bytes=piece_bytes))
+    whole, cut = outcome(read_all(path)), outcome(read_all(path, split_bytes=split_bytes))
     assert cut == whole
 
 
@@ -180,7 +180,10 @@ def test_batches_and_a_restore_change_nothing(lines, size):
 def test_a_live_sentence_takes_the_time_of_its_message():
     values = [f"{sentence()}\r\n{timed()}".encode(), b""]
     result = result_of([NmeaStream().feed(values, np.array([7, 8]), np.array([EPOCH * 1000 + 5, 0]), "ais/0")])
-    assert (result.column("timestamp"), result.column("position")) == ([WHEN + timedelta(milliseconds=5), WHEN], [7, 7])
+    assert (result.column("timestamp"), result.column("record_number")) == (
+        [WHEN + timedelta(milliseconds=5), WHEN],
+        [7, 7],
+    )
 
 
 def test_state_is_bounded():

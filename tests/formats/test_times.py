@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import UserError
-from pipeline.formats.times import Calendar, times_ms
+from pipeline.formats.values.times import Calendar, times_ms
 from tests.formats.samples import EPOCH, WHEN, read_all, written
 
 SPELLINGS = [

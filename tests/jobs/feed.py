@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.reports import REPORTS
-from pipeline.simulator.demo import demo_fleet, demo_zones
+from pipeline.traffic.simulator.demo import demo_fleet, demo_zones
 from pipeline.units import HOUR_MS
 
 FIRST_PACER = 111_000_000

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pandas as pd
 
-from jobs.feeder import Feeder
-from jobs.kafka import KafkaAccess
+from jobs.kafka.access import KafkaAccess
+from jobs.kafka.feeder import Feeder
 from pipeline.output.folder import Folder
 from tests.jobs.feed import FIRST_PACER, pacers
 from tests.jobs.running import KEYS, Command, committed, get_json, sorted_rows, table

@@ -17,10 +17,10 @@ import psutil
 from kafka import TopicPartition
 
 from jobs.flink.workers import is_worker
-from jobs.kafka import KafkaAccess
+from jobs.kafka.access import KafkaAccess
 from jobs.processes import kill_trees
+from pipeline.engine.outputs import result_tables
 from pipeline.output.folder import Folder
-from pipeline.shards.engine import result_tables
 
 WAKELINE = str(Path(sys.executable).with_name("wakeline"))
 KEYS = {table.name: list(table.key) for table in result_tables(())}

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from moto.server import ThreadedMotoServer
 
-from jobs.broker import Broker
 from jobs.java import java_program
+from jobs.kafka.broker import Broker
 from jobs.processes import free_port
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder, staged

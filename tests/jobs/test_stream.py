@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pandas as pd
 from pyais import encode_dict
 
-from jobs.broker import Broker
+from jobs.kafka.broker import Broker
 from jobs.processes import free_port
 from pipeline.output.folder import Folder
 from tests.jobs.live import Live

@@ -5,17 +5,16 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.errors import UserError
 from pipeline.profiles.evidence import trace_of, unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.profiles.table import VESSELS
-from pipeline.state import from_bytes, to_bytes
+from pipeline.state.stored import from_bytes, to_bytes
 from tests.profiles.voyages import VERDICTS, always_a_tug, evidence_of, sail, slow_is_fishing, wander, windows
 
 
 def fed(batch, profiles=None, score=always_a_tug, **settings):
-    profiles = profiles or Profiles(VERDICTS, ProfileSettings(**settings))
+    profiles = profiles or Profiles(VERDICTS, ProfileSettings(**settings), {"fishing"})
     rows, gears = profiles.feed(batch, slow_is_fishing(batch), score)
     return rows.to_pylist() if rows else [], gears.tolist()
 
@@ -51,7 +50,7 @@ def test_a_tracks_last_row(track, expected):
 )
 def test_claims_and_mismatch_of_a_declared_cargo_ship(memberships, claimed_by, mismatch):
     scores = np.array([[*memberships, np.nan, np.nan]], "f4")
-    last = fed(windows(sail([9] * 99, ship_type=70)), score=lambda shown: scores.repeat(len(shown), 0))[0][-1]
+    last = fed(windows(sail([9] * 99, ship_type=70)), score=lambda shown, _windows: scores.repeat(len(shown), 0))[0][-1]
     assert (last["claimed_by"], last["mismatch"]) == (claimed_by, mismatch)
 
 
@@ -67,7 +66,9 @@ def test_claims_and_mismatch_of_a_declared_cargo_ship(memberships, claimed_by, m
 )
 def test_fishing_under_another_type(speeds, ship_type, fishing_membership, mismatch):
     scores = np.array([[0, 0, 0, 0, fishing_membership, 0.6, np.nan, np.nan]], "f4")
-    rows, _ = fed(windows(sail(speeds, ship_type=ship_type)), score=lambda shown: scores.repeat(len(shown), 0))
+    rows, _ = fed(
+        windows(sail(speeds, ship_type=ship_type)), score=lambda shown, _windows: scores.repeat(len(shown), 0)
+    )
     assert rows[-1]["mismatch"] == mismatch
 
 
@@ -125,7 +126,7 @@ def test_a_score_is_the_same_to_the_bit_in_any_batch(profiler):
 def test_state_is_about_2_kb_a_track_however_long():
     sizes = []
     for count in (50, 20_000):
-        profiles = Profiles(VERDICTS, ProfileSettings())
+        profiles = Profiles(VERDICTS, ProfileSettings(), {"fishing"})
         fed(windows(wander(0, count)), profiles)
         sizes.append(sum(array.nbytes for array in profiles.state().values()))
     assert sizes[0] == sizes[1] < 2200
@@ -137,14 +138,12 @@ def test_a_trace_holds_the_newest_steps_in_order():
 
 
 def test_a_restore_with_another_gear_model_keeps_gears_by_name():
-    batch, before = windows(sail([3] * 700)), Profiles(VERDICTS, ProfileSettings())
+    batch, before = windows(sail([3] * 700)), Profiles(VERDICTS, ProfileSettings(), {"fishing"})
     fed(batch.select(slice(-3)), before)
     for gears, expected in ((("trawl", "pots"), "trawl"), (("pots", "dredge"), "")):
-        after = Profiles(replace(VERDICTS, gears=gears), ProfileSettings(), trace_steps=16)
+        after = Profiles(replace(VERDICTS, gears=gears), ProfileSettings(), {"fishing"}, trace_steps=16)
         after.load(before.state())
         assert fed(batch.select(slice(-3, -2)), after) == ([], [expected])
-    with pytest.raises(UserError, match="another version"):
-        after.load(before.state() | {"profiles": np.zeros(100, np.uint8)})
 
 
 def test_nothing_in_gives_nothing_out():

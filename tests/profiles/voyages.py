@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from pipeline.activities import Labels
 from pipeline.profiles.evidence import unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.profiles.table import Verdicts
 from pipeline.reports import REPORTS
+from pipeline.tracks.labels import Labels
 from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, KNOT_M_PER_S
@@ -56,7 +56,7 @@ def slow_is_fishing(batch):
     return Labels(("fishing", "other"), np.eye(2, dtype="f4")[np.where((speeds > 1) & (speeds < 5), 0, 1)])
 
 
-def always_a_tug(evidence):
+def always_a_tug(evidence, _windows=None):
     """In place of the models, where only the stage is under test. It longlines for six hours, and then trawls."""
     records = unpack(evidence)
     gears = np.where(records["motion"]["hours"][:, None] > 6, [0.2, 0.8], [0.7, 0.3])
@@ -69,6 +69,6 @@ def always_a_tug(evidence):
 
 def evidence_of(*tracks, trace_steps=0):
     shown, batch = [], windows(*tracks)
-    profiles = Profiles(VERDICTS, ProfileSettings(gear_after_min=0), trace_steps)
-    profiles.feed(batch, slow_is_fishing(batch), lambda evidence: shown.append(evidence) or always_a_tug(evidence))
+    profiles = Profiles(VERDICTS, ProfileSettings(gear_after_min=0), {"fishing"}, trace_steps)
+    profiles.feed(batch, slow_is_fishing(batch), lambda evidence, _: shown.append(evidence) or always_a_tug(evidence))
     return shown[0]

@@ -12,13 +12,13 @@ from models.synth.model import SynthModel
 from models.synth.settings import DESIGNS, NOISE
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
-from pipeline.simulator import START_MS
-from pipeline.simulator.traffic import itineraries
-from pipeline.simulator.transponder import transmit
-from pipeline.synth.days import FEATURES
-from pipeline.synth.waters import land_shapes
 from pipeline.tracks.offline import tracked_of
 from pipeline.tracks.settings import TrackSettings
+from pipeline.traffic.simulator import START_MS
+from pipeline.traffic.simulator.traffic import itineraries
+from pipeline.traffic.simulator.transponder import transmit
+from pipeline.traffic.synth.days import FEATURES
+from pipeline.traffic.synth.waters import land_shapes
 
 
 def wakeline(*words):

@@ -5,8 +5,8 @@ import pytest
 from models.synth.encoding import encode
 from pipeline.errors import UserError
 from pipeline.reports import REPORTS
-from pipeline.synth.days import FEATURES, Box, displacement_m, reach_m
-from pipeline.synth.traffic import is_unseen, traffic_of
+from pipeline.traffic.synth.days import FEATURES, Box, displacement_m, reach_m
+from pipeline.traffic.synth.traffic import is_unseen, traffic_of
 from pipeline.units import DAY_MS, MINUTE_MS
 
 

@@ -3,12 +3,12 @@ import pytest
 import shapely
 
 from pipeline.reports import REPORTS
-from pipeline.simulator import START_MS, fleet
-from pipeline.simulator.demo import demo_fleet, demo_zones
-from pipeline.simulator.itinerary import HOUR_S, Itinerary
-from pipeline.simulator.transponder import transmit
-from pipeline.synth.days import on_sphere
-from pipeline.synth.waters import land_shapes
+from pipeline.traffic.simulator import START_MS, fleet
+from pipeline.traffic.simulator.demo import demo_fleet, demo_zones
+from pipeline.traffic.simulator.itinerary import HOUR_S, Itinerary
+from pipeline.traffic.simulator.transponder import transmit
+from pipeline.traffic.synth.days import on_sphere
+from pipeline.traffic.synth.waters import land_shapes
 from pipeline.units import KNOT_M_PER_S
 
 

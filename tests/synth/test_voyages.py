@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pipeline.simulator import START_MS
-from pipeline.simulator.transponder import transmit
-from pipeline.synth.days import on_sphere
-from pipeline.synth.voyages import DAY_S, voyage
-from pipeline.synth.waters import Waters, cells_of, centres_of, wrapped
+from pipeline.traffic.simulator import START_MS
+from pipeline.traffic.simulator.transponder import transmit
+from pipeline.traffic.synth.days import on_sphere
+from pipeline.traffic.synth.voyages import DAY_S, voyage
+from pipeline.traffic.synth.waters import Waters, cells_of, centres_of, wrapped
 
 
 def chart(middle_lon=0.0, inland=False, canal_only=False):

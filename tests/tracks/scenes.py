@@ -25,11 +25,11 @@ def sailing(seconds, lat=48.0, lon=-5.0, **more):
     return [report(second, lat + second * 12 / 3600 / 60, lon, **more) for second in seconds]
 
 
-def rows_of(reports, first_position=0):
+def rows_of(reports, first_number=0):
     columns = {name: [each.get(name) for each in reports] for name in {name for each in reports for name in each}}
     times = pa.array([round((START_S + second) * 1000) for second in columns.pop("second")], pa.timestamp("ms", "UTC"))
     columns["sog"] = pa.array(columns["sog"], pa.float32())
-    return to_rows(pa.table(columns | {"timestamp": times, "position": first_position + np.arange(len(reports))}))
+    return to_rows(pa.table(columns | {"timestamp": times, "record_number": first_number + np.arange(len(reports))}))
 
 
 class Seen:
@@ -53,7 +53,7 @@ class Seen:
 
     def described(self):
         """Everything but slots, in an order that batches do not affect."""
-        kept = ["name", "ship_type", "first", "ends", "rival_t", "rival_lane"]
+        kept = ["name", "ship_type", "first", "ends", "rival_t", "rival_ordinal"]
         windows = [
             (track, int(points[-1]["t"]), head[kept].tolist(), int(head["stop"] - head["fresh"]), repr(points.tolist()))
             for track, head, points in self.windows

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pipeline.tracks.placing import MAX_TRACKS
+from pipeline.tracks.association import MAX_TRACKS
 from tests.tracks.scenes import HOUR, one_by_one, report, sailing
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.state import from_bytes, to_bytes
+from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.tracker import Tracker
 from tests.tracks.scenes import HOUR, START_S, Seen, one_by_one, report, rows_of, sailing, seconds_of

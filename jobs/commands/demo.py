@@ -1,0 +1,47 @@
+"""`wakeline demo`: the whole pipeline on a simulated fleet."""
+
+import json
+import tempfile
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import pyarrow.parquet as pq
+import typer
+
+from jobs.analysis import Analysis, JobSettings
+from jobs.commands.backfill import backfill
+from jobs.commands.report import write_report
+from pipeline.engine.recipe import Recipe
+from pipeline.formats import ReadSettings, plan
+from pipeline.output.folder import Folder
+from pipeline.reports import REPORTS
+from pipeline.traffic.simulator.demo import HOURS, demo_fleet, demo_zones
+
+
+def command(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default out/demo, or the next free name.")] = None,
+    live: Annotated[bool, typer.Option("--live", help="Through a Kafka broker, printing events as they come.")] = False,
+) -> None:
+    """Run the whole pipeline on a simulated fleet, and write its report. It needs no input."""
+    names = (Path("out", f"demo-{number}" if number > 1 else "demo") for number in count(1))
+    folder = Folder(str(out or next(name for name in names if not name.exists())))
+    folder.refuse_if_used()
+    reports = demo_fleet().select(REPORTS.schema.names)
+    print(f"A simulated fleet, not real ships: {len(reports['mmsi'].unique())} vessels over {HOURS} hours.", flush=True)
+    with tempfile.TemporaryDirectory(prefix="wakeline-demo-") as scratch:
+        zones, archive = Path(scratch, "zones.geojson"), Path(scratch, "simulated-fleet.parquet")
+        zones.write_text(json.dumps(demo_zones()))
+        analysis = Analysis(JobSettings(zones=zones, parallelism=1), Recipe())
+        analysis.about["simulated"] = True
+        if live:
+            from jobs.commands.live_demo import run_live
+
+            run_live(reports, folder, analysis, Path(scratch))
+        else:
+            pq.write_table(reports, archive)
+            backfill(plan([str(archive)], ReadSettings()), folder.location, analysis)
+    if folder.summary():
+        page = Path(folder.location, "report.html")
+        write_report(folder.location, page)
+        print(f"Open {page} in a browser.")

@@ -1,0 +1,52 @@
+"""`wakeline evaluate gear`."""
+
+from pathlib import Path
+
+from jobs.commands import vessel_options as shared
+from jobs.options import Inputs
+from models.activity.classifier import ActivityModel
+from models.fleet import with_gears
+from models.folder import new_folder
+from models.profiler import Profiler
+from pipeline.formats import ReadSettings
+from pipeline.profiles.settings import ProfileSettings
+
+_ROWS = {"all": "all; null is wrong", "answered": "those with a gear", "every_track": "all, --gear-after-min 0"}
+
+
+def command(
+    inputs: Inputs,
+    settings: ProfileSettings,
+    read: ReadSettings,
+    model: shared.Model = None,
+    activity_model: shared.Activity = None,
+    vessels: shared.Vessels = "test",
+    out: shared.ScoresFolder = Path("gear-evaluation"),
+    label_column: shared.GearColumn = "gear",
+    classes: shared.Classes = None,
+) -> None:
+    """Score a fishing gear model on each vessel's latest row of `vessels`.
+
+    Writes scores.json and a plot of confusion.
+    """
+    shared.check_vessels(vessels)
+    from models.gear.evaluation import evaluate
+
+    with new_folder(out) as folder:
+        profiler = Profiler(gear=model)
+        activity = ActivityModel(activity_model) if settings.gear_after_min else None
+        fleet = shared.chosen(
+            with_gears(inputs, read, label_column, classes), vessels, profiler.gear.settings.test_fold
+        )
+        result = evaluate(profiler, fleet, settings, activity, folder)
+        shared.write_scores(folder, result)
+    scores, position = result["scores"], "with" if profiler.gear.settings.position else "without"
+    print(f"Model {result['model']}, {position} position, on {len(fleet.labels):,} vessels ({vessels}).")
+    if unknown := result["unknown_to_model"]:
+        print(f"The model does not know {', '.join(unknown)}, so those vessels count as wrong.")
+    columns = ["vessels", "precision", "recall", "f1"]
+    shared.show("By gear", scores["all"]["classes"], columns)
+    shared.show(
+        "Mean over gears", {_ROWS[name]: row for name, row in scores.items()}, [*columns, "accuracy", "answered"]
+    )
+    shared.say_written(out)

@@ -1,0 +1,43 @@
+"""`wakeline train vessel-type`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jobs.commands.vessel_options import Classes, NewModel, TypeColumn, say_trained, show
+from jobs.options import Inputs
+from models.fleet import with_fishing, with_types
+from models.folder import new_folder
+from models.vessel_type.classifier import KIND, TypeModel
+from models.vessel_type.settings import TypeSettings
+from pipeline.formats import ReadSettings
+
+
+def command(
+    inputs: Inputs,
+    settings: TypeSettings,
+    read: ReadSettings,
+    out: NewModel = Path("vessel-type-model"),
+    label_column: TypeColumn = "ship_type",
+    classes: Classes = None,
+    fishing: Annotated[
+        list[str] | None, typer.Option(metavar="INPUT", help="More reports, all of fishing vessels. May be repeated.")
+    ] = None,
+) -> None:
+    """Train the vessel type model on your own reports, with the declared types as labels.
+
+    Each type gets the best of several yes-or-no models. A fifth of the vessels is never trained on, and
+    `wakeline evaluate vessel-type` scores the model on those.
+    """
+    from models.vessel_type.training import train
+
+    with new_folder(out) as folder:
+        fleet = with_fishing(with_types(inputs, read, label_column, classes), fishing or [], read, settings.seed)
+        vessels = train(fleet, settings, folder, partial(print, flush=True))
+        model = TypeModel(folder)
+    means = {name: {kind: sum(pair) / 2 for kind, pair in row.items()} for name, row in model.comparison.items()}
+    show("Mean of sensitivity and specificity in cross-validation", means)
+    print(f"\nChosen: {', '.join(f'{family} for {kind}' for kind, family in model.chosen.items())}.")
+    say_trained(KIND, model.name, out, vessels)

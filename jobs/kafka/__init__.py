@@ -1,0 +1,1 @@
+"""Kafka: access, Flink's connector, a feeder, and a broker for trials."""

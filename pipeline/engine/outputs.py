@@ -1,0 +1,31 @@
+"""What stages put out for a batch, and the tables that it belongs to."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.compression.table import TRACKS
+from pipeline.events.table import EVENTS
+from pipeline.output.counts import Counts
+from pipeline.profiles.table import VESSELS
+from pipeline.reports import REJECTS
+from pipeline.tables import Table
+from pipeline.tracks.labels import activities_table
+
+
+def result_tables(classes: tuple[str, ...]) -> list[Table]:
+    return [activities_table(classes), EVENTS, TRACKS, VESSELS, REJECTS]
+
+
+@dataclass
+class Outputs:
+    tables: defaultdict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
+    sightings: list[np.ndarray] = field(default_factory=list)
+    """For the stages that see across shards."""
+    counts: Counts = field(default_factory=Counts)
+
+    def add(self, table: Table, rows: pa.Table | None) -> None:
+        if rows is not None and len(rows):
+            self.tables[table.name].append(rows)

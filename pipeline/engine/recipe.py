@@ -1,0 +1,40 @@
+"""Everything but the models that decides a job's results."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+from pipeline.compression.settings import CompressionSettings
+from pipeline.events.activity.settings import EventSettings
+from pipeline.events.alerts.settings import AlertSettings
+from pipeline.places.zones import Zones
+from pipeline.profiles.settings import ProfileSettings
+from pipeline.settings import Settings
+from pipeline.tracks.settings import TrackSettings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    track: TrackSettings = field(default_factory=TrackSettings)
+    compression: CompressionSettings = field(default_factory=CompressionSettings)
+    events: EventSettings = field(default_factory=EventSettings)
+    alerts: AlertSettings = field(default_factory=AlertSettings)
+    profiles: ProfileSettings = field(default_factory=ProfileSettings)
+    zones: Zones | None = None
+
+    def settings(self) -> dict[str, Any]:
+        groups = (group for group in vars(self).values() if isinstance(group, Settings))
+        return {name: value for group in groups for name, value in asdict(group).items()}
+
+    def with_settings(self, values: dict[str, Any]) -> "Recipe":
+        changed: dict[str, Any] = {
+            name: replace(group, **{each.name: values[each.name] for each in fields(group) if each.name in values})
+            for name, group in vars(self).items()
+            if isinstance(group, Settings)
+        }
+        return replace(self, **changed)
+
+    def fingerprint(self) -> str:
+        described = json.dumps(self.settings(), sort_keys=True) + (self.zones.geojson() if self.zones else "")
+        return hashlib.sha256(described.encode()).hexdigest()[:16]

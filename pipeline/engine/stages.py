@@ -1,0 +1,91 @@
+"""A shard's stages in their order: track, classify, profile, merge into events, compress."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+import numpy as np
+
+from pipeline.compression import TRACKS, Compressor
+from pipeline.engine.events import Events
+from pipeline.engine.outputs import Outputs
+from pipeline.engine.recipe import Recipe
+from pipeline.events.activity.settings import EventSettings
+from pipeline.events.table import EVENTS
+from pipeline.output.counts import ACCEPTED, REJECTED, WINDOWS
+from pipeline.profiles.running import Profiles
+from pipeline.profiles.settings import ProfileSettings
+from pipeline.profiles.table import VESSELS
+from pipeline.reports import REJECTS
+from pipeline.state.declared import Stateful
+from pipeline.tracks.batches import Windows
+from pipeline.tracks.labels import ACTIVITIES, Labels, activity_rows
+from pipeline.tracks.rows import Locate, reject_rows, take
+from pipeline.tracks.steps import DUPLICATE, REASONS
+from pipeline.tracks.tracker import Tracked, Tracker
+
+
+class Models(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def classes(self) -> tuple[str, ...]: ...
+
+    @property
+    def score_width(self) -> int: ...
+
+    def classify(self, windows: Windows) -> np.ndarray:
+        """The probabilities of `Labels`."""
+
+    def score(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
+        """What `Profiles.feed` asks for: `score_width` scores for the profile as it was after each window."""
+
+    def new_profiles(self, settings: ProfileSettings, events: EventSettings) -> Profiles: ...
+
+
+class Engine(Stateful):
+    def __init__(self, recipe: Recipe, models: Models, locate: Locate) -> None:
+        self.tracker = Tracker(recipe.track)
+        self._models, self._locate = models, locate
+        self._profiles = models.new_profiles(recipe.profiles, recipe.events)
+        self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones)
+        self._compressor = Compressor(recipe.compression)
+
+    def parts(self) -> dict[str, Stateful]:
+        return {
+            "tracker": self.tracker,
+            "profiles": self._profiles,
+            "events": self._events,
+            "compressor": self._compressor,
+        }
+
+    def run(self, batches: Iterable[Tracked], out: Outputs) -> None:
+        for tracked in batches:
+            out.counts[ACCEPTED] += int(tracked.accepted)
+            if len(tracked.windows):
+                self._label(tracked.windows, out)
+            if len(tracked.settled.heads):
+                out.add(TRACKS, self._compressor.feed(tracked.settled))
+            if len(tracked.rejects):
+                self._reject(tracked, out)
+
+    def _label(self, windows: Windows, out: Outputs) -> None:
+        labels = Labels(self._models.classes, self._models.classify(windows))
+        vessels, gears = self._profiles.feed(windows, labels, self._models.score)
+        events, sightings = self._events.feed(windows, labels, gears)
+        activities = activity_rows(windows, labels, self._models.name)
+        out.add(ACTIVITIES, activities)
+        out.add(VESSELS, vessels)
+        out.add(EVENTS, events)
+        out.counts[WINDOWS] += len(activities)
+        if len(sightings):
+            out.sightings.append(sightings)
+
+    def _reject(self, tracked: Tracked, out: Outputs) -> None:
+        for reason, count in zip(REASONS, np.bincount(tracked.reasons).tolist(), strict=False):
+            if count:
+                out.counts[REJECTED + reason] += count
+        kept = tracked.reasons != DUPLICATE
+        if kept.any():
+            reasons = [REASONS[reason] for reason in tracked.reasons[kept].tolist()]
+            out.add(REJECTS, reject_rows(take(tracked.rejects, kept), reasons, self.tracker.names, self._locate))

@@ -1,0 +1,1 @@
+"""From labelled windows to activity events that do not flicker."""

@@ -1,0 +1,86 @@
+"""Finds in a window's points the moment at which the vessel changed. Labels only say that it has."""
+
+import numpy as np
+
+from pipeline.geo import distance_m
+from pipeline.kernels import part_of_kernel
+from pipeline.tracks.batches import SOG_DERIVED
+from pipeline.units import MINUTE_MS
+
+REST_KN = 0.5
+"""Under this a vessel has arrived, and over it, it has left."""
+_DISTINCT_KN = 1.0
+"""Two activities whose speeds differ by less cannot be told apart by speed."""
+_LONGEST_STEP_MS = 10 * MINUTE_MS
+"""A report speaks for no more time than this, so that one after a pause cannot outvote the rest."""
+
+
+@part_of_kernel
+def index_at(points: np.ndarray, t: int) -> int:
+    """The first point at or after `t`, or else the last."""
+    index = len(points) - 1
+    while index > 0 and points[index - 1].t >= t:
+        index -= 1
+    return index
+
+
+@part_of_kernel
+def crossing(points: np.ndarray, level_kn: float, sign: float) -> int:
+    """The point from which speed stays above (`sign` 1) or below (-1) a level, by a vote weighted by time.
+
+    A vote, because the first crossing may be a spike and the last a pause to swing the ship.
+    """
+    best, most, votes = len(points) - 1, 0, 0
+    for index in range(len(points) - 1, -1, -1):
+        weight = min(points[index].t - points[index - 1].t, _LONGEST_STEP_MS) if index else 1
+        votes += weight if (points[index].sog > level_kn) == (sign > 0) else -weight
+        if votes > most:
+            best, most = index, votes
+    return best
+
+
+@part_of_kernel
+def departure(points: np.ndarray) -> int:
+    """The last point at rest, among points that end under way."""
+    return max(crossing(points, REST_KN, 1.0) - 1, 0)
+
+
+@part_of_kernel
+def arrival(points: np.ndarray, radius_m: float) -> int:
+    """The first point at rest within `radius_m` of where the points end."""
+    near = index_at(points, still_since(points, radius_m))
+    index = near + crossing(points[near:], REST_KN, -1.0)
+    # A derived speed is that of the step before, so the vessel was at rest a report earlier.
+    return index - 1 if index > near and points[index]["flags"] & SOG_DERIVED else index
+
+
+@part_of_kernel
+def change(points: np.ndarray, about: int) -> int:
+    """Where one activity gave way to another, if the labels changed at `about` and nothing else is known of the two."""
+    before, after, count_before, count_after = 0.0, 0.0, 0, 0
+    for point in points:
+        if point.sog >= 0 and point.t >= about:
+            after, count_after = after + point.sog, count_after + 1
+        elif point.sog >= 0 and point.t >= about - 120 * MINUTE_MS:
+            before, count_before = before + point.sog, count_before + 1
+    if count_before == 0 or count_after == 0:
+        return index_at(points, about)
+    before, after = before / count_before, after / count_after
+    if abs(after - before) < _DISTINCT_KN:
+        return index_at(points, about)
+    level_kn = REST_KN if min(before, after) < REST_KN else (before + after) / 2
+    return crossing(points, level_kn, 1.0 if after > before else -1.0)
+
+
+@part_of_kernel
+def still_since(points: np.ndarray, radius_m: float) -> int:
+    """The time since which the vessel has been within `radius_m` of where it is, but for single stray fixes."""
+    last, since, strays = points[len(points) - 1], points[len(points) - 1].t, 0
+    for index in range(len(points) - 2, -1, -1):
+        if distance_m(points[index].lat, points[index].lon, last.lat, last.lon) <= radius_m:
+            since, strays = points[index].t, 0
+        elif strays:
+            break
+        else:
+            strays = 1
+    return since

@@ -1,0 +1,34 @@
+"""`zone_fishing`: fishing in a zone that is closed, at that time, to the vessel's gear."""
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.events.activity.observed import Observed
+from pipeline.events.activity.roles import FISHING
+from pipeline.events.alerts.episodes import ALL_AT_ONCE, Rule
+from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.alerts.zone_episodes import ZoneEpisodes, zone_rows
+from pipeline.places.zones import Area, Zones
+from pipeline.units import HOUR_MS, MINUTE_MS
+
+_STEAMING_KN = 7.0
+"""A label covers up to half an hour. A dash across the zone within that time is passage, which is allowed."""
+
+
+class ZoneFishing(ZoneEpisodes):
+    def __init__(self, settings: AlertSettings, zones: Zones) -> None:
+        closed = [area for area in zones.areas if area.closure]
+        super().__init__(Rule(settings.zone_fishing_min * MINUTE_MS, HOUR_MS, ALL_AT_ONCE), closed)
+
+    def feed(self, observed: Observed) -> pa.Table | None:
+        if not self._areas and not self._rows:
+            return None
+        # Both must say fishing: a label alone may be a slip, and an event outlasts the fishing until it is ended.
+        spans, zones = self._advance(observed, observed.label_roles == FISHING, observed.event_roles == FISHING)
+        return zone_rows(observed, "zone_fishing", spans, zones, gear=observed.gears_of(spans))
+
+    def _counts(self, area: Area, observed: Observed, fixes: np.ndarray) -> np.ndarray:
+        assert area.closure
+        inside = observed.fixes[fixes]
+        banned = area.closure.bans(observed.gears[inside["window"]])
+        return banned & area.closure.in_season(inside["t"]) & (inside["speed_kn"] < _STEAMING_KN)

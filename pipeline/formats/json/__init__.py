@@ -1,0 +1,1 @@
+"""JSON: one object a line, or whole documents."""

@@ -1,0 +1,1 @@
+"""NMEA 0183: AIS sentences, with the times and stations around them."""

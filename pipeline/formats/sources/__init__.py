@@ -1,0 +1,1 @@
+"""Where bytes come from, and cutting them into lines."""

@@ -1,0 +1,95 @@
+"""Numbers, however they were stored or typed. What is no number becomes NaN."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipeline.formats.values.arrays import bytes_of, is_text
+
+_PLAIN = r"^-?\d+(\.\d+)?$"
+_TYPED = re.compile(
+    r"(?P<before>[-+(]?) ?(?P<value>\d+\.?\d*|\.\d+)(?P<power>e[-+]?\d+)? ?(°|kn|kts)? ?(?P<after>[-)nsew]?)"
+)
+_THOUSANDS = re.compile(r"\d{1,3}([,. ']\d{3})+")
+# A spreadsheet saves 368164470 as 3.68E+08 when the column is narrow. That would merge many ships into one.
+_ROUNDED = r"^\d([.,]\d{1,5})?E\+\d+$"
+
+
+def numbers(values: pa.Array) -> np.ndarray:
+    """As float64."""
+    if pa.types.is_dictionary(values.type):
+        return by_value(values, numbers)
+    if is_text(values.type):
+        texts = values.cast(pa.string())
+        with suppress(pa.ArrowInvalid):
+            return _floats(texts)
+        return _mostly_plain(pc.replace_substring(pc.ascii_trim_whitespace(texts), ",", "."), number)
+    with suppress(pa.ArrowNotImplementedError):
+        return _floats(values)
+    return np.full(len(values), np.nan)
+
+
+def identifiers(values: pa.Array) -> np.ndarray:
+    """Whole numbers as float64. Here a comma or point can only part thousands."""
+    if pa.types.is_dictionary(values.type):
+        return by_value(values, identifiers)
+    if not is_text(values.type):
+        return numbers(values)
+    texts = values.cast(pa.string())
+    if b"E" in bytes_of(texts)[1].tobytes():
+        texts = pc.if_else(pc.match_substring_regex(texts, _ROUNDED), None, texts)
+    with suppress(pa.ArrowInvalid):
+        found = _floats(texts)
+        if not np.any(np.trunc(found) < found):
+            return found
+    return _mostly_plain(pc.ascii_trim_whitespace(texts), identifier, r"^\d+(\.0)?$")
+
+
+@lru_cache(maxsize=4096)
+def number(text: str) -> float:
+    typed = _TYPED.fullmatch(_ascii(text).replace(",", "."))
+    if not typed:
+        return np.nan
+    negative = typed["before"] in ("-", "(") or typed["after"] in ("-", "s", "w")
+    return float(typed["value"] + (typed["power"] or "")) * (-1 if negative else 1)
+
+
+def by_value(values: pa.Array, convert: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
+    """Convert each distinct value once. Null becomes NaN."""
+    encoded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
+    places = encoded.indices.cast(pa.int32())
+    if places.null_count:
+        places = places.fill_null(-1)
+    return np.append(convert(encoded.dictionary), np.nan)[places.to_numpy()]
+
+
+def each(convert: Callable[[str], float]) -> Callable[[pa.Array], np.ndarray]:
+    return lambda texts: np.array([convert((text or "")[:100]) for text in texts.to_pylist()], np.float64)
+
+
+def identifier(text: str) -> float:
+    text = _ascii(text)
+    return number(re.sub(r"\D", "", text) if _THOUSANDS.fullmatch(text) else text)
+
+
+def _ascii(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip().lower()
+
+
+def _floats(values: pa.Array) -> np.ndarray:
+    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _mostly_plain(texts: pa.Array, convert: Callable[[str], float], plain: str = _PLAIN) -> np.ndarray:
+    """Only the texts that are not plain numbers are converted one by one."""
+    is_plain = pc.match_substring_regex(texts, plain).fill_null(True)
+    found = _floats(pc.if_else(is_plain, texts, None)).copy()
+    odd = np.flatnonzero(~is_plain.to_numpy(zero_copy_only=False))
+    found[odd] = by_value(texts.take(odd), each(convert))
+    return found

@@ -1,0 +1,65 @@
+"""How hot loops are compiled, and cached on disk.
+
+Numba's own cache notices edits to a kernel's file alone, though helpers, constants and types from other files are
+compiled into it. Here a cached kernel is stamped with every file of the project that its module imports.
+"""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import is_jitted, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """`options` are those of `numba.njit`."""
+    dispatcher = njit(**options)(function)
+    if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
+        dispatcher._cache = _Cache(function)  # type: ignore[attr-defined]
+    return cast(Function, dispatcher)
+
+
+def compiled_with(**options: Any) -> Callable[[Function], Function]:
+    return partial(compiled, **options)
+
+
+# These allocate nothing, and run much faster without reference counts.
+kernel = compiled_with(_nrt=False)
+part_of_kernel = register_jitable(_nrt=False)
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _stamp(Path(inspect.getfile(function)), function.__module__.count("."))
+        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+
+
+@cache
+def _stamp(module: Path, depth: int) -> str:
+    found, unread = set(), [module]
+    while unread:
+        if (path := unread.pop()) not in found:
+            found.add(path)
+            unread += _read(path, module.parents[depth])[1]
+    return hashlib.sha256(b"".join(_read(path, module.parents[depth])[0] for path in sorted(found))).hexdigest()
+
+
+@cache
+def _read(module: Path, root: Path) -> tuple[bytes, list[Path]]:
+    """A digest of the file, and the files below `root` that it imports from."""
+    source, imported = module.read_bytes(), []
+    for package, names in _IMPORT.findall(source):
+        base = root.joinpath(*package.decode().split("."))
+        submodules = [base / f"{name}.py" for name in re.findall(r"\w+", names.decode())] if base.is_dir() else []
+        imported += [path for path in (base.with_suffix(".py"), base / "__init__.py", *submodules) if path.is_file()]
+    return hashlib.sha256(source).digest(), imported

@@ -1,0 +1,27 @@
+"""Result rows and counts as bytes that carry their schema, on their way to the live writer and in its state."""
+
+from collections.abc import Mapping
+
+import orjson
+import pyarrow as pa
+
+from pipeline.output.counts import Counts
+from pipeline.state import version_1
+from pipeline.state.stored import from_bytes, is_ipc, json_array, table_array, table_in, to_bytes
+from pipeline.tables import Table
+
+
+def pack(tables: Mapping[str, pa.Table], counts: Counts) -> bytes:
+    return to_bytes({"counts": json_array(counts)} | {f"rows/{name}": table_array(tables[name]) for name in tables})
+
+
+def unpack(packed: bytes, tables: Mapping[str, Table]) -> tuple[Counts, dict[str, pa.Table]]:
+    """The rows have today's columns, whichever they were packed with."""
+    if is_ipc(packed):
+        state = from_bytes(packed)
+        counts = orjson.loads(state.pop("counts").tobytes())
+        stored = {name.removeprefix("rows/"): table_in(rows) for name, rows in state.items()}
+    else:
+        classes = [name.removeprefix("p_") for name in tables["activities"].schema.names if name.startswith("p_")]
+        counts, stored = version_1.results(packed, classes)
+    return Counts(counts), {name: tables[name].conform(rows) for name, rows in stored.items()}

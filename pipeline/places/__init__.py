@@ -1,0 +1,1 @@
+"""Where a position is: lookups that any stage may use."""

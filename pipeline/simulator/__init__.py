@@ -1,5 +1,0 @@
-"""The one simulator: itineraries say where ships go, and `transmit` turns them into AIS reports with true labels."""
-
-from pipeline.simulator.traffic import START_MS, fleet
-
-__all__ = ["START_MS", "fleet"]

@@ -1,0 +1,1 @@
+"""What stages remember: declared arrays, their bytes, and migrations."""

@@ -1,0 +1,54 @@
+"""Arrays of structured rows: growing them, joining them, and giving stored ones today's fields."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+Defaults = Mapping[str, Any]
+"""Values by field name, for fields that do not start at zero. A nested field is `outer.inner`."""
+
+
+def blank(shape: int | tuple[int, ...], dtype: np.dtype, defaults: Defaults | None = None) -> np.ndarray:
+    rows = np.zeros(shape, dtype)
+    for path, value in (defaults or {}).items():
+        column = rows
+        for name in path.split("."):
+            column = column[name]
+        column[...] = value
+    return rows
+
+
+def with_room(rows: np.ndarray, count: int, defaults: Defaults | None = None) -> np.ndarray:
+    """`rows` if it has `count` rows, else a longer copy whose new rows are blank."""
+    if len(rows) >= count:
+        return rows
+    longer = blank((max(count, len(rows) + len(rows) // 4), *rows.shape[1:]), rows.dtype, defaults)
+    longer[: len(rows)] = rows
+    return longer
+
+
+def concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Structured rows of one type, joined as bytes: many times faster than NumPy's way, field by field."""
+    return np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def conformed(stored: np.ndarray, dtype: np.dtype, defaults: Defaults | None = None) -> np.ndarray:
+    """`stored` as `dtype`, with fields matched by name. Those that it lacks get their defaults."""
+    if dtype.names is None:
+        return stored.astype(dtype, copy=False)
+    if stored.dtype == dtype:
+        return stored.view(dtype)  # Numba recognises a type quickly only by its identity
+    rows = blank(stored.shape, dtype, defaults)
+    _copy_fields(stored, rows)
+    return rows
+
+
+def _copy_fields(stored: np.ndarray, rows: np.ndarray) -> None:
+    if rows.dtype.names is None:
+        if stored.shape != rows.shape:
+            raise ValueError(f"a stored field of shape {stored.shape[1:]} needs a migration to {rows.shape[1:]}")
+        rows[...] = stored
+    for name in set(rows.dtype.names or ()) & set(stored.dtype.names or ()):
+        _copy_fields(stored[name], rows[name])

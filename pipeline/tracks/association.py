@@ -1,0 +1,262 @@
+"""The first pass: which track each report belongs to, or why it belongs to none, and when a track falls silent."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline.kernels import kernel, part_of_kernel
+from pipeline.tracks.batches import COARSE
+from pipeline.tracks.rows import STATIC
+from pipeline.tracks.steps import (
+    APPEND,
+    COARSE_ERROR_M,
+    COARSE_POSITION,
+    DUPLICATE,
+    END,
+    FIX,
+    INSERT,
+    JUMP,
+    LATE,
+    NEVER,
+    NONE,
+    PAUSE,
+    TOO_MANY_TRACKS,
+    claim,
+    clash,
+    metres_between,
+    reach_m,
+    release,
+    set_fix,
+)
+
+MAX_TRACKS = 4
+"""Per MMSI."""
+MAX_STRAYS = 2 * MAX_TRACKS
+"""Reports of one vessel that fit no track yet."""
+STEPS_A_ROW = 2 * (MAX_TRACKS + 2 * MAX_STRAYS + 1)
+"""More than one row can lead to."""
+TICK = 16
+"""Flag of a row that is no message: it tells its vessel what time it is."""
+
+VESSEL = np.dtype(
+    [
+        ("mmsi", "i8"),
+        ("name", "i8"),
+        ("newest_t", "i8"),  # of accepted reports
+        ("heard_t", "i8"),  # of any message
+        ("lag_ms", "i8"),  # how far behind its feed that message was
+        ("slots", "i4", (MAX_TRACKS,)),  # by the track's ordinal
+        ("source", "i4"),
+        ("stray_count", "i2"),
+        ("ship_type", "i2"),
+    ]
+)
+TRACK = np.dtype([("born", "i8"), ("newest", FIX), ("previous", FIX), ("precise", FIX), ("last_action", "i8")])
+LIMITS = np.dtype(
+    [(name, "i8") for name in ("pause_ms", "lateness_ms", "silence_ms", "forget_ms")] + [("max_m_per_ms", "f8")]
+)
+
+_ZERO: Any = np.int64(0)
+"""For a literal 0, Numba would compile each helper that it is passed to a second time."""
+
+# A jump shorter than this is a glitch of the same ship, which soon comes within reach again.
+_OTHER_SHIP_M = 5_000.0
+_PRECISE_HOLDS_MS = 600_000
+# Of two tracks within reach the nearer wins, and a silence counts as distance: about a knot.
+_STALE_M_PER_MS = 0.0005
+
+
+@part_of_kernel
+def _refuse(step: np.void, row: np.void, reason: int) -> None:
+    step["row"], step["action"], step["slot"] = row, reason, NONE
+
+
+@part_of_kernel
+def _address(step: np.void, tracks: np.ndarray, vessel: np.void, ordinal: int, action: int) -> None:
+    row, step["action"], step["ordinal"], step["slot"] = step["row"], action, ordinal, vessel["slots"][ordinal]
+    row["mmsi"], row["name"], row["ship_type"] = vessel["mmsi"], vessel["name"], vessel["ship_type"]
+    step["born"], step["rival_ordinal"], step["rival_born"] = tracks[step["slot"]]["born"], NONE, 0
+    rival = step["rival"]
+    rival["t"], rival["lat"], rival["lon"] = NEVER, np.nan, np.nan
+    for other in range(MAX_TRACKS):
+        slot = vessel["slots"][other]
+        if other != ordinal and slot != NONE and tracks[slot]["newest"]["t"] > rival["t"]:
+            step["rival_ordinal"], step["rival_born"] = other, tracks[slot]["born"]
+            set_fix(rival, tracks[slot]["newest"])
+
+
+@part_of_kernel
+def _add(step: np.void, tracks: np.ndarray, limits: np.void, vessel: np.void, ordinal: int, row: np.void) -> None:
+    track = tracks[vessel["slots"][ordinal]]
+    newest, precise = track["newest"], track["precise"]
+    fault = DUPLICATE if clash(track["previous"], row) == DUPLICATE else clash(newest, row)
+    if fault == NONE and row["flags"] & COARSE:
+        age_ms = abs(row["t"] - precise["t"])
+        in_place = age_ms <= limits["silence_ms"] and metres_between(precise, row) < COARSE_ERROR_M
+        if in_place or age_ms < _PRECISE_HOLDS_MS:
+            fault = COARSE_POSITION
+    if fault != NONE:
+        _refuse(step, row, fault)
+        return
+    step["row"] = row
+    _address(step, tracks, vessel, ordinal, APPEND if row["t"] > newest["t"] else INSERT)
+    if step["action"] == APPEND:
+        step["first"], step["resumes"], step["sharpens"] = newest["t"] == NEVER, track["last_action"] == END, False
+        if not row["flags"] & COARSE:
+            step["sharpens"] = precise["t"] < newest["t"]
+            set_fix(precise, row)
+        set_fix(track["previous"], newest)
+        set_fix(newest, row)
+        track["last_action"], vessel["newest_t"] = APPEND, max(vessel["newest_t"], row["t"])
+
+
+@part_of_kernel
+def _pass_time(
+    steps: np.ndarray, count: int, tracks: np.ndarray, limits: np.void, vessel: np.void, ordinal: int, now_t: int
+) -> int:
+    """A track's next report and the feed's clock both lead here, so both give the same steps."""
+    track = tracks[vessel["slots"][ordinal]]
+    while track["last_action"] != END:
+        pausing = track["last_action"] == APPEND
+        if now_t - track["newest"]["t"] <= (limits["pause_ms"] if pausing else limits["silence_ms"]):
+            break
+        track["last_action"] = PAUSE if pausing else END
+        _address(steps[count], tracks, vessel, ordinal, track["last_action"])
+        count += 1
+    return count
+
+
+@part_of_kernel
+def _open_track(tracks: np.ndarray, free: np.ndarray, vessel: np.void, born: int) -> int:
+    """Its ordinal is a free one, or else that of the track that ended longest ago."""
+    chosen, oldest_t, slots = NONE, born, vessel["slots"]
+    for ordinal in range(MAX_TRACKS):
+        if slots[ordinal] == NONE:
+            chosen, slots[ordinal] = ordinal, claim(free)
+            break
+        if tracks[slots[ordinal]]["last_action"] == END and tracks[slots[ordinal]]["newest"]["t"] < oldest_t:
+            chosen, oldest_t = ordinal, tracks[slots[ordinal]]["newest"]["t"]
+    if chosen != NONE:
+        track = tracks[slots[chosen]]
+        track["born"], track["last_action"] = born, END
+        track["newest"]["t"] = track["previous"]["t"] = track["precise"]["t"] = NEVER
+    return chosen
+
+
+@part_of_kernel
+def _nearest_ordinal(tracks: np.ndarray, limits: np.void, vessel: np.void, row: np.void) -> tuple[int, float]:
+    """The ordinal of the track within reach, or `NONE`; and how far out of reach the nearest is, or infinity."""
+    chosen, best_m, beyond_m = NONE, np.inf, np.inf
+    for ordinal in range(MAX_TRACKS):
+        if vessel["slots"][ordinal] != NONE:
+            newest = tracks[vessel["slots"][ordinal]]["newest"]
+            apart_m, apart_ms = metres_between(newest, row), abs(row["t"] - newest["t"])
+            excess_m, cost_m = apart_m - reach_m(limits["max_m_per_ms"], apart_ms), apart_m + _STALE_M_PER_MS * apart_ms
+            beyond_m = min(beyond_m, excess_m)
+            if excess_m <= 0 and cost_m < best_m:
+                chosen, best_m = ordinal, cost_m
+    return chosen, beyond_m
+
+
+@part_of_kernel
+def _agree(limits: np.void, stray: np.void, row: np.void) -> bool:
+    apart_ms = abs(row["t"] - stray["t"])
+    return apart_ms <= limits["silence_ms"] and metres_between(stray, row) <= reach_m(limits["max_m_per_ms"], apart_ms)
+
+
+@part_of_kernel
+def _drop(vessel: np.void, strays: np.ndarray, index: int) -> None:
+    vessel["stray_count"] -= 1
+    for later in range(index, vessel["stray_count"]):
+        strays[later] = strays[later + 1]
+
+
+@kernel
+def place(
+    vessels: np.ndarray,
+    all_strays: np.ndarray,
+    tracks: np.ndarray,
+    free: np.ndarray,
+    all_limits: np.ndarray,
+    rows: np.ndarray,
+    vessel_of: np.ndarray,
+    feed_t: np.ndarray,
+    steps: np.ndarray,
+) -> tuple[int, int]:
+    """Take rows in turn until `steps` or `free` runs short. Returns the rows taken and the steps made."""
+    limits, count = all_limits[0], _ZERO
+    for number in range(len(rows)):
+        if count + STEPS_A_ROW > len(steps) or free[0] < 2:
+            return number, count
+        row, vessel, strays = rows[number], vessels[vessel_of[number]], all_strays[vessel_of[number]]
+        t = row["t"]
+
+        while vessel["stray_count"] and t - strays[0]["t"] > limits["silence_ms"]:
+            stray = strays[0]
+            # Nothing contradicts a vessel's only report.
+            if vessel["stray_count"] == 1 and _nearest_ordinal(tracks, limits, vessel, stray)[1] == np.inf:
+                _add(steps[count], tracks, limits, vessel, _open_track(tracks, free, vessel, stray["t"]), stray)
+            else:
+                _refuse(steps[count], stray, JUMP)
+            count += 1
+            _drop(vessel, strays, _ZERO)
+        for ordinal in range(MAX_TRACKS):
+            slot = vessel["slots"][ordinal]
+            if slot != NONE and t - tracks[slot]["newest"]["t"] > limits["pause_ms"]:
+                count = _pass_time(steps, count, tracks, limits, vessel, ordinal, t)
+                if t - tracks[slot]["newest"]["t"] > limits["forget_ms"]:
+                    release(free, slot)
+                    vessel["slots"][ordinal] = NONE
+        if t - vessel["heard_t"] > limits["forget_ms"]:
+            vessel["name"] = vessel["ship_type"] = 0
+        if row["flags"] & TICK:
+            continue
+
+        if t >= vessel["heard_t"]:
+            vessel["heard_t"], vessel["source"] = t, row["source"]
+            vessel["lag_ms"] = max(0, feed_t[row["source"]] - t) if row["source"] < len(feed_t) else 0
+        if row["name"]:
+            vessel["name"] = row["name"]
+        if row["ship_type"]:
+            vessel["ship_type"] = row["ship_type"]
+        if row["flags"] & STATIC:
+            continue
+
+        ordinal, beyond_m = _nearest_ordinal(tracks, limits, vessel, row)
+        fault = LATE if t < vessel["newest_t"] - limits["lateness_ms"] else NONE
+        if fault == NONE and ordinal == NONE and beyond_m < _OTHER_SHIP_M:
+            fault = JUMP
+        if fault == NONE and ordinal == NONE:
+            # Two reports that agree open a vessel's first track. It takes three to show a second ship.
+            needed, born = 1 if beyond_m == np.inf else 2, t
+            for index in range(vessel["stray_count"]):
+                if fault == NONE and _agree(limits, strays[index], row):
+                    needed, born, fault = needed - 1, min(born, strays[index]["t"]), clash(strays[index], row)
+            if fault == NONE and needed > 0:
+                if vessel["stray_count"] == MAX_STRAYS:
+                    _refuse(steps[count], strays[0], JUMP)
+                    count += 1
+                    _drop(vessel, strays, _ZERO)
+                strays[vessel["stray_count"]] = row
+                vessel["stray_count"] += 1
+                continue
+            if fault == NONE:
+                ordinal = _open_track(tracks, free, vessel, born)
+                fault = TOO_MANY_TRACKS if ordinal == NONE else NONE
+            index = _ZERO
+            while fault == NONE and index < vessel["stray_count"]:
+                if _agree(limits, strays[index], row):
+                    count = _pass_time(steps, count, tracks, limits, vessel, ordinal, strays[index]["t"])
+                    _add(steps[count], tracks, limits, vessel, ordinal, strays[index])
+                    count += 1
+                    _drop(vessel, strays, index)
+                else:
+                    index += 1
+            if fault == NONE:
+                count = _pass_time(steps, count, tracks, limits, vessel, ordinal, t)
+        if fault == NONE:
+            _add(steps[count], tracks, limits, vessel, ordinal, row)
+        else:
+            _refuse(steps[count], row, fault)
+        count += 1
+    return len(rows), count
