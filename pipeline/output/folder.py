@@ -71,6 +71,7 @@ class Folder:
         hidden.replace(target)
 
     def get(self, name: str) -> bytes | None:
+        """On S3, a file that is replaced meanwhile can be read in part: the size is asked for first."""
         try:
             with self._files.open_input_stream(self._path(name), compression=None) as stream:
                 return stream.read()
@@ -86,6 +87,26 @@ class Folder:
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             self._files.delete_dir(self._path())
+
+    def remove_if_empty(self) -> None:
+        """On S3 a folder is there only while it holds something."""
+        if self.is_local:
+            with suppress(OSError):
+                Path(self.location).rmdir()
+
+    def delete(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self._files.delete_file(self._path(name))
+
+    def move(self, name: str, to: "Folder", new_name: str | None = None) -> None:
+        """Move one file. On S3 it is copied and then deleted, so a kill can leave both."""
+        target = to._path(new_name or name)
+        if self.is_local:
+            Path(target).parent.mkdir(parents=True, exist_ok=True)
+        self._files.move(self._path(name), target)
+
+    def exists(self) -> bool:
+        return self._files.get_file_info(self._path()).type != pafs.FileType.NotFound
 
     def write(self, table: Table, rows: pa.Table, name: str) -> None:
         """One file `name` for each date among the rows."""
@@ -132,9 +153,12 @@ class Folder:
         stored = self.get(SUMMARY)
         return None if stored is None else json.loads(stored)
 
-    def refuse_if_used(self) -> None:
+    def refuse_if_file(self) -> None:
         if self._files.get_file_info(self._path()).is_file:
             raise UserError(f"{self.location} is a file. Give a folder for the results.")
+
+    def refuse_if_used(self) -> None:
+        self.refuse_if_file()
         if used := _RESULTS.intersection(self.names()):
             raise UserError(f"{self.location} already holds results ({', '.join(sorted(used))}). Give a new folder.")
 
