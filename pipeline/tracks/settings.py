@@ -17,6 +17,9 @@ class TrackSettings(Settings):
     lateness_min: float = setting(
         15.0, "A report this far behind its vessel's newest is still put in its place.", low=0, high=720
     )
+    max_late_h: float = setting(
+        3.0, "Where a track has a hole, a report this late still fills it. Satellites deliver sooner.", low=0, high=48
+    )
     silence_h: float = setting(
         3.0, "A longer silence ends the track piece and open events. Satellite passes come closer.", low=0.25, high=48
     )
