@@ -2,12 +2,10 @@
 
 import re
 import subprocess
-import urllib.request
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from moto.server import ThreadedMotoServer
 
 from jobs.java import java_program
 from jobs.kafka.broker import Broker
@@ -18,23 +16,9 @@ from pipeline.reports import REJECTS
 from tests.jobs.live import Live
 from tests.jobs.running import get_json, wakeline
 
+pytest_plugins = ["tests.jobs.s3"]
 PASSWORD, STORE_PASSWORD = "kafka-s3cret-word", "store-s3cret-word"
 LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
-
-
-@pytest.fixture
-def bucket(monkeypatch):
-    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
-    server.start()
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "aws-s3cret-word")
-    monkeypatch.setenv("AWS_REGION", "us-east-1")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    name = f"results-{port}"
-    urllib.request.urlopen(urllib.request.Request(f"http://127.0.0.1:{port}/{name}", method="PUT")).close()
-    yield f"s3://{name}"
-    server.stop()
 
 
 @pytest.fixture
