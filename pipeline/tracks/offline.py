@@ -38,6 +38,7 @@ def tracked_of(reports: pa.Table, settings: TrackSettings) -> Iterator[Tracked]:
             np.concatenate([NO_ROWS, *(part.rejects for part in parts)]),
             np.concatenate([part.reasons for part in parts]),
             sum(part.accepted for part in parts),
+            concatenated([part.steps for part in parts]),
         )
 
 

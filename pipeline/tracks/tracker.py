@@ -1,7 +1,7 @@
 """The tracker: rows in; windows, settled points and rejects out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Tracked:
     reasons: np.ndarray
     """For each reject, an index into `REASONS`."""
     accepted: int
+    steps: np.ndarray = field(default_factory=lambda: np.zeros(0, STEP))
+    """For stages that cannot wait for a window. Each step is in one batch, no later than the windows that it fires."""
 
     @classmethod
     def of_rejects(cls, rows: np.ndarray, reason: int) -> "Tracked":
@@ -141,7 +143,7 @@ class Tracker(Stateful):
         refused = np.flatnonzero(actions < APPEND)
         rejects = steps["row"][refused] if len(refused) else NO_ROWS
         accepted = np.count_nonzero(actions <= INSERT) - len(refused)
-        rest = Tracked(_NOTHING.windows, settled, rejects, actions[refused], accepted)
+        rest = Tracked(_NOTHING.windows, settled, rejects, actions[refused], accepted, steps)
         for heads, points in self._windows.follow(steps, len(self._tracks)):
-            yield Tracked(Windows(heads, points, self.names), rest.settled, rest.rejects, rest.reasons, rest.accepted)
+            yield replace(rest, windows=Windows(heads, points, self.names))
             rest = _NOTHING
