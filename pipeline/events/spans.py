@@ -24,6 +24,7 @@ SPAN_FIELDS = [
     ("announced", "?"),  # its open version has been written
     ("closed", "?"),
     ("cut_short", "?"),
+    ("began_before", "?"),
 ]
 SPAN = np.dtype(SPAN_FIELDS, align=True)
 
@@ -56,5 +57,5 @@ def span_rows(
         distance_m=distance_m,
         mean_speed_kn=speed_kn.astype(np.float32),
         cut_short=pa.array(spans["cut_short"], mask=is_open),
-        **{"type": series, **columns},
+        **{"type": series, "began_before": spans["began_before"], **columns},
     )

@@ -8,6 +8,7 @@ from pipeline.events.activity.observed import Observed
 from pipeline.events.spans import SPAN_FIELDS
 from pipeline.kernels import compiled
 from pipeline.state.declared import Stateful, per_track
+from pipeline.units import MINUTE_MS
 
 EPISODE = np.dtype(
     [
@@ -20,6 +21,8 @@ EPISODE = np.dtype(
     align=True,
 )
 ALL_AT_ONCE = 1e12
+_FIRST_HEARD_MS = 5 * MINUTE_MS
+"""A window keeps one report a minute, and a first report may have no speed."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ def _advance(
                 if not episode.active:
                     episode.start, episode.lat, episode.lon, episode.start_m = fix.t, fix.lat, fix.lon, fix.odometer_m
                     episode.nav_status, episode.confidence = fix.nav_status, np.nan
+                    episode.began_before = fix.t - heads[window].born <= _FIRST_HEARD_MS
                     episode.active, episode.announced, episode.broken_ms = True, False, 0.0
                 episode.end, episode.end_lat, episode.end_lon, episode.end_m = fix.t, fix.lat, fix.lon, fix.odometer_m
                 episode.broken_ms = max(0.0, episode.broken_ms - forgiveness * fix.step_ms)
