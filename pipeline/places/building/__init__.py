@@ -1,0 +1,1 @@
+"""Derives the shipped shoreline and ports from their sources."""

@@ -1,0 +1,14 @@
+"""The shoreline and the ports that ship with Wakeline. `pipeline.places.building` derives them."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+FOLDER = Path(__file__).parent
+
+
+@cache
+def mapped(name: str) -> np.ndarray:
+    """Read-only and memory-mapped, so that all workers on a machine share one copy."""
+    return np.asarray(np.load(FOLDER / f"{name}.npy", mmap_mode="r"))
