@@ -10,8 +10,8 @@ import pytest
 import shapely
 
 from pipeline.compression import METHODS, CompressionSettings, Compressor
+from pipeline.engine.runner import settled_of
 from pipeline.tracks.batches import POINT, RUN, Settled
-from pipeline.tracks.offline import settled_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 from pipeline.units import DEGREE_M, SECOND_MS

@@ -6,6 +6,7 @@ import shapely
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from pipeline.engine.events import Events
+from pipeline.engine.runner import windows_of
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.encounters.meetings import Encounters, close_pairs, route
@@ -13,7 +14,6 @@ from pipeline.places.closures import Closure
 from pipeline.places.zones import Area, Zones
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 

@@ -6,8 +6,8 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from models.profiled import EVERY_TRACK, unlabelled
 from models.profiler import Profiler
+from pipeline.engine.runner import windows_of
 from pipeline.tracks.batches import Windows
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 

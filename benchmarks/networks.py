@@ -11,10 +11,10 @@ from models.activity.backbones import paper_network
 from models.activity.classifier import ActivityModel, has_enough
 from models.activity.description import DEFAULT, NETWORKS
 from models.activity.runtime import claim_gpu
+from pipeline.engine.runner import windows_of
 from pipeline.images.paper import paper_images
 from pipeline.images.track import track_images
 from pipeline.tracks.batches import Windows
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 

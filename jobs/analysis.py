@@ -2,7 +2,8 @@
 
 import shutil
 import sys
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +15,17 @@ from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
 from pipeline.places.zones import load_zones
-from pipeline.settings import Settings, setting
+from pipeline.settings import Settings, option_name, setting
 from pipeline.tracks.settings import TrackSettings
 
 if TYPE_CHECKING:
     from jobs.flink.session import Session
+
+_SHAPE_TRACKS = ("window_h", "lateness_min")
+_WHY_FIXED = dict.fromkeys(_SHAPE_TRACKS, "the saved tracks were built with it") | {
+    "shards": "it decides which state holds which vessel"
+}
+_SHAPED_BY_MODELS = {"classes": ("--model", "open events"), "gear_state": ("--gear-model", "running profiles")}
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class JobSettings(Settings):
     )
     shards: int = setting(
         32,
-        "Groups of vessels, and so the most workers. More cost latency. Fixed for a stream's life.",
+        "Groups of vessels, and so the most workers. More cost latency. Fixed for a result folder's life.",
         low=1,
         high=1024,
     )
@@ -45,16 +52,24 @@ class JobSettings(Settings):
 
 
 class Analysis:
-    def __init__(self, job: JobSettings, recipe: Recipe) -> None:
+    """`chosen` names the settings that the user gave. Unless the window is one, it is the activity model's."""
+
+    def __init__(
+        self,
+        job: JobSettings,
+        recipe: Recipe,
+        chosen: Collection[str] = (),
+        say: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
+    ) -> None:
         self.job = job
         activity, profiler = describe(job.model), Profiler(job.vessel_type_model, job.gear_model)
-        if recipe.track.window_h == TrackSettings().window_h:
+        if "window_h" not in chosen and recipe.track.window_h == TrackSettings().window_h:
             recipe = replace(recipe, track=replace(recipe.track, window_h=activity.window_h))
         if job.zones is not None:
             zones = load_zones(job.zones)
             zones.check_gears(profiler.gear.classes)
             recipe = replace(recipe, zones=zones)
-            print(f"{job.zones.name}: {zones.describe()}", file=sys.stderr)
+            say(f"{job.zones.name}: {zones.describe()}")
         self.recipe, self.tables = recipe, result_tables(activity.classes)
         self.gear_state = [*profiler.gear.classes, profiler.gear.trace_steps]
         """What a running profile's form depends on."""
@@ -64,6 +79,31 @@ class Analysis:
             "profile_models": profiler.name,
             "settings": recipe.settings(),
         }
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """What stored state is built with. Every other setting can change from one run to the next."""
+        shaping = {name: value for name, value in self.recipe.settings().items() if name in _SHAPE_TRACKS}
+        models = {"classes": self.about["classes"], "gear_state": self.gear_state}
+        return {"shards": self.job.shards} | shaping | asdict(self.recipe.compression) | models
+
+    def check_fit(self, stored: Mapping[str, Any], place: str) -> None:
+        """Refuses to carry on from state that has other `fixed` values."""
+        fixed, misfit = self.fixed, f"This does not fit the state in {place}:"
+        for name, was in stored.items():
+            if fixed.get(name, was) == was:
+                continue
+            if name in _SHAPED_BY_MODELS:
+                option, what = _SHAPED_BY_MODELS[name]
+                raise UserError(
+                    f"{misfit} its {what} need a {option} like the last one ({was}). "
+                    "Use such a model, or a new --out folder."
+                )
+            why = _WHY_FIXED.get(name, "the unfinished track pieces were compressed with it")
+            raise UserError(
+                f"{misfit} {option_name(name)} was {was}, not {fixed[name]}, and {why}. "
+                "Keep it, or use a new --out folder."
+            )
 
     def write_zones(self, out: Folder) -> None:
         if self.recipe.zones is not None:

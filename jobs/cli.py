@@ -64,6 +64,7 @@ def build(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    os.environ["PYTHONSAFEPATH"] = "1"  # no Python that a command starts imports from the working folder
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         build(sys.argv[1:])(prog_name="wakeline")

@@ -7,9 +7,6 @@ packets ─> track (by shard) ─> find close pairs (by map cell) ─> join enco
 from pyflink.datastream import DataStream, KeyedProcessFunction
 
 from jobs.flink.keying import by_key
-from pipeline.engine.recipe import Recipe
-from udfs.encounters import FindClosePairs, JoinEncounters
-from udfs.outlets import Outlet
 from udfs.records import Routing
 
 
@@ -19,10 +16,13 @@ def keyed_step(records: DataStream, name: str, function: KeyedProcessFunction, r
 
 
 def analyse(
-    packets: DataStream, track: KeyedProcessFunction, recipe: Recipe, routing: Routing, outlet: Outlet
+    packets: DataStream,
+    track: KeyedProcessFunction,
+    regions: KeyedProcessFunction,
+    fleet: KeyedProcessFunction,
+    routing: Routing,
 ) -> tuple[DataStream, DataStream]:
-    """Returns the two operators that put rows into the outlet."""
+    """Returns the two operators that put out rows."""
     tracked = keyed_step(packets, "track", track, routing)
-    pairs = keyed_step(tracked, "find close pairs", FindClosePairs(recipe, routing), routing)
-    encounters = keyed_step(pairs, "join encounters", JoinEncounters(recipe, routing, outlet), routing)
-    return tracked, encounters.set_parallelism(1)
+    found = keyed_step(tracked, "find close pairs", regions, routing)
+    return tracked, keyed_step(found, "join encounters", fleet, routing).set_parallelism(1)

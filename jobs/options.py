@@ -13,21 +13,30 @@ from pipeline.settings import Settings, option_name
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs, in any format.")]
 
 
+class Chosen(frozenset[str]):
+    """A command's parameter of this type gets the names of the options that the user gave, even at their defaults."""
+
+
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Replace each parameter whose type is a `Settings` class by one option for each of its fields."""
     groups: dict[str, type[Settings]] = {}
-    parameters = []
+    parameters = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
+    wants_chosen = []
     for name, parameter in inspect.signature(command).parameters.items():
         if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Settings):
             groups[name] = parameter.annotation
+        elif parameter.annotation is Chosen:
+            wants_chosen.append(name)
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
     parameters += [option for group in groups.values() for option in _options(group)]
 
     @functools.wraps(command)
-    def expanded(**values: Any) -> None:
+    def expanded(context: typer.Context, **values: Any) -> None:
+        sources = {name: context.get_parameter_source(name) for name in values}
+        chosen = Chosen(name for name, source in sources.items() if source and source.name != "DEFAULT")
         built = {name: group(**{f.name: values.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
-        command(**values, **built)
+        command(**values, **built, **dict.fromkeys(wants_chosen, chosen))
 
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

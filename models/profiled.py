@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from models.activity.classifier import ActivityModel
 from models.profiler import Profiler
+from pipeline.engine.runner import windows_of
 from pipeline.profiles.evidence import unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
@@ -17,7 +18,6 @@ from pipeline.profiles.vessel_types import VESSEL_TYPES
 from pipeline.state.arrays import concatenated
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 
 EVERY_TRACK = ProfileSettings(gear_after_min=0)

@@ -2,11 +2,18 @@
 
 import math
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from pipeline.errors import UserError
 
 T = TypeVar("T")
+# The command line converts what it is given. A caller in Python can give anything.
+_KINDS: dict[Any, tuple[type, str]] = {
+    hint: kind
+    for plain, kind in {int: (Integral, "a whole number"), float: (Real, "a number"), str: (str, "text")}.items()
+    for hint in (plain, plain | None)
+}
 
 
 def setting(
@@ -35,6 +42,8 @@ class Settings:
             if value is None:
                 continue
             name, limits = option_name(declared.name), declared.metadata
+            if (kind := _KINDS.get(declared.type)) and not isinstance(value, kind[0]):
+                raise UserError(f"{name} must be {kind[1]}, not {value!r:.40}.")
             if isinstance(value, float) and not math.isfinite(value):
                 raise UserError(f"{name} must be a finite number, not {value}.")
             if limits["choices"] and value not in limits["choices"]:

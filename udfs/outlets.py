@@ -9,10 +9,7 @@ from pyflink.common import Row, Types
 from pyflink.datastream import OutputTag
 
 from pipeline.output import results
-from pipeline.output.collector import Collector
 from pipeline.output.counts import Counts
-from pipeline.output.folder import Folder
-from pipeline.tables import Table
 from udfs.records import KEYED
 
 MESSAGES = Types.ROW_NAMED(["topic", "lines"], [Types.STRING(), Types.STRING()])
@@ -24,25 +21,6 @@ def message_tag() -> OutputTag:
 
 def results_tag() -> OutputTag:
     return OutputTag("results", KEYED)
-
-
-@dataclass
-class FolderOutlet:
-    folder: Folder
-    tables: list[Table]
-
-    def open(self, worker: str) -> None:
-        self.collector = Collector(self.folder, worker, self.tables)
-
-    def put(self, tables: Mapping[str, list[pa.Table]], counts: Counts) -> Iterator[Any]:
-        for name, parts in tables.items():
-            self.collector.add(name, pa.concat_tables(parts))
-        self.collector.counts.update(counts)
-        self.collector.report_now_and_then()
-        return iter(())
-
-    def flush(self) -> None:
-        self.collector.flush()
 
 
 @dataclass
@@ -60,9 +38,3 @@ class StreamOutlet:
             yield self._messages, Row(self.topic_prefix + name, message_lines(rows))
         if whole or counts.total():
             yield self._results, Row(0, results.pack(whole, counts))
-
-    def flush(self) -> None:
-        """Nothing waits here."""
-
-
-Outlet = FolderOutlet | StreamOutlet

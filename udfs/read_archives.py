@@ -1,4 +1,4 @@
-"""Backfill: reads splits of files and deals their rows out to the shards."""
+"""Backfill: reads splits of files and partitions their rows by shard."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,20 +6,22 @@ from typing import Any
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from pipeline.engine.across import END_T
+from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import archive_packets
-from pipeline.formats import Split, read
-from pipeline.output.counts import BYTES_READ, READ, REJECTED, STATICS, Counts, count_values
-from udfs.outlets import FolderOutlet
-from udfs.records import Routing
+from pipeline.engine.reading import Reading
+from pipeline.formats import Split
+from pipeline.output.counts import READ
+from udfs.archive_outlet import ArchiveOutlet
+from udfs.records import START_T, Routing
 
 _TURN_BYTES = 16 << 20
 
 
-def _shares(splits: list[Split], workers: int) -> list[list[int]]:
+def _shares(splits: dict[int, Split], workers: int) -> list[list[int]]:
     """The numbers of the splits, dealt so that each worker has about as many bytes."""
     shares: list[list[int]] = [[] for _ in range(workers)]
     sizes = [0] * workers
-    for number in sorted(range(len(splits)), key=lambda number: -splits[number].size_bytes):
+    for number in sorted(splits, key=lambda number: -splits[number].size_bytes):
         lightest = sizes.index(min(sizes))
         shares[lightest].append(number)
         sizes[lightest] += splits[number].size_bytes
@@ -33,7 +35,7 @@ class ReadArchives(KeyedProcessFunction):
     turns, each on a timer, which Flink fires only when it has taken the turn before.
     """
 
-    def __init__(self, splits: list[Split], workers: int, routing: Routing, outlet: FolderOutlet) -> None:
+    def __init__(self, splits: dict[int, Split], workers: int, routing: Routing, outlet: ArchiveOutlet) -> None:
         self._splits, self._routing, self._outlet = splits, routing, outlet
         self._shares = _shares(splits, workers)
 
@@ -55,16 +57,14 @@ class ReadArchives(KeyedProcessFunction):
                 return
 
     def _read(self, share: list[int]) -> Iterator[tuple[int, int, bytes]]:
-        for number in share:
-            for decoded in read(self._splits[number]):
-                counts = Counts({READ: len(decoded.reports) + len(decoded.rejects), STATICS: len(decoded.statics)})
-                count_values(counts, REJECTED, decoded.rejects["reason"])
-                self._reports_in.inc(counts[READ])
-                self._outlet.put({"rejects": [decoded.rejects]} if len(decoded.rejects) else {}, counts)
-                if decoded.damage:
-                    self._outlet.collector.damage.append(decoded.damage)
-                yield from archive_packets(decoded, number, self._routing.shards)
-            self._outlet.collector.counts[BYTES_READ] += self._splits[number].size_bytes
-        self._outlet.flush()
+        reading = Reading({number: self._splits[number] for number in share}, self._put)
+        for rows, names in reading:
+            yield from archive_packets(rows, names, self._routing.shards)
+        self._outlet.close()
         for shard in range(self._routing.shards):
+            yield shard, START_T, reading.hours.tobytes()
             yield shard, END_T, b""
+
+    def _put(self, out: Outputs) -> None:
+        self._reports_in.inc(out.counts[READ])
+        self._outlet.put(out)

@@ -6,10 +6,12 @@ from typing import Any
 from pyflink.common import Row, Types
 from pyflink.common.typeinfo import TypeInformation
 
-from pipeline.engine.across import region_count
+from pipeline.engine.across import END_T, region_count
 
 BYTES = Types.PRIMITIVE_ARRAY(Types.BYTE())
 KEYED = Types.ROW([Types.INT(), BYTES])
+# A backfill's marks, which sort before all of a key's rows, or after them and before `END_T`.
+START_T, CUT_T, AFTER_CUT_T = -(END_T // 2), END_T - 2, END_T - 1
 
 
 @dataclass(frozen=True)

@@ -3,59 +3,68 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.across import END_T
-from pipeline.engine.archive import ArchiveShard
+from pipeline.engine.across import END_T, by_region
+from pipeline.engine.archive import ArchiveShard, Sources
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet
 from pipeline.engine.recipe import Recipe
-from pipeline.engine.stages import Engine
-from pipeline.formats import Split
-from udfs.encounters import sighting_records
-from udfs.outlets import FolderOutlet
-from udfs.records import Routing
+from pipeline.engine.timeline import HOUR
+from udfs.across_archive import archive_record
+from udfs.archive_outlet import ArchiveOutlet
+from udfs.records import START_T, Routing
 from udfs.track_metrics import TrackMetrics
 
 
 class TrackArchive(KeyedProcessFunction):
-    """Batch execution takes no checkpoints, and a failed task starts over, so a shard's state is never stored."""
+    """Batch execution takes no checkpoints, so a shard's state is in the result folder, and not in Flink."""
 
     def __init__(
-        self, recipe: Recipe, folders: ModelFolders, splits: list[Split], routing: Routing, outlet: FolderOutlet
+        self, recipe: Recipe, folders: ModelFolders, sources: Sources, routing: Routing, outlet: ArchiveOutlet
     ) -> None:
-        self._recipe, self._folders, self._splits = recipe, folders, splits
+        self._recipe, self._folders, self._sources = recipe, folders, sources
         self._routing, self._outlet = routing, outlet
 
     def open(self, runtime_context: RuntimeContext) -> None:
         subtask = runtime_context.get_index_of_this_subtask()
         self._outlet.open(f"track{subtask}")
         self._shards_left = self._routing.shards_of(subtask, runtime_context.get_number_of_parallel_subtasks())
-        self._models, self._key = ServedModels(self._folders), None
-        self._start_shard()
+        self._models, self._key, self._has_ended = ServedModels(self._folders), -1, False
+        self._shard = ArchiveShard(self._recipe, self._models, {})
         self._metrics = TrackMetrics(
-            runtime_context.get_metrics_group(), self._models, lambda: len(self._engine.tracker)
+            runtime_context.get_metrics_group(), self._models, lambda: len(self._shard.engine.tracker)
         )
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
-        if context.timestamp() != END_T:
+        if (key := context.get_current_key()) != self._key:
+            self._key, self._name, self._has_ended = key, f"shard-{self._routing.keys.index(key)}", False
+            self._shard = ArchiveShard(self._recipe, self._models, self._sources)
+            self._outlet.restore(self._name, self._shard)
+        if (at_t := context.timestamp()) == START_T:
+            self._shard.expect(np.frombuffer(packed, HOUR))
+        elif at_t != END_T:
             yield from self._pass_on(self._shard.add(Packet.from_bytes(packed)))
-        elif context.get_current_key() != self._key:  # every reader sends an end, and the first one is enough
-            self._key = context.get_current_key()
-            yield from self._pass_on(self._shard.finish())
-            yield from (self._routing.to_region(region, END_T, b"") for region in range(self._routing.regions))
-            self._start_shard()
-            self._shards_left -= 1
-            if not self._shards_left:
-                self._outlet.flush()
+        elif not self._has_ended:  # every reader sends an end, and the first one is enough
+            self._has_ended = True
+            yield from self._end()
 
-    def _start_shard(self) -> None:
-        self._engine = Engine(self._recipe, self._models, lambda split, position: self._splits[split].locate(position))
-        self._shard = ArchiveShard(self._engine)
+    def _end(self) -> Iterator[Any]:
+        yield from self._pass_on(self._shard.pause())
+        self._outlet.save(self._name, self._shard)
+        yield from self._pass_on(self._shard.finish(), is_final=False)
+        for region, nothing in by_region([], self._routing.regions):
+            yield self._routing.to_region(region, *archive_record(nothing, self._shard.sighted_t, is_final=True))
+            yield self._routing.to_region(region, END_T, b"")
+        self._shards_left -= 1
+        if not self._shards_left:
+            self._outlet.close()
 
-    def _pass_on(self, out: Outputs) -> Iterator[Any]:
+    def _pass_on(self, out: Outputs, is_final: bool = True) -> Iterator[Any]:
         self._metrics.count(out.counts)
-        yield from self._outlet.put(out.tables, out.counts)
-        if out.sightings:
-            yield from sighting_records(self._routing, out.sightings)
+        self._outlet.put(out, is_final=is_final)
+        for region, rows in by_region(out.sightings, self._routing.regions):
+            if len(rows):
+                yield self._routing.to_region(region, *archive_record(rows, self._shard.sighted_t, is_final))

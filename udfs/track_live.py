@@ -14,7 +14,7 @@ from pipeline.engine.live import LiveShard
 from pipeline.engine.packets import Packet
 from pipeline.engine.recipe import Recipe
 from pipeline.tracks.ahead import HOLD_MS
-from udfs.encounters import sighting_records
+from udfs.across_live import sighting_records
 from udfs.outlets import StreamOutlet
 from udfs.records import Routing
 from udfs.stored_shard import ShardStates, StoredShard

@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 import psutil
 import typer
@@ -11,25 +12,43 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from jobs.analysis import Analysis, JobSettings
+from jobs.appending import earlier_ledger, new_splits, say_what_changed
 from jobs.flink.keying import shard_keys
 from jobs.flink.running import RunningJob
 from jobs.flink.session import Session, configuration_of, flink_session
-from jobs.flink.workers import WorkerWatch
 from jobs.graph import analyse, keyed_step
-from jobs.options import Inputs
+from jobs.options import Chosen, Inputs
 from jobs.processes import interrupt_on_termination
+from jobs.taken import Taken
 from pipeline.compression.settings import CompressionSettings
+from pipeline.engine.archive import FIRST_SOURCE
+from pipeline.engine.reading import sources_of
 from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.formats import ReadSettings, Split, Tally, plan
-from pipeline.output.collector import PROGRESS, collected
-from pipeline.output.counts import ACCEPTED, BYTES_READ, EVENTS_OF, READ, REJECTED, VERTICES, Counts, summary_of, under
-from pipeline.output.folder import Folder, staged
+from pipeline.formats import ReadSettings, Split, Tally
+from pipeline.output.collector import reported
+from pipeline.output.counts import (
+    ACCEPTED,
+    BEFORE_CUT,
+    BYTES_READ,
+    EVENTS_OF,
+    READ,
+    REJECTED,
+    VERTICES,
+    Counts,
+    refuse_if_none_accepted,
+    summary_of,
+    under,
+)
+from pipeline.output.folder import Folder
+from pipeline.output.ledger import FINAL, OPEN, Ledger
+from pipeline.output.publishing import sole_writer, staged
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.tracks.settings import TrackSettings
-from udfs.outlets import FolderOutlet
+from udfs.across_archive import ArchiveFleet, ArchiveRegions
+from udfs.archive_outlet import DONE, PROGRESS, ArchiveOutlet
 from udfs.read_archives import ReadArchives
 from udfs.records import Routing
 from udfs.track_archive import TrackArchive
@@ -48,7 +67,7 @@ _ALL_STAGES_AT_ONCE = {"execution.batch-shuffle-mode": "ALL_EXCHANGES_PIPELINED"
 
 def command(
     inputs: Inputs,
-    out: Annotated[str, typer.Option(metavar="DIR", help="A new folder for the tables: local, or s3://.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="For the tables: local, or s3://. New, unless --append.")],
     job: JobSettings,
     read: ReadSettings,
     track: TrackSettings,
@@ -56,58 +75,71 @@ def command(
     events: EventSettings,
     alerts: AlertSettings,
     profiles: ProfileSettings,
+    chosen: Chosen,
+    append: Annotated[
+        bool, typer.Option("--append", help="Carry on from the results in DIR, skipping files that it has taken.")
+    ] = False,
 ) -> None:
-    """Archives in; activities, events, compressed tracks, vessel profiles and rejects out."""
-    Folder(out).refuse_if_used()
-    backfill(plan(inputs, read), out, Analysis(job, Recipe(track, compression, events, alerts, profiles)))
+    """Archives in; activities, events, port calls, compressed tracks, vessel profiles and rejects out."""
+    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles), chosen)
+    backfill(inputs, read, Folder(out), analysis, append)
 
 
-def backfill(splits: list[Split], out: str, analysis: Analysis) -> None:
+def backfill(inputs: list[str], read: ReadSettings, out: Folder, analysis: Analysis, append: bool = False) -> None:
     interrupt_on_termination()
     started_s = psutil.Process().create_time()
-    with staged(out) as staging:
-        with flink_session("backfill", analysis.job.cluster, _SETTINGS) as session:
-            _build(session, splits, analysis, staging)
-            running = RunningJob.submit(session, f"wakeline backfill {staging.location}")
-            try:
-                print(f"Flink web UI: {running.page}\nLog: {session.log}", file=sys.stderr)
-                _follow(running, session, staging, sum(split.size_bytes for split in splits))
-            except BaseException:
-                running.cancel()
-                raise
-        counts, damage = collected(staging)
-        summary = summary_of(counts) | {"damaged_files": damage} | analysis.about
-        if summary["reports_read"] != counts[READ]:
-            raise UserError(
-                f"{counts[READ]:,} reports were read, but {summary['reports_read']:,} are accounted for. "
-                "On a cluster, every worker must see the same input and output folders."
-            )
-        (staging / PROGRESS).remove()
-        staging.write_if_absent(analysis.tables)
-        analysis.write_zones(staging)
-        staging.write_summary(summary)
-    print(_in_words(counts, Folder(out), time.time() - started_s))
+    with sole_writer(out, "wakeline backfill"):
+        earlier = earlier_ledger(out, analysis, append)
+        splits = new_splits(inputs, read, out, taken := Taken(earlier.files))
+        ledger = replace(earlier, files=taken.files)
+        if not splits:
+            ledger.write(out)
+            print(f"Nothing is new, so {out.location} is unchanged.")
+            return
+        say_what_changed(out, analysis)
+        ledger = replace(ledger, runs=earlier.runs + 1, fixed=analysis.fixed, splits=earlier.splits + len(splits))
+        with staged(out, earlier.replaced_by_next_run(out)) as staging:
+            snapshots = earlier.snapshots(out) if earlier.runs else None
+            outlet = ArchiveOutlet(staging, analysis.tables, ledger.runs, snapshots, ledger.snapshots(staging))
+            _run(dict(enumerate(splits, FIRST_SOURCE + earlier.splits)), analysis, outlet)
+            counts, damage = _close_books(ledger, staging, analysis)
+            added = counts - Counts(earlier.counts) - Counts(earlier.open_counts)
+            refuse_if_none_accepted(added)
+            staging.write_columns(analysis.tables, beside=out)
+            analysis.write_zones(staging)
+    print(_in_words(added, counts, out, time.time() - started_s))
     Tally(damage=damage).exit_if_damaged()
 
 
-def _build(session: Session, splits: list[Split], analysis: Analysis, staging: Folder) -> None:
-    env, job = session.env, analysis.job
+def _run(splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) -> None:
+    with flink_session("backfill", analysis.job.cluster, _SETTINGS) as session:
+        _build(session, splits, analysis, outlet)
+        running = RunningJob.submit(session, f"wakeline backfill {outlet.staging.location}")
+        try:
+            print(f"Flink web UI: {running.page}\nLog: {session.log}", file=sys.stderr)
+            _follow(running, outlet.staging, sum(split.size_bytes for split in splits.values()))
+        except BaseException:
+            running.cancel()
+            raise
+
+
+def _build(session: Session, splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) -> None:
+    env, job, recipe = session.env, analysis.job, analysis.recipe
     cores = min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_WORKERS)
     room = cores if session.is_embedded else session.rest.call("/overview")["slots-available"]
     workers = job.parallelism or max(1, min(room, job.shards))
     env.set_parallelism(workers).set_max_parallelism(job.shards)
     if session.is_embedded or workers <= room:
         env.configure(configuration_of(_ALL_STAGES_AT_ONCE))
-    routing, outlet = Routing(shard_keys(job.shards), is_live=False), FolderOutlet(staging, analysis.tables)
+    routing = Routing(shard_keys(job.shards), is_live=False)
 
     starts = env.from_collection([routing.to_worker(each, workers) for each in range(workers)], routing.record_type)
     packets = keyed_step(starts.name("start"), "read", ReadArchives(splits, workers, routing, outlet), routing)
-    track = TrackArchive(analysis.recipe, analysis.send_models(session), splits, routing, outlet)
-    analyse(packets, track, analysis.recipe, routing, outlet)
+    track = TrackArchive(recipe, analysis.send_models(session), sources_of(splits), routing, outlet)
+    analyse(packets, track, ArchiveRegions(recipe, routing, outlet), ArchiveFleet(recipe, routing, outlet), routing)
 
 
-def _follow(running: RunningJob, session: Session, staging: Folder, size_bytes: int) -> None:
-    workers = WorkerWatch(lambda: session.rest.busy_slots(running.id))
+def _follow(running: RunningJob, staging: Folder, size_bytes: int) -> None:
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[note]}")
     with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), refresh_per_second=2) as progress:
         reading, tracking = (progress.add_task(name, total=None, note="") for name in ("Reading", "Analysing"))
@@ -117,26 +149,52 @@ def _follow(running: RunningJob, session: Session, staging: Folder, size_bytes: 
                 time.sleep(0.1)
                 if has_finished := running.has_finished():
                     break
-            workers.check()
-            counts = collected(staging)[0]
-            done = counts[ACCEPTED] + sum(under(REJECTED, counts).values())
+            try:
+                counts = reported(staging, PROGRESS)[0]
+            except (OSError, ValueError):  # on S3, a file that was rewritten while it was read
+                continue
+            done = min(counts[READ], counts[ACCEPTED] + sum(under(REJECTED, counts).values()))
             progress.update(reading, total=size_bytes, completed=counts[BYTES_READ], note=f"{counts[READ]:,} reports")
             if counts[BYTES_READ] >= size_bytes:
                 progress.update(tracking, total=counts[READ], completed=done, note=f"{done:,} reports")
 
 
-def _in_words(counts: Counts, out: Folder, seconds: float) -> str:
+def _close_books(ledger: Ledger, staging: Folder, analysis: Analysis) -> tuple[Counts, list[str]]:
+    """Writes the ledger and the summary. Returns the counts of all runs, and the damage that this one found."""
+    (final, damage), (ledger.open_counts, _) = reported(staging, DONE, FINAL), reported(staging, DONE, OPEN)
+    ledger.counts, ledger.damage = Counts(ledger.counts) + final, sorted({*ledger.damage, *damage})
+    counts = Counts(ledger.counts) + Counts(ledger.open_counts)
+    summary: dict[str, Any] = summary_of(counts) | {"damaged_files": ledger.damage} | analysis.about
+    if summary["reports_read"] != counts[READ] or not final:
+        raise UserError(
+            f"{counts[READ]:,} reports were read, but {summary['reports_read']:,} are accounted for. "
+            "On a cluster, every worker must see the same input and output folders."
+        )
+    ledger.open_files = [name for name in staging.names(recursive=True) if f"/{OPEN}" in name and "date=" in name]
+    ledger.write(staging)
+    staging.write_summary(summary)
+    return counts, damage
+
+
+def _in_words(added: Counts, counts: Counts, out: Folder, seconds: float) -> str:
     def listed(numbers: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in numbers.items()) or "none"
 
-    summary = summary_of(counts)
-    read, rows, kept = summary["reports_read"], Counts(summary["rows"]), counts[VERTICES] / max(1, counts[ACCEPTED])
-    return (
-        f"Read {read:,} reports in {seconds:.0f} s and accepted {counts[ACCEPTED]:,}.\n"
-        f"  rejected    {listed(summary['rejected'])}\n"
-        f"  activities  {rows['activities']:,} windows\n"
-        f"  events      {listed(under(EVENTS_OF, counts))}\n"
-        f"  tracks      {rows['tracks']:,} pieces, with {kept:.1%} of the points\n"
-        f"  vessels     {rows['vessels']:,} profile versions\n"
-        f"Results are in {out.location}"
-    )
+    rows, events = Counts(summary_of(counts)["rows"]), under(EVENTS_OF, counts)
+    innocent, kept = events.pop("info", 0), counts[VERTICES] / max(1, counts[ACCEPTED])
+    lines = [
+        f"Read {added[READ]:,} reports in {seconds:.0f} s and accepted {added[ACCEPTED]:,}.",
+        f"  rejected    {listed(under(REJECTED, added))}",
+        added[BEFORE_CUT]
+        and f"              {added[BEFORE_CUT]:,} are older than the earlier results' end by more than --max-late-h. "
+        "Append files in time order, or backfill all of them into a new folder.",
+        counts[READ] > added[READ] and f"The folder now has the results of {counts[READ]:,} reports.",
+        f"  activities  {rows['activities']:,} windows",
+        f"  events      {listed(events)}",
+        innocent and f"              and {innocent:,} alerts with an innocent explanation (severity info)",
+        f"  calls       {rows['port_calls']:,} port calls, {rows['voyages']:,} voyages",
+        f"  tracks      {rows['tracks']:,} pieces, with {kept:.1%} of the points",
+        f"  vessels     {rows['vessels']:,} profile versions",
+        f"Results are in {out.location}",
+    ]
+    return "\n".join(line for line in lines if isinstance(line, str))

@@ -13,7 +13,7 @@ from jobs.analysis import Analysis, JobSettings
 from jobs.commands.backfill import backfill
 from jobs.commands.report import write_report
 from pipeline.engine.recipe import Recipe
-from pipeline.formats import ReadSettings, plan
+from pipeline.formats import ReadSettings
 from pipeline.output.folder import Folder
 from pipeline.reports import REPORTS
 from pipeline.traffic.simulator.demo import HOURS, demo_fleet, demo_zones
@@ -40,7 +40,7 @@ def command(
             run_live(reports, folder, analysis, Path(scratch))
         else:
             pq.write_table(reports, archive)
-            backfill(plan([str(archive)], ReadSettings()), folder.location, analysis)
+            backfill([str(archive)], ReadSettings(), folder, analysis)
     if folder.summary():
         page = Path(folder.location, "report.html")
         write_report(folder.location, page)

@@ -27,6 +27,7 @@ from pipeline.output.folder import STATE, Folder
 from pipeline.output.live_tables import LiveTables
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.tracks.settings import TrackSettings
+from udfs.across_live import LiveFleet, LiveRegions
 from udfs.decode_messages import DecodeMessages, JoinNmea
 from udfs.outlets import StreamOutlet, message_tag, results_tag
 from udfs.records import Routing
@@ -143,7 +144,8 @@ def _build(
         topic, offsets, f"wakeline-{history.id}", DecodeMessages(topic, read, job.shards), routing
     )
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
-    tracked, encounters = analyse(packets.union(joined), track, analysis.recipe, routing, outlet)
+    regions, fleet = LiveRegions(analysis.recipe, routing, None), LiveFleet(analysis.recipe, routing, None, outlet)
+    tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
     keyed_step(side_output(results_tag(), tracked, encounters), "write tables", write, routing).set_parallelism(1)
     connector.write(side_output(message_tag(), tracked, encounters), topics, f"wakeline-{history.id}")
 

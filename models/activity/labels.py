@@ -16,13 +16,13 @@ from models.activity.classifier import has_enough
 from models.activity.description import MAX_CLASSES, check_classes
 from models.activity.motion import Motion
 from models.activity.ranges import read_ranges
+from pipeline.engine.runner import windows_of
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports, plan
 from pipeline.reports import REPORTS
 from pipeline.settings import Settings, setting
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import UNKNOWN
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 
 _REPORTS_AT_ONCE = 500_000

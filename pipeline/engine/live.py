@@ -41,7 +41,11 @@ class LiveShard(Stateful):
 
     def __init__(self, recipe: Recipe, models: Models, locate: Locate, awaited: tuple[int, ...] = ()) -> None:
         self._models = JournalledModels(models)
-        self._engine, self._gate, self._clocks = Engine(recipe, self._models, locate), AheadGate(), FeedClocks(awaited)
+        self._engine, self._gate, self._clocks = (
+            Engine(recipe, self._models, locate),
+            AheadGate(recipe.track.max_late_h),
+            FeedClocks(awaited),
+        )
         self._sighting_delay_ms = int((2 * recipe.track.step_min + recipe.track.lateness_min) * MINUTE_MS)
         self._sightings = [np.zeros(0, SIGHTING)]
 

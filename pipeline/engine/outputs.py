@@ -25,6 +25,8 @@ class Outputs:
     sightings: list[np.ndarray] = field(default_factory=list)
     """For the stages that see across shards."""
     counts: Counts = field(default_factory=Counts)
+    damage: list[str] = field(default_factory=list)
+    """Files that could not be read to their end, with the cause."""
 
     def add(self, table: Table, rows: pa.Table | None) -> None:
         if rows is not None and len(rows):

@@ -61,9 +61,8 @@ def names_in(rows: np.ndarray, names: Names) -> Names:
     return {key: names[key] for key in set(rows["name"].tolist()) if key} if names else {}
 
 
-def archive_packets(decoded: Decoded, source: int, shards: int) -> Iterator[tuple[int, int, bytes]]:
+def archive_packets(rows: np.ndarray, names: Names, shards: int) -> Iterator[tuple[int, int, bytes]]:
     """Shard, first time and packet, for runs of rows in time order. Sorted by first time, they can be merged."""
-    rows, names = rows_of(decoded, source)
     for shard, own in enumerate(by_shard(rows, shards)):
         order = np.argsort(own["t"])
         for start in range(0, len(own), ARCHIVE_ROWS):

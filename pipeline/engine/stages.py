@@ -44,36 +44,34 @@ class Models(Protocol):
 
 
 class Engine(Stateful):
-    def __init__(self, recipe: Recipe, models: Models, locate: Locate) -> None:
-        self.tracker = Tracker(recipe.track)
+    """Without `models` it only tracks and compresses."""
+
+    def __init__(self, recipe: Recipe, models: Models | None, locate: Locate) -> None:
+        self.tracker, self._compressor = Tracker(recipe.track), Compressor(recipe.compression)
         self._models, self._locate = models, locate
-        self._profiles = models.new_profiles(recipe.profiles, recipe.events)
-        self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones)
-        self._compressor = Compressor(recipe.compression)
+        if models:
+            self._profiles = models.new_profiles(recipe.profiles, recipe.events)
+            self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones)
 
     def parts(self) -> dict[str, Stateful]:
-        return {
-            "tracker": self.tracker,
-            "profiles": self._profiles,
-            "events": self._events,
-            "compressor": self._compressor,
-        }
+        labelled: dict[str, Stateful] = {"profiles": self._profiles, "events": self._events} if self._models else {}
+        return {"tracker": self.tracker, "compressor": self._compressor} | labelled
 
     def run(self, batches: Iterable[Tracked], out: Outputs) -> None:
         for tracked in batches:
             out.counts[ACCEPTED] += int(tracked.accepted)
-            if len(tracked.windows):
-                self._label(tracked.windows, out)
+            if self._models and len(tracked.windows):
+                self._label(tracked.windows, self._models, out)
             if len(tracked.settled.heads):
                 out.add(TRACKS, self._compressor.feed(tracked.settled))
             if len(tracked.rejects):
                 self._reject(tracked, out)
 
-    def _label(self, windows: Windows, out: Outputs) -> None:
-        labels = Labels(self._models.classes, self._models.classify(windows))
-        vessels, gears = self._profiles.feed(windows, labels, self._models.score)
+    def _label(self, windows: Windows, models: Models, out: Outputs) -> None:
+        labels = Labels(models.classes, models.classify(windows))
+        vessels, gears = self._profiles.feed(windows, labels, models.score)
         events, sightings = self._events.feed(windows, labels, gears)
-        activities = activity_rows(windows, labels, self._models.name)
+        activities = activity_rows(windows, labels, models.name)
         out.add(ACTIVITIES, activities)
         out.add(VESSELS, vessels)
         out.add(EVENTS, events)

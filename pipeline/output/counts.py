@@ -5,9 +5,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipeline.errors import UserError
+
 Counts = Counter[str]
 READ, BYTES_READ, ACCEPTED, STATICS, WINDOWS = "read", "bytes_read", "accepted", "statics", "windows"
 REJECTED, ROWS, EVENTS_OF, VERTICES = "rejected/", "rows/", "events/", "vertices"
+BEFORE_CUT = "before_cut"
+"""Of the `late`, those that an append refused for being older than the results that it carried on from."""
 
 
 def count_values(counts: Counts, prefix: str, values: pa.ChunkedArray) -> None:
@@ -28,3 +32,16 @@ def summary_of(counts: Counts) -> dict[str, Any]:
         "static_messages": counts[STATICS],
         "rows": under(ROWS, counts),
     }
+
+
+def refuse_if_none_accepted(counts: Counts) -> None:
+    if counts[ACCEPTED]:
+        return
+    if not (rejected := under(REJECTED, counts)):
+        raise UserError("The input holds no position report, so nothing was written.")
+    reason, count = next(iter(rejected.items()))
+    advice = " They are older than the results that they were to be appended to: backfill all files into a new folder."
+    raise UserError(
+        f"None of the {sum(rejected.values()):,} reports was accepted, so nothing was written. The commonest cause is "
+        f"{reason} ({count:,}).{advice if counts[BEFORE_CUT] else ''}"
+    )

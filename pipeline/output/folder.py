@@ -2,9 +2,7 @@
 
 import json
 import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,8 +18,20 @@ from pipeline.units import DAY_MS
 
 SUMMARY = "summary.json"
 STATE = "_state"
-"""A live job's checkpoints and savepoints, unless it is given another place."""
-_RESULTS = {SUMMARY, STATE, "activities", "events", "tracks", "vessels", "rejects", "zones.geojson", "report.html"}
+"""What a backfill carries on from; and a live job's checkpoints and savepoints, unless it is given another place."""
+_RESULTS = {
+    SUMMARY,
+    STATE,
+    "activities",
+    "events",
+    "port_calls",
+    "voyages",
+    "tracks",
+    "vessels",
+    "rejects",
+    "zones.geojson",
+    "report.html",
+}
 
 
 class Folder:
@@ -57,6 +67,15 @@ class Folder:
         found = self._files.get_file_info(pafs.FileSelector(self._path(under), True, recursive))
         shown = (info for info in found if not info.base_name.startswith(".") and (info.is_file or not recursive))
         return sorted(info.path.removeprefix(self._path() + "/") for info in shown)
+
+    def sizes(self, under: str) -> dict[str, int]:
+        """The bytes of each file directly in `under`, by its name there. Unfinished ones are left out."""
+        found = self._files.get_file_info(pafs.FileSelector(self._path(under), True))
+        return {info.base_name: info.size for info in found if info.is_file and not info.base_name.startswith(".")}
+
+    def hidden_names(self) -> list[str]:
+        found = self._files.get_file_info(pafs.FileSelector(self._path(), True))
+        return sorted(info.base_name for info in found if info.base_name.startswith("."))
 
     def put(self, name: str, content: bytes | pa.Buffer) -> None:
         """All or nothing: a local file is written under a hidden name and renamed, and S3 shows only whole objects."""
@@ -124,12 +143,20 @@ class Folder:
         )
         self.put(f"{table.name}/date={date}/{name}.parquet", content.getvalue())
 
-    def write_if_absent(self, tables: list[Table]) -> None:
-        """Give each table without rows an empty file, so that queries over it run."""
-        dates = sorted(name[-10:] for table in tables for name in self.names(table.name) if "1970" not in name)
+    def write_columns(self, tables: list[Table], beside: "Folder | None" = None) -> None:
+        """Gives a table an empty file if it has none, or if its first lacks a column: pandas takes that file's columns.
+
+        `beside` is the folder whose tables these files will join.
+        """
+        folders = [self, beside] if beside else [self]
+        dated = [(name, folder) for folder in folders for table in tables for name in folder.names(table.name)]
+        any_date = min((name[-10:] for name, _ in dated if "1970" not in name), default="1970-01-01")
         for table in tables:
-            if not self.names(table.name):
-                self.write_day(table, table.schema.empty_table(), "empty", dates[0] if dates else "1970-01-01")
+            days = sorted((each for each in dated if each[0].startswith(f"{table.name}/")), key=lambda each: each[0])
+            first = next(((name, folder) for day, folder in days for name in folder.names(day)), None)
+            if first is None or set(table.schema.names) - set(first[1].read_file(first[0]).column_names):
+                date = first[0].split("/")[1][-10:] if first else any_date
+                self.write_day(table, table.schema.empty_table(), "0-columns", date)
 
     def read_file(self, name: str, columns: list[str] | None = None) -> pa.Table:
         try:
@@ -151,7 +178,10 @@ class Folder:
 
     def summary(self) -> dict[str, Any] | None:
         stored = self.get(SUMMARY)
-        return None if stored is None else json.loads(stored)
+        try:
+            return None if stored is None else json.loads(stored)
+        except ValueError as error:
+            raise UserError(f"{self.location}/{SUMMARY} is damaged: {error}") from error
 
     def refuse_if_file(self) -> None:
         if self._files.get_file_info(self._path()).is_file:
@@ -161,29 +191,3 @@ class Folder:
         self.refuse_if_file()
         if used := _RESULTS.intersection(self.names()):
             raise UserError(f"{self.location} already holds results ({', '.join(sorted(used))}). Give a new folder.")
-
-    def take_over(self, staging: "Folder") -> None:
-        """Move everything out of `staging`. The summary goes last: it marks a finished result."""
-        for name in sorted(staging.names(recursive=not self.is_local), key=SUMMARY.__eq__):
-            self._files.move(staging._path(name), self._path(name))
-
-
-@contextmanager
-def staged(out: str) -> Iterator[Folder]:
-    """A hidden folder to write to, whose content appears in `out` if the block succeeds and nowhere if it fails."""
-    folder = Folder(out)
-    folder.refuse_if_used()
-    staging = folder / f".staging-{uuid.uuid4().hex[:8]}"
-    is_new = folder.is_local and not Path(folder.location).exists()
-    try:
-        staging.put(".writable", b"")
-    except OSError as error:
-        raise UserError(f"Cannot write to {folder.location}: {error.strerror or error}") from error
-    try:
-        yield staging
-        folder.refuse_if_used()
-        folder.take_over(staging)
-    finally:
-        staging.remove()
-        if is_new and not any(Path(folder.location).iterdir()):
-            folder.remove()

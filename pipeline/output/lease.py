@@ -4,7 +4,9 @@ A writer puts a file in the folder and then looks for those of others, so of two
 A file whose writer has died is known by its process, or from another machine by a heartbeat that has stopped.
 """
 
+import hashlib
 import json
+import os
 import random
 import socket
 import threading
@@ -37,7 +39,7 @@ def lease(folder: Folder, command: str) -> Iterator[None]:
     about = {"command": command, "host": socket.gethostname(), "machine": _machine(), "pid": process.pid}
 
     def write(holds: bool) -> None:
-        beat = {"started_s": process.create_time(), "holds": holds, "beat": next(beats)}
+        beat = {"folder": _digest(folder), "started_s": process.create_time(), "holds": holds, "beat": next(beats)}
         folder.put(own, json.dumps(about | beat).encode().ljust(_FILE_BYTES))
 
     def keep_beating() -> None:
@@ -79,14 +81,16 @@ def _living(folder: Folder, own: str) -> list[dict[str, Any]]:
         if (stored := folder.get(name)) is None:
             continue
         writer = json.loads(stored)
-        if _runs(writer) if writer["machine"] == _machine() else _beats(folder, name, stored):
+        if _runs(writer, folder) if writer["machine"] == _machine() else _beats(folder, name, stored):
             found.append(writer)
         else:
             folder.delete(name)
     return found
 
 
-def _runs(writer: dict[str, Any]) -> bool:
+def _runs(writer: dict[str, Any], folder: Folder) -> bool:
+    if writer["folder"] != _digest(folder):  # this is a copy of the folder that it holds
+        return False
     try:
         process = psutil.Process(writer["pid"])
         return abs(process.create_time() - writer["started_s"]) < 5 and process.status() != psutil.STATUS_ZOMBIE
@@ -99,6 +103,10 @@ def _beats(folder: Folder, name: str, stored: bytes) -> bool:
     while (now := folder.get(name)) == stored and time.monotonic() < deadline:
         time.sleep(_BEAT_S / 10)
     return now not in (stored, None)
+
+
+def _digest(folder: Folder) -> str:
+    return hashlib.sha256(os.fsencode(folder.location)).hexdigest()[:16]
 
 
 @cache

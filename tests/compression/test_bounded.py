@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pipeline.compression import CompressionSettings, Compressor
 from pipeline.compression.bounded import AXES, HELD, LOOKAHEAD
 from pipeline.compression.error import synchronised_errors_m
+from pipeline.engine.runner import settled_of
 from pipeline.state.stored import to_bytes
-from pipeline.tracks.offline import settled_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import HOUR_MS
 from tests.compression.voyages import anywhere, compress, errors_m, kept, lines, run, voyage, wander

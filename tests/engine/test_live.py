@@ -1,8 +1,6 @@
 """A live shard without Flink: clocks, reports from the future, restores and the size of its state."""
 
 import json
-from collections import defaultdict
-from functools import cache
 from unittest import mock
 
 import numpy as np
@@ -10,62 +8,29 @@ import pyarrow as pa
 import pytest
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.archive import ArchiveShard
 from pipeline.engine.live import LiveShard
-from pipeline.engine.outputs import result_tables
-from pipeline.engine.packets import Packet, archive_packets
+from pipeline.engine.packets import Packet
 from pipeline.engine.partitioning import Partitioner
 from pipeline.engine.recipe import Recipe
-from pipeline.engine.stages import Engine
 from pipeline.errors import UserError
-from pipeline.output.counts import Counts, summary_of
-from pipeline.reports import REJECTS, REPORTS, STATICS, Decoded
+from pipeline.reports import REPORTS
 from pipeline.tracks.ahead import HOLD_MS
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
+from tests.engine.archives import Results, archived, decoded, models
 
 START_MS, WALL_MS = 1_600_000_000_000, 1_800_000_000_000
-models = cache(lambda: ServedModels(ModelFolders()))
 
 
 def locate(source, number):
     return f"{source}@{number}"
 
 
-def decoded(reports, first=0):
-    reports = reports.select(REPORTS.schema.names).append_column(
-        "record_number", pa.array(first + np.arange(len(reports)))
-    )
-    return Decoded(reports, STATICS.schema.empty_table(), REJECTS.schema.empty_table())
-
-
 def berthed(mmsis, minutes, start_ms=START_MS):
     """In time order, one report each for each of the minutes."""
     mmsi, minute = (each.ravel() for each in np.meshgrid(list(mmsis), list(minutes)))
     return REPORTS.rows(mmsi=mmsi, timestamp=start_ms + minute * MINUTE_MS, lat=mmsi % 500 / 10, lon=np.ones(len(mmsi)))
-
-
-class Results:
-    def __init__(self):
-        self.tables, self.counts = defaultdict(list), Counts()
-
-    def add(self, outputs):
-        self.counts.update(outputs.counts)
-        for name, parts in outputs.tables.items():
-            self.tables[name] += parts
-
-    def rows(self, name):
-        (table,) = (each for each in result_tables(models().classes) if each.name == name)
-        rows = pa.concat_tables([table.schema.empty_table(), *self.tables[name]])
-        return rows.sort_by([(column, "ascending") for column in table.key])
-
-    def closed(self):
-        return {event["mmsi"] for event in self.rows("events").to_pylist() if event["is_closed"]}
-
-    @property
-    def rejected(self):
-        return summary_of(self.counts)["rejected"]
 
 
 class Feed(Results):
@@ -94,14 +59,6 @@ class Feed(Results):
     def crash(self, with_models=None):
         self.shard, self.partitioner = LiveShard(self.recipe, with_models or models(), locate), Partitioner(1)
         self.shard.restore(self.snapshot, self.journal)
-
-
-def archived(reports):
-    results, shard = Results(), ArchiveShard(Engine(Recipe(), models(), locate))
-    for _, _, packet in archive_packets(decoded(reports), 0, 1):
-        results.add(shard.add(Packet.from_bytes(packet)))
-    results.add(shard.finish())
-    return results
 
 
 def test_restores_change_no_row_and_ask_no_model():

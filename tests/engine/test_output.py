@@ -7,9 +7,10 @@ import pytest
 
 from pipeline.errors import UserError
 from pipeline.output.counts import Counts
-from pipeline.output.folder import Folder, staged
+from pipeline.output.folder import Folder
 from pipeline.output.live_tables import LiveTables
 from pipeline.output.messages import message_lines
+from pipeline.output.publishing import new_results
 from pipeline.output.results import pack
 from pipeline.reports import REJECTS, REPORTS
 from pipeline.state.stored import from_bytes, to_bytes
@@ -46,18 +47,18 @@ def test_rows_are_written_once_through_crashes_in_the_middle_of_a_replay(tmp_pat
 
 def test_a_failed_run_leaves_the_folder_as_it_was(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(KeyboardInterrupt), staged(str(tmp_path)) as staging:
+    with pytest.raises(KeyboardInterrupt), new_results(str(tmp_path), "wakeline compress") as staging:
         staging.write_summary({})
         raise KeyboardInterrupt
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
-def test_of_two_runs_into_one_folder_the_second_to_finish_is_refused(tmp_path):
-    with pytest.raises(UserError, match="already holds results"), staged(str(tmp_path)) as slow:
-        slow.write_summary({"run": "slow"})
-        with staged(str(tmp_path)) as quick:
-            quick.write_summary({"run": "quick"})
-    assert Folder(str(tmp_path)).summary()["run"] == "quick"
+def test_of_two_runs_into_one_folder_the_second_is_refused(tmp_path):
+    with new_results(str(tmp_path), "wakeline compress") as first:
+        first.write_summary({"run": "first"})
+        with pytest.raises(UserError, match="Another `wakeline compress`"), new_results(str(tmp_path), ""):
+            pass
+    assert Folder(str(tmp_path)).summary()["run"] == "first"
 
 
 def test_a_table_of_a_later_format_is_refused(tmp_path):

@@ -17,7 +17,7 @@ def test_stored_state_resumes(version):
     with zipfile.ZipFile(Path(__file__).with_name("stored") / f"state-{version}.zip") as stored:
         feed.snapshot, *feed.journal = map(stored.read, stored.namelist())
     feed.crash()
-    feed.send(berthed(VESSELS, range(330, 350))).send(berthed(range(100, 400), [700, 701]))
+    feed.send(berthed(VESSELS, range(330, 350))).send(berthed(range(100, 400), [800, 801]))
     events = [row for row in feed.rows("events").to_pylist() if row["mmsi"] in VESSELS]
     assert [(row["version"], row["start"].timestamp() * 1000) for row in events] == [(2, START_MS)] * len(VESSELS)
     assert feed.rows("tracks")["input_points"].to_pylist() == [350] * len(VESSELS)

@@ -7,12 +7,12 @@ import pandas as pd
 import pyarrow as pa
 
 from pipeline.engine.events import Events
+from pipeline.engine.runner import windows_of
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.encounters.meetings import Encounters, close_pairs, route
 from pipeline.events.table import EVENTS
 from pipeline.tracks.labels import Labels
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, HOUR_MS, KNOT_M_PER_S
 

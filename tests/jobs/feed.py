@@ -31,7 +31,7 @@ def pacers(after):
     index = np.arange(2000)
     return REPORTS.rows(
         mmsi=FIRST_PACER + index,
-        timestamp=pc.max(after["timestamp"]).value + 6 * HOUR_MS + index,
+        timestamp=pc.max(after["timestamp"]).value + 12 * HOUR_MS + index,
         lat=-50 + index / 100,
         lon=np.full(len(index), 10.0),
         coarse=np.zeros(len(index), bool),

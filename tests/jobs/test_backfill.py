@@ -23,7 +23,7 @@ def test_every_report_is_accounted_for(backfilled, reports):
     (reject,) = table(backfilled, "rejects").itertuples()
     row = int(reject.source.rpartition(" ")[2])
     assert json.loads(reject.raw)["lat"] == reports["lat"][row - 1].as_py() == 10.0
-    assert {path.name for path in backfilled.iterdir()} == {*KEYS, "summary.json", "zones.geojson"}
+    assert {path.name for path in backfilled.iterdir()} == {*KEYS, "summary.json", "zones.geojson", "_state"}
 
 
 def test_tables_open_in_pandas_duckdb_and_geopandas(backfilled):
@@ -62,7 +62,7 @@ def test_rows_depend_on_neither_parallelism_nor_the_order_or_split_of_files(tmp_
 @pytest.mark.parametrize("fault", ["interrupt", "dead worker", "dead JVM"])
 def test_a_run_that_does_not_finish_leaves_nothing(tmp_path, archive, fault):
     with Command(tmp_path, "backfill", archive, "--out", tmp_path / "out", "--parallelism", 1) as job:
-        job.until(lambda: list(tmp_path.glob("out/.staging*/.progress/read0.json")), "the first output")
+        job.until(lambda: list(tmp_path.glob("out/.staging*/.progress/*read0.json")), "the first output")
         if fault == "interrupt":
             job.process.send_signal(signal.SIGTERM)
         elif fault == "dead JVM":

@@ -11,7 +11,8 @@ from jobs.java import java_program
 from jobs.kafka.broker import Broker
 from jobs.processes import free_port
 from pipeline.errors import UserError
-from pipeline.output.folder import Folder, staged
+from pipeline.output.folder import Folder
+from pipeline.output.publishing import new_results
 from pipeline.reports import REJECTS
 from tests.jobs.live import Live
 from tests.jobs.running import get_json, wakeline
@@ -74,11 +75,11 @@ def test_secrets_stay_secret_and_a_job_resumes_from_s3(tmp_path, secured_broker,
 
 def test_a_staged_result_appears_on_s3_whole_or_not_at_all(bucket):
     rows = REJECTS.rows(reason=["late"], timestamp=[86_400_000])
-    with pytest.raises(KeyboardInterrupt), staged(f"{bucket}/out") as staging:
+    with pytest.raises(KeyboardInterrupt), new_results(f"{bucket}/out", "wakeline compress") as staging:
         staging.write(REJECTS, rows, "a")
         raise KeyboardInterrupt
     assert Folder(f"{bucket}/out").names(recursive=True) == []
-    with staged(f"{bucket}/out") as staging:
+    with new_results(f"{bucket}/out", "wakeline compress") as staging:
         staging.write(REJECTS, rows, "a")
         staging.write_summary({})
     assert Folder(f"{bucket}/out").names(recursive=True) == ["rejects/date=1970-01-02/a.parquet", "summary.json"]

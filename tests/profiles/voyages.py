@@ -3,13 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
+from pipeline.engine.runner import windows_of
 from pipeline.profiles.evidence import unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.profiles.table import Verdicts
 from pipeline.reports import REPORTS
 from pipeline.tracks.labels import Labels
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, KNOT_M_PER_S
 

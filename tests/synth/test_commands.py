@@ -10,9 +10,9 @@ from jobs.cli import build
 from models.synth import evaluation, scores
 from models.synth.model import SynthModel
 from models.synth.settings import DESIGNS, NOISE
+from pipeline.engine.runner import tracked_of
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
-from pipeline.tracks.offline import tracked_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import START_MS
 from pipeline.traffic.simulator.traffic import itineraries

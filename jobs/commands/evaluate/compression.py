@@ -12,12 +12,12 @@ from rich.table import Table
 
 from jobs.options import Inputs
 from pipeline.compression import METHODS, CompressionSettings
-from pipeline.compression.comparison import Score, bytes_on_disk, labels_of, some_vessels
 from pipeline.compression.settings import BOUNDED_TOLERANCE_M
+from pipeline.engine.comparison import Score, bytes_on_disk, labels_of, some_vessels
+from pipeline.engine.runner import tracked_of
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
-from pipeline.output.folder import staged
-from pipeline.tracks.offline import tracked_of
+from pipeline.output.publishing import new_results
 from pipeline.tracks.settings import TrackSettings
 
 # Figure 20 and table 7 of the paper: percent of points kept, and of labels unchanged.
@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """Compare the compression methods: points kept, bytes, error, speed, and activity labels that stay the same."""
     scores = _contenders(method or list(METHODS), tolerance_m)
-    with staged(out) as folder:
+    with new_results(out, "wakeline evaluate compression") as folder:
         reports = load_reports(inputs, reading)
         reports = some_vessels(reports, vessels) if vessels else reports
         from models.activity.classifier import ActivityModel

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pipeline.engine.runner import settled_of
 from pipeline.errors import UserError
 from pipeline.tracks.batches import Settled
-from pipeline.tracks.offline import settled_of
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.synth.days import Box, days_of, types_of
 from pipeline.traffic.synth.waters import DEEP_TYPES, used_cells

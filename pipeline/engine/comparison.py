@@ -15,9 +15,9 @@ from pipeline.compression.compressor import Compressor
 from pipeline.compression.error import synchronised_errors_m
 from pipeline.compression.expand import expand
 from pipeline.compression.settings import CompressionSettings
+from pipeline.engine.runner import windows_of
 from pipeline.tracks.batches import Settled, Windows
 from pipeline.tracks.labels import Labels, activity_rows
-from pipeline.tracks.offline import windows_of
 from pipeline.tracks.settings import TrackSettings
 
 Predict = Callable[[Windows], Labels]

@@ -1,0 +1,59 @@
+"""A run over files writes to a hidden folder, and its results are moved into place only once they are whole.
+
+A file in the hidden folder marks that moment. Before it, a kill leaves the result folder as it was. After it, the next
+command that writes there finishes the move.
+"""
+
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pipeline.output.folder import SUMMARY, Folder
+from pipeline.output.lease import lease
+
+_STAGING, _WHOLE = ".staging-", ".whole"
+
+
+@contextmanager
+def sole_writer(folder: Folder, command: str) -> Iterator[None]:
+    """Holds the folder's lease, after putting right what a killed run left there."""
+    with lease(folder, command):
+        for name in folder.hidden_names():
+            if name.startswith(_STAGING):
+                _finish(folder, folder / name)
+        yield
+
+
+@contextmanager
+def staged(folder: Folder, replaced: list[str] | None = None) -> Iterator[Folder]:
+    """For the `sole_writer`: what the block writes appears in `folder` if it succeeds, and `replaced` then go."""
+    staging = folder / f"{_STAGING}{uuid.uuid4().hex[:8]}"
+    try:
+        yield staging
+        staging.put(_WHOLE, json.dumps(replaced or []).encode())
+    finally:
+        _finish(folder, staging)
+
+
+@contextmanager
+def new_results(out: str, command: str) -> Iterator[Folder]:
+    """`staged`, for a folder that holds no results yet."""
+    with sole_writer(folder := Folder(out), command):
+        folder.refuse_if_used()
+        with staged(folder) as staging:
+            yield staging
+
+
+def _finish(folder: Folder, staging: Folder) -> None:
+    if replaced := staging.get(_WHOLE):
+        names = [name for name in staging.names(recursive=True) if not name.startswith(".")]
+        for name in names:
+            if name != SUMMARY:
+                staging.move(name, folder)
+        for name in json.loads(replaced):
+            folder.delete(name)
+            (folder / name.rpartition("/")[0]).remove_if_empty()
+        if SUMMARY in names:  # last, since it marks a finished result
+            staging.move(SUMMARY, folder)
+    staging.remove()

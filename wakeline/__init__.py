@@ -1,0 +1,15 @@
+"""What vessels are doing, what they are and where they went, from AIS reports. It needs no Java.
+
+>>> import wakeline
+>>> wakeline.analyse("archive/", gap_h=12).events  # doctest: +SKIP
+"""
+
+from wakeline import shadowing  # isort: skip
+
+shadowing.refuse()
+
+from pipeline.errors import UserError  # noqa: E402
+from wakeline.api import analyse, label, open  # noqa: E402
+from wakeline.results import Results  # noqa: E402
+
+__all__ = ["Results", "UserError", "analyse", "label", "open"]

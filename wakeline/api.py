@@ -1,0 +1,115 @@
+"""The three functions of the Python API."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jobs.analysis import Analysis, JobSettings
+from models.serving import ModelFolders, ServedModels
+from pipeline.engine.outputs import Outputs
+from pipeline.engine.recipe import Recipe
+from pipeline.engine.runner import run
+from pipeline.errors import UserError
+from pipeline.formats import ReadSettings, Split, plan, read
+from pipeline.output.collector import closed_rows
+from pipeline.output.counts import Counts, refuse_if_none_accepted, summary_of
+from pipeline.output.folder import SUMMARY, Folder
+from pipeline.tracks.tracker import Tracked
+from wakeline.frames import THE_FRAME, Frame, Paths, as_file, is_frame, paths_of
+from wakeline.labelling import fixes_of, labels_by_row
+from wakeline.results import Results
+
+SomeFrame = TypeVar("SomeFrame", bound=Frame)
+_ONLY_FOR_FLINK = {"cluster", "parallelism", "shards"}
+
+
+def analyse(reports: Frame | Paths, **settings: Any) -> Results:
+    """The rows that `wakeline backfill` would write, for a table in memory or for files, folders and globs.
+
+    `settings` are the command's options, spelt as in `gap_h=12` or `zones="eez.gpkg"`. Raises `UserError` for input or
+    a value that the command would refuse, and `TypeError` for an unknown setting. Warns of a damaged file.
+    """
+    analysis, reading = _understood(settings)
+    if not is_frame(reports):
+        return _run(plan(paths_of(reports), reading), analysis)
+    with as_file(reports) as path:
+        return _run(plan([path], reading), analysis, frame_path=path)
+
+
+def label(frame: SomeFrame, **settings: Any) -> SomeFrame:
+    """A copy of the frame with each row's `track_id` and `activity`. Both are null for a row that was rejected."""
+    if not is_frame(frame):
+        raise TypeError(f"Give a pandas, GeoPandas or Arrow table, not {frame!r:.80}.")
+    (analysis, reading), fixes = _understood(settings), []
+    given = frame if isinstance(frame, pd.DataFrame) else pa.table(frame)
+    with as_file(given) as path:
+        splits = plan([path], reading)
+        results = _run(splits, analysis, lambda tracked: fixes.append(fixes_of(tracked.settled)), path)
+        reports = pa.concat_tables(decoded.reports for split in splits for decoded in read(split))
+    labels = labels_by_row(reports, pd.concat(fixes), results).reindex(range(len(given)))
+    columns = {name: pa.array(values, pa.string(), from_pandas=True) for name, values in labels.items()}
+    if isinstance(given, pd.DataFrame):
+        return given.assign(**{name: column.to_numpy(zero_copy_only=False) for name, column in columns.items()})
+    for name, column in columns.items():
+        given = given.drop_columns([name] if name in given.column_names else []).append_column(name, column)
+    return given
+
+
+def open(folder: str | os.PathLike[str]) -> Results:
+    """The results of a backfill or a live job, local or on `s3://`, whichever release wrote them."""
+    results = Folder(os.path.expanduser(folder))  # noqa: PTH111 (`Path` would spoil an s3:// address)
+    results.refuse_if_file()
+    if (summary := results.summary()) is None:
+        raise UserError(f"{results.location} is not a result folder: it has no {SUMMARY}.")
+    return Results(summary, results.read)
+
+
+def _understood(settings: dict[str, Any]) -> tuple[Analysis, ReadSettings]:
+    of_job, of_reading = ({each.name for each in fields(group)} for group in (JobSettings, ReadSettings))
+    if unknown := settings.keys() - (of_job - _ONLY_FOR_FLINK) - of_reading - Recipe().settings().keys():
+        raise TypeError(
+            f"There is no setting {', '.join(sorted(unknown))}. They are the options of `wakeline backfill`."
+        )
+    paths: dict[str, Any] = {name: settings[name] and Path(settings[name]) for name in of_job & settings.keys()}
+    job = JobSettings(**paths)
+    reading = ReadSettings(**{name: settings[name] for name in of_reading & settings.keys()})
+    return Analysis(job, Recipe().with_settings(settings), settings.keys(), say=lambda _: None), reading
+
+
+def _run(
+    splits: Sequence[Split],
+    analysis: Analysis,
+    watch: Callable[[Tracked], object] = lambda _: None,
+    frame_path: str | None = None,
+) -> Results:
+    parts, counts, damage, job = defaultdict(list), Counts(), set(), analysis.job
+
+    def put(out: Outputs) -> None:
+        counts.update(out.counts)
+        damage.update(out.damage)
+        for name, rows in closed_rows(out.tables, counts).items():
+            parts[name].append(rows)
+
+    run(
+        splits,
+        analysis.recipe,
+        ServedModels(ModelFolders(job.model, job.vessel_type_model, job.gear_model)),
+        put,
+        watch,
+    )
+    refuse_if_none_accepted(counts)
+    for each in sorted(damage):
+        warnings.warn(f"Could not read all of {each}.", stacklevel=3)
+    tables = {name: pa.concat_tables(found) for name, found in parts.items()}
+    if frame_path and (rejects := tables.get("rejects")):
+        sources = pc.replace_substring(rejects["source"], frame_path, THE_FRAME)
+        tables["rejects"] = rejects.set_column(rejects.column_names.index("source"), "source", sources)
+    return Results(summary_of(counts) | {"damaged_files": sorted(damage)} | analysis.about, tables.get)
