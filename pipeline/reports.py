@@ -7,6 +7,17 @@ import pyarrow as pa
 from pipeline.tables import TIME, Column, Table
 
 MMSI = Column("mmsi", pa.int64(), "The vessel's MMSI, or the number that the source uses in its place.")
+NAME = Column("name", pa.string(), "The vessel's name as declared.")
+PARTICULARS = (
+    Column("imo", pa.int32(), "IMO number as declared."),
+    Column("call_sign", pa.string(), "Radio call sign as declared."),
+    Column("length_m", pa.float32(), "Length overall as declared."),
+    Column("beam_m", pa.float32(), "Beam as declared."),
+    Column("draught_m", pa.float32(), "Draught as declared."),
+    Column("destination", pa.string(), "Destination as the crew typed it."),
+    Column("vessel_id", pa.string(), "The source's own id for the vessel, where that is not the number in `mmsi`."),
+)
+"""What a vessel may declare beside its name and type."""
 
 REPORTS = Table(
     "reports",
@@ -21,15 +32,16 @@ REPORTS = Table(
         Column("heading", pa.float32(), "True heading."),
         Column("nav_status", pa.int8(), "AIS navigational status as the crew set it, 0 to 15."),
         Column("ship_type", pa.int16(), "AIS ship type as declared, 1 to 99."),
-        Column("name", pa.string(), "The vessel's name as declared."),
+        NAME,
         Column("coarse", pa.bool_(), "True for a long-range (type 27) position, which is rounded to 185 m."),
+        *PARTICULARS,
     ),
 )
 
 STATICS = Table(
     "statics",
     "what a vessel declared about itself, with no position",
-    tuple(column for column in REPORTS.columns if column.name in ("mmsi", "timestamp", "ship_type", "name")),
+    (*(column for column in REPORTS.columns if column.name in ("mmsi", "timestamp", "ship_type")), NAME, *PARTICULARS),
 )
 
 REJECTS = Table(

@@ -6,6 +6,8 @@ Each format is taken apart into `records.fields.Records`, and `clean` is the one
 from pipeline.formats.loading import DAMAGED_STATUS, Tally, load_reports
 from pipeline.formats.planning import plan
 from pipeline.formats.settings import ReadSettings
+from pipeline.formats.sources.files import Source
+from pipeline.formats.sources.finding import find_files
 from pipeline.formats.splits import Split, read
 
-__all__ = ["DAMAGED_STATUS", "ReadSettings", "Split", "Tally", "load_reports", "plan", "read"]
+__all__ = ["DAMAGED_STATUS", "ReadSettings", "Source", "Split", "Tally", "find_files", "load_reports", "plan", "read"]

@@ -1,13 +1,15 @@
-"""Carries a vessel's name and type from its static messages on to its reports, where no tracker does."""
+"""Carries what a vessel's static messages declare on to its reports, where no tracker does."""
 
 import numpy as np
 import pyarrow as pa
 
-_FIELDS = ("ship_type", "name")
+from pipeline.reports import STATICS
+
+_FIELDS = STATICS.schema.names[2:]
 
 
 class Declared:
-    """Remembers one name and one type a vessel."""
+    """Remembers one value a field and vessel."""
 
     def __init__(self) -> None:
         self._known: dict[str, dict[int, object]] = {field: {} for field in _FIELDS}

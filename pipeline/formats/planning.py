@@ -16,7 +16,8 @@ from pipeline.formats.parquet.layout import BATCH_ROWS, parquet_layout
 from pipeline.formats.records.clean import time_column
 from pipeline.formats.records.fields import MAX_RECORD_BYTES, DamageError, Records
 from pipeline.formats.settings import ReadSettings
-from pipeline.formats.sources.files import READ_ERRORS, Source, find_files, unpacked
+from pipeline.formats.sources.files import READ_ERRORS, Source, unpacked
+from pipeline.formats.sources.finding import find_files
 from pipeline.formats.splits import Split, Unreadable, cause_of, records_of
 from pipeline.formats.values.names import chosen_columns, place_of, plain
 from pipeline.formats.values.numbers import identifiers, number, numbers
@@ -35,9 +36,11 @@ class _File:
     """Its first times, if their spelling does not say whether the day or the month comes first."""
 
 
-def plan(inputs: list[str], settings: ReadSettings, split_bytes: int = SPLIT_BYTES) -> list[Split]:
+def plan(
+    inputs: Sequence[str | Source], settings: ReadSettings, split_bytes: int = SPLIT_BYTES, out: str | None = None
+) -> list[Split]:
     """A broken file becomes a split that reports its damage when it is read, unless nothing else can be read."""
-    files = [file for found in find_files(inputs) for file in _inspect(found, settings, split_bytes)]
+    files = [file for found in find_files(inputs, out) for file in _inspect(found, settings, split_bytes)]
     layouts = [file.splits[0].layout for file in files]
     if layouts and all(isinstance(layout, Unreadable) for layout in layouts):
         others = f" Nor can any other of the {len(files)} files be read." if len(files) > 1 else ""
@@ -45,7 +48,8 @@ def plan(inputs: list[str], settings: ReadSettings, split_bytes: int = SPLIT_BYT
     headers = {layout.names for layout in layouts if layout.names}
     for column in chosen_columns(settings.columns).values():
         if headers and all(place_of(column, names) is None for names in headers):
-            raise UserError(f"--columns names {column!r}, which is not a column of {', '.join(inputs[:3])}.")
+            given = (name if isinstance(name, str) else name.name for name in inputs[:3])
+            raise UserError(f"--columns names {column!r}, which is not a column of {', '.join(given)}.")
     _settle_date_orders([file for file in files if file.open_times is not None], settings)
     return _chained([split for file in files for split in file.splits])
 

@@ -25,6 +25,10 @@ def flags_of(mmsis: np.ndarray) -> pa.Array:
     return _by_digits().take(digits)
 
 
+def names_a_country(digits: int) -> bool:
+    return 0 <= digits < 1000 and _by_digits()[digits].is_valid
+
+
 @cache
 def _by_digits() -> pa.Array:
     from iso3166 import countries_by_alpha2

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pyarrow as pa
 
+from pipeline.identity.declarations import KIND_SHIFT, Texts, are_ships, fields_of, key_of
 from pipeline.kernels import compiled
 from pipeline.profiles.evidence import pack
 from pipeline.profiles.motion import GAP_MS, MOTION, TRACE_COLUMNS, add_points
@@ -27,6 +28,8 @@ PROFILE = np.dtype(
         ("motion", MOTION),
         ("window_t", "i8"),
         ("row_t", "i8"),  # of the last row written; before the first, the track's start
+        ("identity", "i8"),  # its key, in the last row
+        ("who", "i8"),  # see `_who`; in the last row
         ("fishing_min", "f4"),
         ("next_fishing_min", "f4"),
         ("next_moving", "i4"),
@@ -66,12 +69,15 @@ class Profiles(Stateful):
         self.make_room(int(slots.max()) + 1)
         fishing = np.array([*(name.lower() in self._fishing_classes for name in labels.classes), False])[labels.index]
         gears, is_due = np.empty(len(heads), np.int32), np.zeros(len(heads), bool)
+        who = self._profiles["who"][slots]
+        changed = np.flatnonzero(heads["first"] | (heads["name"] != self._profiles["identity"][slots]))
+        who[changed] = _who(heads["name"][changed], windows.names)
         parts, done, count = [], 0, 0
         while done < len(heads):
             room = min(len(heads) - done, _DUE_AT_ONCE + count)
             due, traces = np.empty(room, PROFILE), np.empty((room, *self._traces.shape[1:]), np.float32)
             done, found = _advance(
-                self._profiles, self._traces, np.ascontiguousarray(heads), windows.points, fishing,
+                self._profiles, self._traces, np.ascontiguousarray(heads), windows.points, fishing, who,
                 self._gear_after_min, done, count, due, traces, is_due, gears,
             )  # fmt: skip
             parts.append((due[:found], traces[:found]))
@@ -81,6 +87,7 @@ class Profiles(Stateful):
 
         due = concatenated([part for part, _ in parts])
         scores = score(pack(due, np.concatenate([part for _, part in parts])), windows.select(is_due))
+        scores = np.where(are_ships(heads["name"][is_due])[:, None], scores, np.float32(np.nan))
         codes, stored = self._verdicts.gear_codes(scores), self._profiles["gear"]
         waiting = slots[stored[slots] < 0]
         stored[waiting] = codes[-1 - stored[waiting]]
@@ -100,6 +107,15 @@ class Profiles(Stateful):
             self._traces = np.full((len(self._profiles), *trace_shape), np.nan, np.float32)
 
 
+def _who(keys: np.ndarray, texts: Texts) -> list[int]:
+    """Changes with the name, the IMO number or the kind, and when a field is first known; not with each voyage."""
+    found = {0: 0}
+    for key in set(keys.tolist()) - {0}:
+        name, imo, *others = fields_of(texts.get(key, ""))
+        found[key] = key_of(f"{name}/{imo}/{key >> KIND_SHIFT}/{bytes(map(bool, others)).hex()}")
+    return [found[key] for key in keys.tolist()]
+
+
 @compiled
 def _advance(
     profiles: np.ndarray,
@@ -107,6 +123,7 @@ def _advance(
     heads: np.ndarray,
     points: np.ndarray,
     fishing: np.ndarray,
+    who: np.ndarray,
     gear_after_min: float,
     start: int,
     rows_before: int,
@@ -140,14 +157,18 @@ def _advance(
         motion = profile.motion
         profile.wants_type = motion.moving >= TYPE_AFTER_MOVING
         profile.wants_gear = motion.steps >= GEAR_AFTER_STEPS and profile.fishing_min >= gear_after_min
-        if profile.window_t > profile.row_t and (
+        # A static message may follow the last position, whose row has been written.
+        declared_since = head.ends and head.name != profile.identity
+        if (profile.window_t > profile.row_t or declared_since) and (
             head.ends
+            or who[index] != profile.who
             or motion.moving >= profile.next_moving
             or (profile.wants_gear and profile.fishing_min >= profile.next_fishing_min)
             or profile.window_t - profile.row_t >= DAY_MS
             or (profile.has_row and head.ship_type != profile.ship_type)
         ):
-            profile.row_t, profile.ship_type, profile.has_row = profile.window_t, head.ship_type, True
+            profile.row_t, profile.has_row = max(profile.window_t, profile.row_t + 1), True
+            profile.ship_type, profile.identity, profile.who = head.ship_type, head.name, who[index]
             while profile.next_moving <= motion.moving:
                 profile.next_moving *= GROWTH
             if profile.wants_gear:

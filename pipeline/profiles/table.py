@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from pipeline.identity.declarations import KIND_SHIFT, KINDS, columns_of
+from pipeline.identity.flags import flags_of
 from pipeline.profiles.vessel_types import VESSEL_TYPES, declared_types
-from pipeline.reports import MMSI
+from pipeline.reports import MMSI, NAME, PARTICULARS
 from pipeline.tables import TIME, Column, Table
 from pipeline.tracks.batches import track_ids
 from pipeline.tracks.labels import TRACK_ID
@@ -29,7 +31,7 @@ VESSELS = Table(
         MMSI,
         TRACK_ID,
         Column("timestamp", TIME, "Time of the last report in the profile."),
-        Column("name", pa.string(), "The vessel's name as declared."),
+        NAME,
         Column("vessel_type", pa.string(), "The type with the highest membership. Null with too little movement."),
         Column("vessel_type_confidence", pa.float32(), "That type's share of all memberships."),
         Column("claimed_by", pa.string(), "How many types have a membership of 0.5 or more: `one`, `several`, `none`."),
@@ -42,6 +44,9 @@ VESSELS = Table(
         Column("fishing_min", pa.float32(), "Minutes for which the track has been labelled fishing."),
         Column("model", pa.string(), "The vessel type model and the gear model that decided."),
         *(Column(f"m_{name}", pa.float32(), f"Membership of {name}, from 0 to 1.") for name in VESSEL_TYPES),
+        Column("kind", pa.string(), f"One of `{'`, `'.join(KINDS)}`. Only a ship has a type, a gear and events."),
+        Column("flag", pa.string(), "The country in the MMSI, as ISO 3166 alpha-3."),
+        *PARTICULARS,
     ),
     key=("track_id", "timestamp"),
 )
@@ -87,7 +92,9 @@ class Verdicts:
             mmsi=heads["mmsi"],
             track_id=track_ids(heads),
             timestamp=due["row_t"],
-            name=[names.get(key) for key in heads["name"].tolist()],
+            **columns_of(heads["name"], names),
+            kind=_named(KINDS, heads["name"] >> KIND_SHIFT),
+            flag=flags_of(heads["mmsi"]),
             vessel_type=_named(VESSEL_TYPES, best),
             vessel_type_confidence=memberships.max(axis=1) / memberships.sum(axis=1),
             claimed_by=_named(("none", "one", "several"), claims),

@@ -14,7 +14,6 @@ import shapely
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports, plan, read
 from pipeline.formats.records.fields import MAX_RAW_CHARACTERS, MAX_RECORD_BYTES
-from pipeline.formats.sources import files as sources
 from pipeline.report_json import reports_as_json
 from pipeline.reports import REJECTS, REPORTS
 from tests.formats.samples import EPOCH, FIX, ISO, MMSI, WHEN, csv_of, known, read_all, timed, written
@@ -67,7 +66,7 @@ def test_nothing_to_read(tmp_path, name, message):
 
 
 def test_s3(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "_s3", lambda: pafs.SubTreeFileSystem(str(tmp_path), pafs.LocalFileSystem()))
+    monkeypatch.setattr(pafs, "S3FileSystem", lambda **_: pafs.SubTreeFileSystem(str(tmp_path), pafs.LocalFileSystem()))
     content = csv_of(1).encode()
     files = {"a.csv": content, "b.gz": gzip.compress(content), "c.zip": zipped(content), "d.zst": zstd(content)}
     for name, stored in (files | {"e.parquet": parquet(pa.Table.from_pylist([FIX])), "_SUCCESS": b""}).items():

@@ -14,7 +14,7 @@ from pipeline.formats.values.arrays import bytes_of, from_numpy, is_text
 from pipeline.formats.values.numbers import identifiers, numbers
 from pipeline.formats.values.points import points
 from pipeline.formats.values.times import Calendar, times_ms
-from pipeline.reports import REJECTS, REPORTS, STATICS, Decoded
+from pipeline.reports import PARTICULARS, REJECTS, REPORTS, STATICS, Decoded
 from pipeline.tables import TIME
 from pipeline.units import DAY_MS
 
@@ -155,6 +155,7 @@ def _columns(values: dict[str, np.ndarray], records: Records) -> list[pa.Array]:
         within("ship_type", pa.int16(), np.int16, 1, 100),
         _names(records.fields.get("name"), count),
         from_numpy(values["coarse"], pa.bool_()),
+        *(pa.nulls(count, column.type) for column in PARTICULARS),
         from_numpy(records.record_numbers.astype(np.int64, copy=False), pa.int64()),
     ]
 

@@ -1,7 +1,5 @@
-"""From what the user typed to open streams: files, folders, globs, S3, and what is inside compressed files."""
+"""Files as open streams: on disk, on S3, and inside compressed files."""
 
-import fnmatch
-import glob
 import gzip
 import lzma
 import os
@@ -10,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -48,6 +46,7 @@ class Source:
     size_bytes: int
     compression: str | None = None
     member: str | None = None
+    modified_ns: int = 0
 
     @property
     def name(self) -> str:
@@ -57,7 +56,7 @@ class Source:
     def open_stored(self) -> Any:
         """The file as it is stored, with random access."""
         if self.path.startswith("s3://"):
-            return _s3().open_input_file(self.path.removeprefix("s3://"))
+            return s3().open_input_file(self.path.removeprefix("s3://"))
         return Path(self.path).open("rb")
 
     def chunks(self, start: int = 0, end: int | None = None, size: int = 1 << 20) -> Iterator[bytes]:
@@ -87,22 +86,12 @@ class Source:
             yield stream
 
 
-def find_files(inputs: list[str]) -> list[Source]:
-    files: dict[str, Source] = {}
-    for given in inputs:
-        found = _on_s3(given) if given.startswith("s3://") else _on_disk(given)
-        if not found:
-            raise UserError(f"{given}: there are no files to read in it.")
-        files |= found
-    return sorted(files.values(), key=lambda file: file.path)
-
-
 def unpacked(file: Source) -> list[Source]:
     """What a file holds. Its first bytes say how it is compressed, whatever its name."""
     magic = next(file.chunks(end=4), b"")
     compression = next((name for start, name in _COMPRESSIONS.items() if magic.startswith(start)), None)
     if compression != "zip":
-        return [Source(file.path, file.size_bytes, compression)]
+        return [replace(file, compression=compression)]
     try:
         with file.open_stored() as stream:
             members = zipfile.ZipFile(stream).infolist()
@@ -110,68 +99,19 @@ def unpacked(file: Source) -> list[Source]:
         raise DamageError("the zip file is cut short or corrupt: its list of members cannot be read") from error
     if any(member.filename == "[Content_Types].xml" for member in members):
         raise UserError(f"{file.name}: this is a spreadsheet or document. Save it as CSV.")
-    sizes = {member.filename: member.compress_size for member in members if _is_data(member.filename)}
+    sizes = {member.filename: member.compress_size for member in members if is_data(member.filename)}
     if not sizes:
         raise DamageError("the zip file holds no data file")
-    return [Source(file.path, sizes[name], "zip", name) for name in sorted(sizes)]
+    return [replace(file, size_bytes=sizes[name], compression="zip", member=name) for name in sorted(sizes)]
 
 
-def _is_data(relative: str) -> bool:
+def is_data(relative: str) -> bool:
     *folders, name = relative.split("/")
     hidden = any(folder.startswith((".", "_")) and folder != "." for folder in folders)
     return bool(name) and not hidden and not _NOT_DATA.fullmatch(name)
 
 
-def _on_disk(given: str) -> dict[str, Source]:
-    """By real path, so that a file that is reached twice is read once."""
-    path = Path(os.path.expanduser(given))  # noqa: PTH111 (`Path.expanduser` raises for an unknown user)
-    named = [path]
-    if not given or not path.exists():
-        matches = glob.glob(str(path), recursive=True) if given else []  # noqa: PTH207 (the pattern may be absolute)
-        named = [Path(match) for match in matches if _is_data(Path(match).name)]
-    if not named:
-        raise UserError(f"{given}: {'no file matches' if glob.has_magic(given) else 'no such file or folder'}.")
-    paths = [file for path in named for file in (_in_folder(path) if path.is_dir() else [path])]
-    for path in paths:
-        if not path.is_file():
-            cause = "a pipe or device cannot be read twice; save it as a file" if path.exists() else "a broken link"
-            raise UserError(f"{path}: {cause}.")
-    return {str(path.resolve()): Source(os.path.abspath(path), path.stat().st_size) for path in paths}  # noqa: PTH100
-
-
-def _in_folder(top: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise UserError(f"{error.filename}: {error.strerror}.")
-
-    seen = set()
-    for folder, folders, names in os.walk(top, onerror=refuse, followlinks=True):
-        seen.add(Path(folder).resolve())
-        folders[:] = [name for name in folders if name[0] not in "._" and Path(folder, name).resolve() not in seen]
-        yield from (Path(folder, name) for name in names if _is_data(name))
-
-
-def _s3() -> Any:
+def s3() -> Any:
     from pyarrow import fs
 
     return fs.S3FileSystem(endpoint_override=os.environ.get("AWS_ENDPOINT_URL"))
-
-
-def _on_s3(given: str) -> dict[str, Source]:
-    from pyarrow import fs
-
-    pattern = given.removeprefix("s3://").rstrip("/")
-    top = re.sub(r"/[^/]*[*?\[].*", "", pattern)
-    store = _s3()
-    entry = store.get_file_info(top)
-    if entry.type == fs.FileType.NotFound:
-        raise UserError(f"{given}: no such file or folder.")
-    entries = [entry]
-    if not entry.is_file:
-        entries = [
-            entry
-            for entry in store.get_file_info(fs.FileSelector(top, recursive=True))
-            if entry.is_file
-            and _is_data(entry.path[len(top) + 1 :])
-            and any(fnmatch.fnmatchcase(entry.path, option) for option in (pattern, f"{pattern}/*"))
-        ]
-    return {f"s3://{entry.path}": Source(f"s3://{entry.path}", entry.size) for entry in entries}
