@@ -1,18 +1,19 @@
-"""The first pass: which track each report belongs to, or why it belongs to none, and when a track falls silent."""
+"""The second pass: which track each report belongs to, or why it belongs to none, and when a track falls silent."""
 
 from typing import Any
 
 import numpy as np
 
 from pipeline.kernels import kernel, part_of_kernel
-from pipeline.tracks.batches import COARSE
-from pipeline.tracks.rows import STATIC
+from pipeline.tracks.batches import AFTER_FALSE, COARSE
+from pipeline.tracks.rows import STATIC, TICK
 from pipeline.tracks.steps import (
     APPEND,
     COARSE_ERROR_M,
     COARSE_POSITION,
     DUPLICATE,
     END,
+    FALSE_POSITION,
     FIX,
     INSERT,
     JUMP,
@@ -21,13 +22,16 @@ from pipeline.tracks.steps import (
     NONE,
     PAUSE,
     TOO_MANY_TRACKS,
+    brisk_reach_m,
     claim,
     clash,
     metres_between,
     reach_m,
+    refuse,
     release,
     set_fix,
 )
+from pipeline.tracks.suspicion import WATCH
 
 MAX_TRACKS = 4
 """Per MMSI."""
@@ -35,8 +39,6 @@ MAX_STRAYS = 2 * MAX_TRACKS
 """Reports of one vessel that fit no track yet."""
 STEPS_A_ROW = 2 * (MAX_TRACKS + 2 * MAX_STRAYS + 1)
 """More than one row can lead to."""
-TICK = 16
-"""Flag of a row that is no message: it tells its vessel what time it is."""
 
 VESSEL = np.dtype(
     [
@@ -44,16 +46,27 @@ VESSEL = np.dtype(
         ("name", "i8"),
         ("newest_t", "i8"),  # of accepted reports
         ("heard_t", "i8"),  # of any message
-        ("lag_ms", "i8"),  # how far behind its feed that message was
+        ("placed_t", "i8"),  # of any that has come this far
+        ("lag_ms", "i8"),  # how far behind its feed the last one heard was
         ("slots", "i4", (MAX_TRACKS,)),  # by the track's ordinal
         ("source", "i4"),
         ("stray_count", "i2"),
         ("ship_type", "i2"),
-    ]
+        ("watch", WATCH),
+    ],
+    align=True,
 )
-TRACK = np.dtype([("born", "i8"), ("newest", FIX), ("previous", FIX), ("precise", FIX), ("last_action", "i8")])
-LIMITS = np.dtype(
-    [(name, "i8") for name in ("pause_ms", "lateness_ms", "silence_ms", "forget_ms")] + [("max_m_per_ms", "f8")]
+TRACK = np.dtype(
+    [
+        ("born", "i8"),
+        ("newest", FIX),
+        ("previous", FIX),
+        ("precise", FIX),
+        ("false_from", FIX),  # the last run of false reports
+        ("false_until_t", "i8"),
+        ("last_action", "i8"),
+        ("newest_kn", "f8"),
+    ]
 )
 
 _ZERO: Any = np.int64(0)
@@ -67,8 +80,20 @@ _STALE_M_PER_MS = 0.0005
 
 
 @part_of_kernel
+def _final_t(row: np.void) -> int:
+    """Labels go by the feed's clock. What cannot be undone waits until no late report can come."""
+    return row["record_number"] if row["flags"] & TICK else row["t"]
+
+
+@part_of_kernel
+def _silent_ms(track: np.void, now: np.void) -> int:
+    return _final_t(now) - max(track["newest"]["t"], track["false_until_t"])
+
+
+@part_of_kernel
 def _refuse(step: np.void, row: np.void, reason: int) -> None:
-    step["row"], step["action"], step["slot"] = row, reason, NONE
+    step["row"] = row
+    refuse(step, reason)
 
 
 @part_of_kernel
@@ -76,7 +101,7 @@ def _address(step: np.void, tracks: np.ndarray, vessel: np.void, ordinal: int, a
     row, step["action"], step["ordinal"], step["slot"] = step["row"], action, ordinal, vessel["slots"][ordinal]
     row["mmsi"], row["name"], row["ship_type"] = vessel["mmsi"], vessel["name"], vessel["ship_type"]
     step["born"], step["rival_ordinal"], step["rival_born"] = tracks[step["slot"]]["born"], NONE, 0
-    rival = step["rival"]
+    rival, step["falsity"] = step["rival"], 0
     rival["t"], rival["lat"], rival["lon"] = NEVER, np.nan, np.nan
     for other in range(MAX_TRACKS):
         slot = vessel["slots"][other]
@@ -105,20 +130,46 @@ def _add(step: np.void, tracks: np.ndarray, limits: np.void, vessel: np.void, or
         if not row["flags"] & COARSE:
             step["sharpens"] = precise["t"] < newest["t"]
             set_fix(precise, row)
+        step["unheard_t"], track["newest_kn"] = max(newest["t"], track["false_until_t"]), row["sog"]
+        if track["false_until_t"] > newest["t"] and not step["resumes"]:
+            step["row"]["flags"] |= AFTER_FALSE
         set_fix(track["previous"], newest)
         set_fix(newest, row)
         track["last_action"], vessel["newest_t"] = APPEND, max(vessel["newest_t"], row["t"])
 
 
 @part_of_kernel
+def _refuse_false(step: np.void, tracks: np.ndarray, vessel: np.void, sifted: np.void) -> None:
+    """The report is not used, but it keeps the track that was heard last from falling silent."""
+    row, chosen, newest_t = sifted["row"], NONE, NEVER
+    for ordinal in range(MAX_TRACKS):
+        if vessel["slots"][ordinal] != NONE and tracks[vessel["slots"][ordinal]]["newest"]["t"] > newest_t:
+            chosen, newest_t = ordinal, tracks[vessel["slots"][ordinal]]["newest"]["t"]
+    step["row"] = row
+    if chosen != NONE:
+        _address(step, tracks, vessel, chosen, _ZERO)
+    refuse(step, FALSE_POSITION)
+    if chosen != NONE:
+        track = tracks[vessel["slots"][chosen]]
+        if sifted["opens"]:
+            set_fix(track["false_from"], row)
+        track["false_until_t"] = max(track["false_until_t"], row["t"])
+        step["falsity"] = sifted["falsity"] if sifted["closes"] else 0
+        set_fix(step["false_from"], track["false_from"])
+        set_fix(step["rival"], track["newest"])
+
+
+@part_of_kernel
 def _pass_time(
-    steps: np.ndarray, count: int, tracks: np.ndarray, limits: np.void, vessel: np.void, ordinal: int, now_t: int
+    steps: np.ndarray, count: int, tracks: np.ndarray, limits: np.void, vessel: np.void, ordinal: int, now: np.void
 ) -> int:
     """A track's next report and the feed's clock both lead here, so both give the same steps."""
     track = tracks[vessel["slots"][ordinal]]
     while track["last_action"] != END:
         pausing = track["last_action"] == APPEND
-        if now_t - track["newest"]["t"] <= (limits["pause_ms"] if pausing else limits["silence_ms"]):
+        if pausing and now["t"] - track["newest"]["t"] <= limits["pause_ms"]:
+            break
+        if not pausing and _silent_ms(track, now) <= limits["silence_ms"]:
             break
         track["last_action"] = PAUSE if pausing else END
         _address(steps[count], tracks, vessel, ordinal, track["last_action"])
@@ -139,23 +190,36 @@ def _open_track(tracks: np.ndarray, free: np.ndarray, vessel: np.void, born: int
     if chosen != NONE:
         track = tracks[slots[chosen]]
         track["born"], track["last_action"] = born, END
-        track["newest"]["t"] = track["previous"]["t"] = track["precise"]["t"] = NEVER
+        track["newest"]["t"] = track["previous"]["t"] = track["precise"]["t"] = track["false_until_t"] = NEVER
     return chosen
 
 
 @part_of_kernel
-def _nearest_ordinal(tracks: np.ndarray, limits: np.void, vessel: np.void, row: np.void) -> tuple[int, float]:
+def _nearest_ordinal(
+    tracks: np.ndarray, limits: np.void, vessel: np.void, row: np.void, is_apart: bool
+) -> tuple[int, float]:
     """The ordinal of the track within reach, or `NONE`; and how far out of reach the nearest is, or infinity."""
     chosen, best_m, beyond_m = NONE, np.inf, np.inf
     for ordinal in range(MAX_TRACKS):
         if vessel["slots"][ordinal] != NONE:
-            newest = tracks[vessel["slots"][ordinal]]["newest"]
-            apart_m, apart_ms = metres_between(newest, row), abs(row["t"] - newest["t"])
-            excess_m, cost_m = apart_m - reach_m(limits["max_m_per_ms"], apart_ms), apart_m + _STALE_M_PER_MS * apart_ms
+            track = tracks[vessel["slots"][ordinal]]
+            apart_m, apart_ms = metres_between(track["newest"], row), abs(row["t"] - track["newest"]["t"])
+            most_m = reach_m(limits["max_m_per_ms"], apart_ms)
+            if is_apart:
+                most_m = min(most_m, brisk_reach_m(limits, apart_ms, track["newest_kn"], row["sog"]))
+            excess_m, cost_m = apart_m - most_m, apart_m + _STALE_M_PER_MS * apart_ms
             beyond_m = min(beyond_m, excess_m)
             if excess_m <= 0 and cost_m < best_m:
                 chosen, best_m = ordinal, cost_m
     return chosen, beyond_m
+
+
+@part_of_kernel
+def _among_false(tracks: np.ndarray, vessel: np.void, t: int) -> bool:
+    found = False
+    for slot in vessel["slots"]:
+        found |= slot != NONE and tracks[slot]["false_from"]["t"] <= t <= tracks[slot]["false_until_t"]
+    return found
 
 
 @part_of_kernel
@@ -179,22 +243,21 @@ def place(
     free: np.ndarray,
     all_limits: np.ndarray,
     rows: np.ndarray,
-    vessel_of: np.ndarray,
-    feed_t: np.ndarray,
     steps: np.ndarray,
 ) -> tuple[int, int]:
-    """Take rows in turn until `steps` or `free` runs short. Returns the rows taken and the steps made."""
+    """Take `SIFTED` rows in turn until `steps` or `free` runs short. Returns the rows taken and the steps made."""
     limits, count = all_limits[0], _ZERO
     for number in range(len(rows)):
         if count + STEPS_A_ROW > len(steps) or free[0] < 2:
             return number, count
-        row, vessel, strays = rows[number], vessels[vessel_of[number]], all_strays[vessel_of[number]]
-        t = row["t"]
+        sifted = rows[number]
+        row, vessel, strays = sifted["row"], vessels[sifted["vessel"]], all_strays[sifted["vessel"]]
+        t, is_apart = row["t"], sifted["apart"]
 
-        while vessel["stray_count"] and t - strays[0]["t"] > limits["silence_ms"]:
+        while vessel["stray_count"] and _final_t(row) - strays[0]["t"] > limits["silence_ms"]:
             stray = strays[0]
             # Nothing contradicts a vessel's only report.
-            if vessel["stray_count"] == 1 and _nearest_ordinal(tracks, limits, vessel, stray)[1] == np.inf:
+            if vessel["stray_count"] == 1 and _nearest_ordinal(tracks, limits, vessel, stray, is_apart)[1] == np.inf:
                 _add(steps[count], tracks, limits, vessel, _open_track(tracks, free, vessel, stray["t"]), stray)
             else:
                 _refuse(steps[count], stray, JUMP)
@@ -203,18 +266,16 @@ def place(
         for ordinal in range(MAX_TRACKS):
             slot = vessel["slots"][ordinal]
             if slot != NONE and t - tracks[slot]["newest"]["t"] > limits["pause_ms"]:
-                count = _pass_time(steps, count, tracks, limits, vessel, ordinal, t)
-                if t - tracks[slot]["newest"]["t"] > limits["forget_ms"]:
+                count = _pass_time(steps, count, tracks, limits, vessel, ordinal, row)
+                if _silent_ms(tracks[slot], row) > limits["forget_ms"]:
                     release(free, slot)
                     vessel["slots"][ordinal] = NONE
-        if t - vessel["heard_t"] > limits["forget_ms"]:
+        if _final_t(row) - max(vessel["placed_t"], vessel["newest_t"]) > limits["forget_ms"]:
             vessel["name"] = vessel["ship_type"] = 0
         if row["flags"] & TICK:
             continue
 
-        if t >= vessel["heard_t"]:
-            vessel["heard_t"], vessel["source"] = t, row["source"]
-            vessel["lag_ms"] = max(0, feed_t[row["source"]] - t) if row["source"] < len(feed_t) else 0
+        vessel["placed_t"] = max(vessel["placed_t"], t)
         if row["name"]:
             vessel["name"] = row["name"]
         if row["ship_type"]:
@@ -222,8 +283,15 @@ def place(
         if row["flags"] & STATIC:
             continue
 
-        ordinal, beyond_m = _nearest_ordinal(tracks, limits, vessel, row)
-        fault = LATE if t < vessel["newest_t"] - limits["lateness_ms"] else NONE
+        if sifted["falsity"]:
+            _refuse_false(steps[count], tracks, vessel, sifted)
+            count += 1
+            continue
+
+        ordinal, beyond_m = _nearest_ordinal(tracks, limits, vessel, row, is_apart)
+        fault = LATE if t < vessel["newest_t"] - limits["max_late_ms"] else NONE
+        if fault == NONE and t < vessel["newest_t"] and _among_false(tracks, vessel, t):
+            fault = FALSE_POSITION
         if fault == NONE and ordinal == NONE and beyond_m < _OTHER_SHIP_M:
             fault = JUMP
         if fault == NONE and ordinal == NONE:
@@ -246,14 +314,14 @@ def place(
             index = _ZERO
             while fault == NONE and index < vessel["stray_count"]:
                 if _agree(limits, strays[index], row):
-                    count = _pass_time(steps, count, tracks, limits, vessel, ordinal, strays[index]["t"])
+                    count = _pass_time(steps, count, tracks, limits, vessel, ordinal, strays[index])
                     _add(steps[count], tracks, limits, vessel, ordinal, strays[index])
                     count += 1
                     _drop(vessel, strays, index)
                 else:
                     index += 1
             if fault == NONE:
-                count = _pass_time(steps, count, tracks, limits, vessel, ordinal, t)
+                count = _pass_time(steps, count, tracks, limits, vessel, ordinal, row)
         if fault == NONE:
             _add(steps[count], tracks, limits, vessel, ordinal, row)
         else:

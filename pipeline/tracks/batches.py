@@ -15,7 +15,7 @@ POINT = np.dtype(
         ("t", "i8"),  # milliseconds; a track has at most one point a second
         ("lat", "f8"),
         ("lon", "f8"),
-        ("sog", "f4"),  # as reported, else derived; NaN only on a first point
+        ("sog", "f4"),  # as reported, else derived, as also where the positions belie it; NaN only on a first point
         ("cog", "f4"),  # the same
         ("heading", "f4"),  # NaN when not reported
         ("odometer_m", "f4"),  # distance sailed since the track began, without GPS jitter; 0 in settled points
@@ -26,6 +26,8 @@ POINT = np.dtype(
     align=True,
 )
 COARSE, SOG_DERIVED, COG_DERIVED = 1, 2, 4
+AFTER_FALSE = 32
+"""Flag of the first point after false reports: the vessel was heard since the point before, though not where it was."""
 
 _HEAD = [
     ("mmsi", "i8"),
@@ -41,7 +43,7 @@ WINDOW = np.dtype(
     [
         *_HEAD,
         ("fresh", "i8"),  # points[fresh:stop] are newer than the track's previous window; none only if `ends`
-        ("name", "i8"),  # key into `Windows.names`; 0 when unknown
+        ("name", "i8"),  # key of who it is, for `identity.declarations` with `Windows.names`; 0 when unknown
         ("rival_born", "i8"),  # of the other track under this MMSI that reported last
         ("rival_ordinal", "i8"),  # -1 when there is none
         ("rival_t", "i8"),  # its newest report

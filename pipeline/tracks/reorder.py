@@ -1,50 +1,56 @@
-"""The second pass: derives speed, course and distance, and holds reports until no late one can come before them."""
+"""The third pass: holds reports until no late one can come before them, and completes each with `motion`.
 
-import math
+Hours of every report would not fit in memory, so a track waits by what it lacks. Reports after a hole wait for
+`max_late_ms`, and so do all those of a track that has had a late one. When memory is short, only the former do, and
+then only on a sparse track. How long a report waits changes nothing for a feed that is in order.
+"""
 
 import numpy as np
 
-from pipeline.geo import bearing_deg, distance_m
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.declared import Stateful, array, per_track
-from pipeline.tracks.batches import COG_DERIVED, POINT, RUN, SOG_DERIVED, Settled
+from pipeline.tracks.batches import POINT, RUN, Settled
+from pipeline.tracks.motion import MOTION_FIELDS, advance, derive, drop_false_speed
 from pipeline.tracks.steps import (
     APPEND,
     END,
-    FIX,
     INSERT,
     JUMP,
     LATE,
     NEVER,
     NONE,
+    REDUNDANT,
     claim,
     clash,
     metres_between,
     reach_m,
+    refuse,
     release,
     set_fix,
     with_free_rows,
 )
-from pipeline.units import KNOT_M_PER_S
+from pipeline.units import DAY_MS, MINUTE_MS
 
-# Over less time than this, GPS jitter would show as speed.
-_BASELINE_MS = 30_000
-# The odometer waits for a move this long, so that jitter at a berth adds up to nothing.
-_ODOMETER_STEP_M = 50.0
+HOLE_MS = 10 * MINUTE_MS
+SPARSE_REPORTS = 90
+"""So many may always wait after a hole: three hours at one in two minutes."""
+SPARE_REPORTS = 100_000
+"""Room beyond `SPARSE_REPORTS` a track, so that a small feed is never short of memory."""
 
 _QUEUE = np.dtype(
     [
-        ("base", FIX),  # speed and course are derived from here
-        ("next_base", FIX),
-        ("counted", FIX),  # the odometer has counted up to here
-        ("odometer_m", "f8"),
+        *MOTION_FIELDS,
         ("settled_t", "i8"),
+        ("whole_from_t", "i8"),  # what has settled since then has no hole
+        ("late_t", "i8"),  # when a report last came more than `lateness_ms` late
+        ("settled_m", "f4"),  # the odometer
         ("first", "i4"),  # of a linked list of nodes, in time order
         ("last", "i4"),
         ("length", "i8"),
-    ]
+    ],
+    align=True,
 )
-_NODE = np.dtype([(name, POINT[name]) for name in POINT.fields or () if name != "odometer_m"] + [("next", "i4")])
+_NODE = np.dtype([(name, POINT[name]) for name in POINT.fields or ()] + [("next", "i4")])
 
 
 class ReorderBuffer(Stateful):
@@ -52,15 +58,16 @@ class ReorderBuffer(Stateful):
     _nodes = array(_NODE)
     _free = array(np.int32, shape=(1,))
 
-    def __init__(self, lateness_ms: int, max_m_per_ms: float) -> None:
-        self._limits = lateness_ms, max_m_per_ms
+    def __init__(self, limits: np.ndarray) -> None:
+        self._limits = limits
 
     def follow(self, steps: np.ndarray, slots: int) -> Settled:
         """Completes the steps' rows in place, and turns a late report that fits nowhere into a reject."""
         self.make_room(slots)
         self._nodes, self._free = with_free_rows(self._nodes, self._free, len(steps))
         runs, points = np.empty(len(steps), RUN), np.empty(_most_points(steps, self._queues), POINT)
-        made = _settle(steps, self._queues, self._nodes, self._free, *self._limits, runs, points)
+        room = SPARE_REPORTS + SPARSE_REPORTS * slots
+        made = _settle(steps, self._queues, self._nodes, self._free, self._limits, room, runs, points)
         return Settled(runs[: made[0]], points[: made[1]])
 
 
@@ -78,16 +85,43 @@ def _copy(to: np.void, point: np.void) -> None:
 
 
 @part_of_kernel
-def _derive(row: np.void, t: int, lat: float, lon: float) -> None:
-    """Fill in a missing speed or course from another fix, earlier or later."""
-    if math.isnan(row["sog"]):
-        row["flags"] |= SOG_DERIVED
-        if t != NEVER:
-            row["sog"] = distance_m(lat, lon, row["lat"], row["lon"]) * 1000.0 / abs(row["t"] - t) / KNOT_M_PER_S
-    if math.isnan(row["cog"]):
-        row["flags"] |= COG_DERIVED
-        if t != NEVER:
-            row["cog"] = (bearing_deg(lat, lon, row["lat"], row["lon"]) + (180.0 if t > row["t"] else 0.0)) % 360.0
+def _find_place(limits: np.void, queue: np.void, nodes: np.ndarray, step: np.void) -> int:
+    """The node that a late report follows, or `NONE` for the first place. Completes the step, or refuses it."""
+    row, after, later = step["row"], NONE, queue["first"]
+    t, newest_t = row["t"], queue["next_base"]["t"]
+    if newest_t - t > limits["lateness_ms"]:
+        queue["late_t"] = newest_t
+    if t // 1000 <= queue["settled_t"] // 1000:
+        refuse(step, REDUNDANT if t >= queue["whole_from_t"] else LATE)
+        return NONE
+    # The track's newest report still waits unless the track has ended, so the walk finds a later one.
+    while nodes[later]["t"] <= t:
+        after, later = later, nodes[later]["next"]
+    for node in (np.int64(after), np.int64(later)):
+        if node != NONE:
+            other = nodes[node]
+            fault = clash(other, row)
+            if fault == NONE and metres_between(other, row) > reach_m(limits["max_m_per_ms"], other["t"] - t):
+                fault = JUMP
+            if fault != NONE:
+                refuse(step, fault)
+                return NONE
+    other = nodes[later]
+    drop_false_speed(queue, row)
+    derive(row, other["t"], other["lat"], other["lon"])
+    least_m = queue["settled_m"] if after == NONE else nodes[after]["odometer_m"]
+    step["odometer_m"] = max(least_m, other["odometer_m"] - metres_between(other, row))
+    return after
+
+
+@part_of_kernel
+def _waits(limits: np.void, queue: np.void, oldest: np.void, now_t: int, fullness: float) -> bool:
+    age_ms = now_t - oldest["t"]
+    if age_ms <= limits["lateness_ms"] or age_ms > limits["max_late_ms"]:
+        return age_ms <= limits["lateness_ms"]
+    if oldest["t"] - queue["settled_t"] > HOLE_MS:
+        return fullness < 1.0 or queue["length"] <= SPARSE_REPORTS
+    return fullness < 0.5 and now_t - queue["late_t"] < DAY_MS
 
 
 @kernel
@@ -96,57 +130,34 @@ def _settle(
     queues: np.ndarray,
     nodes: np.ndarray,
     free: np.ndarray,
-    lateness_ms: int,
-    max_m_per_ms: float,
+    all_limits: np.ndarray,
+    room: int,
     runs: np.ndarray,
     points: np.ndarray,
 ) -> tuple[int, int]:
-    run_count = point_count = 0
+    limits, run_count, point_count = all_limits[0], 0, 0
     for step in steps:
         if step["slot"] == NONE:
             continue
         queue, row, action = queues[step["slot"]], step["row"], step["action"]
-        after, t = queue["last"], row["t"]
+        after = queue["last"]
         if action == APPEND:
             if step["first"]:
-                queue["odometer_m"], queue["settled_t"] = 0.0, NEVER
-                set_fix(queue["counted"], row)
+                queue["settled_t"], queue["late_t"], queue["settled_m"] = NEVER, NEVER, 0.0
             if step["resumes"]:
                 queue["first"] = after = NONE
-            base = queue["base"]
-            if step["resumes"] or step["sharpens"]:
-                base["t"] = queue["next_base"]["t"] = NEVER
-            if base["t"] == NEVER or t - queue["next_base"]["t"] >= _BASELINE_MS:
-                set_fix(base, queue["next_base"])
-                set_fix(queue["next_base"], row)
-            _derive(row, base["t"], base["lat"], base["lon"])
-            moved_m = metres_between(queue["counted"], row)
-            if moved_m > _ODOMETER_STEP_M:
-                queue["odometer_m"] += moved_m
-                set_fix(queue["counted"], row)
-            step["odometer_m"] = queue["odometer_m"]
+            advance(queue, step)
         elif action == INSERT:
-            # The track's newest report still waits unless the track has ended, so the walk finds a later one.
-            fault, after, later = LATE if t // 1000 <= queue["settled_t"] // 1000 else NONE, NONE, queue["first"]
-            while fault == NONE:
-                other = nodes[later]
-                fault = clash(other, row)
-                if other["t"] > t:
-                    if fault == NONE and metres_between(other, row) > reach_m(max_m_per_ms, other["t"] - t):
-                        fault = JUMP
-                    break
-                after, later = later, other["next"]
-            if fault != NONE:
-                step["action"], step["slot"] = fault, NONE
+            after = _find_place(limits, queue, nodes, step)
+            if step["slot"] == NONE:
                 continue
-            _derive(row, nodes[later]["t"], nodes[later]["lat"], nodes[later]["lon"])
-            step["odometer_m"] = max(0.0, queue["odometer_m"] - metres_between(queue["counted"], row))
         elif action != END:
             continue
 
         if action != END:
             node = claim(free)
             _copy(nodes[node], row)
+            nodes[node]["odometer_m"] = step["odometer_m"]
             if after == NONE:
                 nodes[node]["next"], queue["first"] = queue["first"], node
             else:
@@ -155,14 +166,19 @@ def _settle(
                 queue["last"] = node
             queue["length"] += 1
 
-        start = point_count
-        while queue["first"] != NONE and (action == END or nodes[queue["first"]]["t"] < t - lateness_ms):
+        start, now_t, fullness = point_count, nodes[queue["last"]]["t"], (len(nodes) - free[0]) / room
+        while queue["first"] != NONE:
             oldest = nodes[queue["first"]]
+            if action != END and _waits(limits, queue, oldest, now_t, fullness):
+                break
             _copy(points[point_count], oldest)
             points[point_count]["odometer_m"] = 0.0
             point_count += 1
             release(free, queue["first"])
-            queue["settled_t"], queue["first"], queue["length"] = oldest["t"], oldest["next"], queue["length"] - 1
+            if oldest["t"] - queue["settled_t"] > HOLE_MS:
+                queue["whole_from_t"] = oldest["t"]
+            queue["settled_t"], queue["settled_m"] = oldest["t"], oldest["odometer_m"]
+            queue["first"], queue["length"] = oldest["next"], queue["length"] - 1
         if point_count > start:
             run = runs[max(0, run_count - 1)]
             if run_count == 0 or run["slot"] != step["slot"] or run["ends"]:

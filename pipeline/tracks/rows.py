@@ -1,12 +1,11 @@
 """Reports as fixed-width rows: the form in which they cross Flink and enter the tracker."""
 
-import hashlib
 from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from pipeline.identity.declarations import columns_of, declarations_in
 from pipeline.report_json import reports_as_json
 from pipeline.reports import REJECTS, REPORTS
 from pipeline.tables import TIME
@@ -19,7 +18,7 @@ ROW = np.dtype(
         ("lat", "f8"),
         ("lon", "f8"),
         ("record_number", "i8"),  # line, row or offset
-        ("name", "i8"),  # a hash; the text travels once a batch
+        ("name", "i8"),  # key of the name and the particulars; see `identity.declarations`
         ("sog", "f4"),
         ("cog", "f4"),
         ("heading", "f4"),
@@ -31,7 +30,9 @@ ROW = np.dtype(
 )
 NO_ROWS = np.zeros(0, ROW)
 STATIC = 8
-"""Flag of a row that only declares a name or type."""
+"""Flag of a row that only declares who the vessel is."""
+TICK = 16
+"""Flag of a row that only tells its vessel the time. No late report is due before its `record_number`."""
 
 Names = dict[int, str]
 Locate = Callable[[int, int], str]
@@ -63,13 +64,8 @@ def to_rows(table: pa.Table, source: int = 0) -> tuple[np.ndarray, Names]:
         rows["flags"] = STATIC
     elif "coarse" in present:
         rows["flags"] = table["coarse"].fill_null(False).to_numpy() * COARSE
-    if "name" not in present or table["name"].null_count == len(table):
-        return rows, {}
-    coded = pc.dictionary_encode(table["name"].combine_chunks())
-    texts = coded.dictionary.to_pylist()
-    keys = [int.from_bytes(hashlib.blake2b(text.encode(), digest_size=7).digest()) for text in texts]
-    rows["name"] = np.array([*keys, 0])[coded.indices.fill_null(len(keys)).to_numpy()]
-    return rows, dict(zip(keys, texts, strict=True))
+    rows["name"], names = declarations_in(table)
+    return rows, names
 
 
 def take(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
@@ -95,7 +91,7 @@ def reject_rows(rows: np.ndarray, reasons: list[str], names: Names, locate: Loca
         **{name: rows[name] for name in ("mmsi", "lat", "lon", "sog", "cog", "heading")},
         **{name: pa.array(rows[name], mask=rows[name] == _WHEN_NULL[name]) for name in ("nav_status", "ship_type")},
         timestamp=rows["t"],
-        name=[names.get(key) for key in rows["name"].tolist()],
+        **columns_of(rows["name"], names),
         coarse=rows["flags"] & COARSE > 0,
     )
     sources = list(map(locate, rows["source"].tolist(), rows["record_number"].tolist()))

@@ -15,7 +15,7 @@ class TrackSettings(Settings):
         30.0, "It is also classified after this long, so that slow reporters get labels.", low=1, high=720
     )
     lateness_min: float = setting(
-        15.0, "A report this far behind its vessel's newest is still put in its place.", low=0, high=720
+        15.0, "Every track waits this long for late reports. See also `--max-late-h`.", low=0, high=720
     )
     max_late_h: float = setting(
         3.0, "Where a track has a hole, a report this late still fills it. Satellites deliver sooner.", low=0, high=48

@@ -1,4 +1,6 @@
-"""What the tracker's three passes hand on: association decides a step for each report, and the others follow it."""
+"""What the tracker's passes hand on: association decides a step for each report, and the later ones follow it."""
+
+import math
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.state.arrays import with_room
 from pipeline.tracks.rows import ROW
+from pipeline.units import KNOT_M_PER_S, MINUTE_MS
 
 NEVER = -(2**60)
 NONE = -1
@@ -16,11 +19,33 @@ _ECHO_MS = 3_000
 # What bad stamps and a bad fix can add to the distance between two true reports.
 _STAMP_ERROR_MS, _FIX_ERROR_M = 10_000, 300.0
 
-# A step's action is one of these reasons for a reject, or one of the four after them.
-REASONS = ("duplicate", "late", "same_second", "jump", "coarse_position", "too_many_tracks", "future_time")
-DUPLICATE, LATE, SAME_SECOND, JUMP, COARSE_POSITION, TOO_MANY_TRACKS, FUTURE_TIME = range(len(REASONS))
-APPEND, INSERT, PAUSE, END = range(len(REASONS), len(REASONS) + 4)
+_LEAP_M, _BRISK_MS = 1_000.0, 20 * MINUTE_MS
 
+REASONS = (
+    *("duplicate", "late", "same_second", "jump", "coarse_position", "too_many_tracks", "future_time"),
+    *("redundant", "false_position"),
+)
+DUPLICATE, LATE, SAME_SECOND, JUMP, COARSE_POSITION, TOO_MANY_TRACKS, FUTURE_TIME, REDUNDANT, FALSE_POSITION = range(9)
+REFUSE, APPEND, INSERT, PAUSE, END = range(6, 11)
+"""A step's action. Stored state holds these numbers."""
+FROZEN, LEAP, RING = 1, 2, 3
+"""The ways in which positions are false."""
+
+LIMITS = np.dtype(
+    [(name, "i8") for name in ("pause_ms", "lateness_ms", "max_late_ms", "silence_ms", "forget_ms")]
+    + [("max_m_per_ms", "f8")]
+)
+SIFTED = np.dtype(
+    [
+        ("row", ROW),
+        ("vessel", "i4"),
+        ("falsity", "i1"),  # 0 for a row that is believed
+        ("opens", "?"),  # a run of false reports
+        ("closes", "?"),  # one that is worth an event
+        ("apart", "?"),  # it may be another ship's or a glitch, so a track must reach it at a speed like its own
+    ],
+    align=True,
+)
 FIX = np.dtype([("t", "i8"), ("lat", "f8"), ("lon", "f8")])
 STEP = np.dtype(
     [
@@ -28,9 +53,13 @@ STEP = np.dtype(
         ("born", "i8"),
         ("rival", FIX),
         ("rival_born", "i8"),
+        ("unheard_t", "i8"),  # of an `APPEND`: the track's report before, be it true or false
+        ("false_from", FIX),  # the first of the false reports that this one closes; `rival` is then the last true one
         ("odometer_m", "f4"),
         ("slot", "i4"),
         ("action", "i1"),
+        ("reason", "i1"),  # of a `REFUSE`: index into `REASONS`
+        ("falsity", "i1"),  # of one that closes a run of false reports; else 0
         ("ordinal", "i1"),
         ("rival_ordinal", "i1"),
         ("first", "?"),  # of its track
@@ -54,6 +83,35 @@ def metres_between(one: np.void, other: np.void) -> float:
 @part_of_kernel
 def reach_m(max_m_per_ms: float, apart_ms: int) -> float:
     return _FIX_ERROR_M + max_m_per_ms * (abs(apart_ms) + _STAMP_ERROR_MS)
+
+
+@part_of_kernel
+def knots_m(kn: float, ms: int) -> float:
+    return kn * (KNOT_M_PER_S / 1000) * ms
+
+
+@part_of_kernel
+def leap_m(limits: np.void, apart_ms: int, kn: float, other_kn: float) -> float:
+    """A longer step between reports with these speeds is a leap: over twice the speed, and 30 knots by default."""
+    taken_ms = abs(apart_ms) + _STAMP_ERROR_MS
+    most_m = limits["max_m_per_ms"] * taken_ms
+    if math.isnan(kn + other_kn):
+        return _LEAP_M + most_m
+    return _LEAP_M + min(most_m, max(most_m * 3 / 7, knots_m(2 * max(kn, other_kn), taken_ms)))
+
+
+@part_of_kernel
+def brisk_reach_m(limits: np.void, apart_ms: int, kn: float, other_kn: float) -> float:
+    """How far those speeds take a vessel, at a generous guess. They say little of a long step."""
+    most_m = leap_m(limits, apart_ms, kn, other_kn)
+    if abs(apart_ms) > _BRISK_MS or math.isnan(kn + other_kn):
+        return most_m
+    return min(most_m, _LEAP_M + knots_m(2 * max(kn, other_kn) + 5.0, abs(apart_ms) + _STAMP_ERROR_MS))
+
+
+@part_of_kernel
+def refuse(step: np.void, reason: int) -> None:
+    step["action"], step["reason"], step["slot"], step["falsity"] = REFUSE, reason, NONE, 0
 
 
 @part_of_kernel

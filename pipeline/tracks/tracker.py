@@ -5,14 +5,27 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pipeline.identity.registry import Registry
 from pipeline.state.arrays import Arrays
 from pipeline.state.declared import Stateful, array
-from pipeline.tracks.association import LIMITS, MAX_STRAYS, STEPS_A_ROW, TICK, TRACK, VESSEL, place
+from pipeline.tracks.association import MAX_STRAYS, STEPS_A_ROW, TRACK, VESSEL, place
 from pipeline.tracks.batches import POINT, RUN, WINDOW, Settled, Windows
+from pipeline.tracks.doubts import HELD, sift
 from pipeline.tracks.reorder import ReorderBuffer
-from pipeline.tracks.rows import NO_ROWS, ROW, Names, by_vessel
+from pipeline.tracks.rows import NO_ROWS, ROW, TICK, Names, by_vessel
 from pipeline.tracks.settings import TrackSettings
-from pipeline.tracks.steps import APPEND, INSERT, NEVER, NONE, STEP, with_free_rows
+from pipeline.tracks.steps import (
+    DUPLICATE,
+    INSERT,
+    LIMITS,
+    NEVER,
+    NONE,
+    REDUNDANT,
+    REFUSE,
+    SIFTED,
+    STEP,
+    with_free_rows,
+)
 from pipeline.tracks.windows import SlidingWindows
 from pipeline.units import DAY_MS, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
@@ -31,6 +44,13 @@ class Tracked:
     accepted: int
     steps: np.ndarray = field(default_factory=lambda: np.zeros(0, STEP))
     """For stages that cannot wait for a window. Each step is in one batch, no later than the windows that it fires."""
+    silent_ms: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    """By slot, how long each track has surely been silent, or 0. Only the last batch of `pass_time` has it."""
+
+    @property
+    def listed(self) -> np.ndarray:
+        """Which rejects are worth a row each. The others say nothing new, and can be much of a feed."""
+        return (self.reasons != DUPLICATE) & (self.reasons != REDUNDANT)
 
     @classmethod
     def of_rejects(cls, rows: np.ndarray, reason: int) -> "Tracked":
@@ -51,15 +71,20 @@ class Tracker(Stateful):
     _strays = array(ROW, shape=(0, MAX_STRAYS))
     _tracks = array(TRACK)
     _free = array(np.int32, shape=(1,))
+    _held = array(HELD)
+    _free_held = array(np.int32, shape=(1,))
+    _late_t = array(np.int64, shape=(1,))  # of the newest report that came late
 
     def __init__(self, settings: TrackSettings) -> None:
         lateness_ms, silence_ms = int(settings.lateness_min * MINUTE_MS), settings.silence_h * HOUR_MS
         pause_ms, forget_ms = min(settings.step_min * MINUTE_MS, silence_ms), settings.forget_days * DAY_MS
         max_m_per_ms = settings.max_speed_kn * KNOT_M_PER_S / 1000
-        limits = pause_ms, lateness_ms, silence_ms, max(forget_ms, silence_ms), max_m_per_ms
+        max_late_ms = max(lateness_ms, int(settings.max_late_h * HOUR_MS))
+        limits = pause_ms, lateness_ms, max_late_ms, silence_ms, max(forget_ms, silence_ms), max_m_per_ms
         self._limits: np.ndarray = np.array([limits], LIMITS)
-        self._reorder, self._windows = ReorderBuffer(lateness_ms, max_m_per_ms), SlidingWindows(settings)
+        self._reorder, self._windows = ReorderBuffer(self._limits), SlidingWindows(settings)
         self._mmsis = np.zeros(0, np.int64)  # those of `_vessels`, which are in this order
+        self._registry = Registry(int(self._limits["forget_ms"][0]))
         self.names: Names = {}
 
     def __len__(self) -> int:
@@ -69,6 +94,11 @@ class Tracker(Stateful):
     def sources(self) -> np.ndarray:
         """For each vessel, the source of its last message."""
         return self._vessels["source"]
+
+    @property
+    def pending(self) -> int:
+        """Reports that are neither accepted nor rejected yet."""
+        return int(self._vessels["stray_count"].sum() + self._vessels["watch"]["reports"].sum())
 
     def heard_t(self, mmsis: np.ndarray) -> np.ndarray:
         """When each vessel was last heard, or `NEVER`."""
@@ -81,25 +111,26 @@ class Tracker(Stateful):
         """`feed_t` is how far each source had got before the rows: it shows which vessels are always behind."""
         self.names.update(names)
         rows = by_vessel(rows)
+        self._registry.identify(rows, self.names)
         return self._run(rows, self._enrol(rows["mmsi"]), feed_t)
 
     def pass_time(self, feed_t: int | np.ndarray) -> Iterator[Tracked]:
         """Close what has gone silent, and forget what has long been so. One time for all vessels, or one each."""
-        vessels, ticks = self._vessels, np.zeros(len(self), ROW)
-        ticks["t"], ticks["flags"] = feed_t - vessels["lag_ms"] - self._limits["lateness_ms"], TICK
-        yield from self._run(ticks, np.arange(len(self)), _NO_CLOCKS)
-        old = np.flatnonzero(ticks["t"] - vessels["heard_t"] > self._limits["forget_ms"])
-        if len(old):
-            self._vessels, self._mmsis = np.delete(vessels, old), np.delete(self._mmsis, old)
-            self._strays = np.delete(self._strays.view(np.uint8), old, axis=0).view(ROW)
-        if len(self.names) > 2 * len(self):
-            self.names = {key: self.names[key] for key in self._vessels["name"].tolist() if key in self.names}
+        now_t = feed_t - self._vessels["lag_ms"] - self._limits["lateness_ms"]
+        final_t = np.minimum(now_t, feed_t - self._limits["max_late_ms"])
+        yield from self._tick(now_t, final_t)
+        # An alert need not wait for late reports on a feed that has none.
+        silent_ms = self._silent_ms(np.where(now_t - self._late_t < DAY_MS, final_t, now_t))
+        self._forget(final_t)
+        yield replace(_NOTHING, silent_ms=silent_ms)
 
     def finish(self) -> Iterator[Tracked]:
-        return self.pass_time(END_OF_TIME)
+        end_t = np.full(len(self), END_OF_TIME)
+        yield from self._tick(end_t, end_t)
+        self._forget(end_t)
 
     def parts(self) -> dict[str, Stateful]:
-        return {"reorder": self._reorder, "windows": self._windows}
+        return {"reorder": self._reorder, "windows": self._windows, "registry": self._registry}
 
     def state(self) -> Arrays:
         texts = np.array([text.encode() for text in self.names.values()], np.bytes_)
@@ -108,8 +139,34 @@ class Tracker(Stateful):
     def load(self, state: Arrays) -> None:
         super().load(state)
         self._mmsis = self._vessels["mmsi"].copy()
+        self._registry.adopt(self._mmsis, self._vessels["name"], self._vessels["heard_t"])
         if "name_keys" in state:
             self.names = dict(zip(state["name_keys"].tolist(), map(bytes.decode, state["name_texts"]), strict=True))
+
+    def _tick(self, now_t: np.ndarray, final_t: np.ndarray) -> Iterator[Tracked]:
+        ticks = np.zeros(len(self), ROW)
+        ticks["t"], ticks["record_number"], ticks["flags"] = now_t, final_t, TICK
+        return self._run(ticks, np.arange(len(self)), _NO_CLOCKS)
+
+    def _silent_ms(self, clock_t: np.ndarray) -> np.ndarray:
+        vessels, silent_ms = self._vessels, np.zeros(len(self._tracks), np.int64)
+        decided = (vessels["stray_count"] == 0) & (vessels["watch"]["length"] == 0)
+        owners, ordinals = np.nonzero((vessels["slots"] != NONE) & decided[:, None])
+        slots = vessels["slots"][owners, ordinals]
+        heard_t = np.maximum(self._tracks["newest"]["t"][slots], self._tracks["false_until_t"][slots])
+        silent_ms[slots] = np.maximum(clock_t[owners] - heard_t, 0)
+        return silent_ms
+
+    def _forget(self, final_t: np.ndarray) -> None:
+        old = np.flatnonzero(final_t - self._vessels["heard_t"] > self._limits["forget_ms"])
+        if len(old):
+            self._vessels, self._mmsis = np.delete(self._vessels, old), np.delete(self._mmsis, old)
+            self._strays = np.delete(self._strays.view(np.uint8), old, axis=0).view(ROW)
+            self._registry.keep(self._mmsis)
+        if len(self.names) > 3 * len(self):
+            strays, held = self._strays["name"][self._vessels["stray_count"] > 0].ravel(), self._held["row"]["name"]
+            keys = np.unique(np.concatenate([self._registry.keys, self._vessels["name"], strays, held])).tolist()
+            self.names = {key: self.names[key] for key in keys if key in self.names}
 
     def _find(self, mmsis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         found = self._mmsis.searchsorted(mmsis)
@@ -127,23 +184,32 @@ class Tracker(Stateful):
         return self._mmsis.searchsorted(mmsis)
 
     def _run(self, rows: np.ndarray, vessel_of: np.ndarray, feed_t: np.ndarray) -> Iterator[Tracked]:
+        sifted, count = np.empty(len(rows) + len(self._held) - self._free_held[0], SIFTED), 0
+        while len(rows):
+            self._held, self._free_held = with_free_rows(self._held, self._free_held, 16)
+            memory = self._vessels, self._held, self._free_held, self._late_t, self._limits
+            taken, made = sift(*memory, rows, vessel_of, feed_t, sifted[count:])
+            rows, vessel_of, count = rows[taken:], vessel_of[taken:], count + made
+        yield from self._place(sifted[:count])
+
+    def _place(self, rows: np.ndarray) -> Iterator[Tracked]:
         while len(rows):
             steps, count = np.empty(min(2 * len(rows), _STEPS_AT_ONCE) + STEPS_A_ROW, STEP), 0
             while len(rows) and count + STEPS_A_ROW <= len(steps):
                 self._tracks, self._free = with_free_rows(self._tracks, self._free, 2)
                 memory = self._vessels, self._strays, self._tracks, self._free, self._limits
-                taken, made = place(*memory, rows, vessel_of, feed_t, steps[count:])
-                rows, vessel_of, count = rows[taken:], vessel_of[taken:], count + made
+                taken, made = place(*memory, rows, steps[count:])
+                rows, count = rows[taken:], count + made
             if count:
                 yield from self._follow(steps[:count])
 
     def _follow(self, steps: np.ndarray) -> Iterator[Tracked]:
         settled = self._reorder.follow(steps, len(self._tracks))
         actions = steps["action"]
-        refused = np.flatnonzero(actions < APPEND)
+        refused = np.flatnonzero(actions == REFUSE)
         rejects = steps["row"][refused] if len(refused) else NO_ROWS
         accepted = np.count_nonzero(actions <= INSERT) - len(refused)
-        rest = Tracked(_NOTHING.windows, settled, rejects, actions[refused], accepted, steps)
+        rest = Tracked(_NOTHING.windows, settled, rejects, steps["reason"][refused], accepted, steps)
         for heads, points in self._windows.follow(steps, len(self._tracks)):
             yield replace(rest, windows=Windows(heads, points, self.names))
             rest = _NOTHING

@@ -1,4 +1,4 @@
-"""The third pass: keeps each track's thinned window, and fires it."""
+"""The last pass: keeps each track's thinned window, and fires it."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.geo import distance_m
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.declared import Stateful, array, per_track
-from pipeline.tracks.batches import COARSE, POINT, WINDOW
+from pipeline.tracks.batches import AFTER_FALSE, COARSE, POINT, WINDOW
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.steps import (
     APPEND,
@@ -99,6 +99,7 @@ def _keep(ring: np.ndarray, step: np.void, bucket_ms: int) -> None:
                 old["t"] = NEVER
     kept = ring[row["t"] // bucket_ms % (BUCKETS + 1)]
     if kept["t"] < row["t"]:
+        after_false = kept["flags"] & AFTER_FALSE if row["t"] - kept["t"] < bucket_ms else 0
         kept["t"], kept["odometer_m"] = row["t"], step["odometer_m"]
         kept["lat"], kept["lon"] = (
             math.floor(row["lat"] * _PER_DEGREE + 0.5),
@@ -108,7 +109,7 @@ def _keep(ring: np.ndarray, step: np.void, bucket_ms: int) -> None:
         kept["heading"], kept["nav_status"], kept["flags"] = (
             _hundredths(row["heading"]),
             row["nav_status"],
-            row["flags"],
+            row["flags"] | after_false,
         )
 
 

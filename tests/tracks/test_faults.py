@@ -35,7 +35,27 @@ SCENES = {
     "two positions at one time": ([*sailing([0, 60]), report(60, 48.0034)], [[0, 60]], {"same_second": 1}),
     "newest first": (sailing([600, 480, 360, 240, 120, 0]), [[0, 120, 240, 360, 480, 600]], {}),
     "late, but in time": (sailing([0, 60, 1000, 120]), [[0, 60, 120, 1000]], {}),
-    "too late": (sailing([0, 60, 1100, 120]), [[0, 60, 1100]], {"late": 1}),
+    "three hours late, into a hole": (
+        sailing([0, 60, 9000, 10_900, 120, 5000]),
+        [[0, 60, 120, 5000, 9000, 10_900]],
+        {},
+    ),
+    "too late": (sailing([0, 60, 9000, 11_000, 120]), [[0, 60, 9000, 11_000]], {"late": 1}),
+    "late, into the end of a silence": (
+        sailing([0, 60, 6 * HOUR, 7 * HOUR, 5 * HOUR]),
+        [[0, 60, 5 * HOUR, 6 * HOUR, 7 * HOUR]],
+        {},
+    ),
+    "late, between close neighbours that have settled": (
+        sailing([*range(0, 5 * HOUR, 600), 4 * HOUR - 300]),
+        [list(range(0, 5 * HOUR, 600))],
+        {"redundant": 1},
+    ),
+    "after which the track waits for such reports too": (
+        sailing([*range(0, 5 * HOUR, 600), 4 * HOUR - 300, *range(5 * HOUR, 7 * HOUR, 600), 5 * HOUR + 300]),
+        [sorted([*range(0, 7 * HOUR, 600), 5 * HOUR + 300])],
+        {"redundant": 1},
+    ),
     "a late duplicate": (sailing([0, 60, 120, 180, 60]), [[0, 60, 120, 180]], {"duplicate": 1}),
     "a late jump": ([*sailing([0, 60, 800]), report(55, 48.05)], [[0, 60, 800]], {"jump": 1}),
     "a coarse position at a berth": (

@@ -10,10 +10,12 @@ import pyarrow as pa
 from pipeline.events.activity.roles import ANCHORED, FISHING
 from pipeline.events.activity.transitions import REST_KN
 from pipeline.events.spans import span_rows
+from pipeline.identity.declarations import names_of
 from pipeline.kernels import compiled
 from pipeline.state.declared import Stateful, per_track
-from pipeline.tracks.batches import Windows
-from pipeline.units import KNOT_M_PER_S, MINUTE_MS, SECOND_MS
+from pipeline.tracks.batches import AFTER_FALSE, Windows
+from pipeline.tracks.steps import knots_m
+from pipeline.units import MINUTE_MS
 
 FIX = np.dtype(
     [
@@ -21,6 +23,7 @@ FIX = np.dtype(
         ("lat", "f8"),
         ("lon", "f8"),
         ("step_ms", "i8"),  # since the track's previous fix, which is the row before; 0 on its first and on a lead-in
+        ("silent_ms", "i8"),  # the same, but 0 if false reports were heard in between
         ("odometer_m", "f4"),
         ("speed_kn", "f4"),
         ("window", "i4"),
@@ -30,7 +33,7 @@ FIX = np.dtype(
     ],
     align=True,
 )
-_LONG_STEP_MS = 10 * MINUTE_MS
+_LONG_STEP_MS, _LONG_STEP_M = 10 * MINUTE_MS, 600.0
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Observed:
     """`fixes[bounds[w] + 1 : bounds[w + 1]]` are new in window `w`."""
 
     def names(self, heads: np.ndarray) -> list[str | None]:
-        return [self.windows.names.get(key) or None for key in heads["name"].tolist()]
+        return names_of(heads["name"], self.windows.names)
 
     def rows(self, spans: np.ndarray, series: str | Sequence[str], **columns: Any) -> pa.Table:
         heads = self.windows.heads[spans["window"]]
@@ -92,15 +95,17 @@ def _gather(
         if head.first:
             point = points[min(head.fresh, head.stop - 1)]
             lead.t, lead.lat, lead.lon, lead.odometer_m, lead.kind = point.t, point.lat, point.lon, point.odometer_m, -1
-        lead.step_ms, lead.window = 0, window
+        lead.step_ms, lead.silent_ms, lead.window = 0, 0, window
         for index in range(head.fresh, head.stop):
             row += 1
             point, fix, before = points[index], fixes[row], fixes[row - 1]
             fix.t, fix.lat, fix.lon, fix.odometer_m = point.t, point.lat, point.lon, point.odometer_m
             fix.step_ms, fix.speed_kn, fix.nav_status = point.t - before.t, point.sog, point.nav_status
-            if fix.step_ms > _LONG_STEP_MS:  # slow at both ends of a long step is not slow throughout
-                made_good_kn = (point.odometer_m - before.odometer_m) * (SECOND_MS / KNOT_M_PER_S) / fix.step_ms
-                fix.speed_kn = max(made_good_kn, point.sog)
+            fix.silent_ms = 0 if point.flags & AFTER_FALSE else fix.step_ms
+            # Slow at both ends of a long step is not slow throughout.
+            step_m, was_kn = point.odometer_m - before.odometer_m, points[max(index - 1, head.start)].sog
+            if fix.step_ms > _LONG_STEP_MS or step_m > _LONG_STEP_M + knots_m(was_kn, fix.step_ms):
+                fix.speed_kn = max(step_m / knots_m(1.0, max(fix.step_ms, 1)), point.sog)
             # A lead-in that is not in the window was followed by a silence, and says nothing of what came after.
             earlier = lead.kind if head.fresh > head.start else -1
             fix.kind = event.kind if point.t >= event.since else earlier
