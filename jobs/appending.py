@@ -6,8 +6,7 @@ from itertools import pairwise
 from jobs.analysis import Analysis
 from jobs.taken import Taken
 from pipeline.errors import UserError
-from pipeline.formats import ReadSettings, Split, plan
-from pipeline.formats.sources.files import find_files
+from pipeline.formats import ReadSettings, Split, find_files, plan
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.ledger import Ledger
 from pipeline.settings import option_name
@@ -37,7 +36,7 @@ def earlier_ledger(out: Folder, analysis: Analysis, append: bool) -> Ledger:
 
 
 def new_splits(inputs: list[str], read: ReadSettings, out: Folder, taken: Taken) -> list[Split]:
-    files = find_files(inputs)
+    files = find_files(inputs, out.location)
     new = {file.path for file in files if taken.is_new(file)}
     if skipped := [file.name for file in files if file.path not in new]:
         more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
@@ -45,8 +44,8 @@ def new_splits(inputs: list[str], read: ReadSettings, out: Folder, taken: Taken)
     if not new:
         return []
     # The file before a new one can show its order of day and month, or hold the start of its first NMEA message.
-    lead_ins = {before.path for before, after in pairwise(files) if after.path in new}
-    return [split for split in plan(sorted(new | lead_ins), read) if split.path in new]
+    wanted = new | {before.path for before, after in pairwise(files) if after.path in new}
+    return [split for split in plan([file for file in files if file.path in wanted], read) if split.path in new]
 
 
 def say_what_changed(out: Folder, analysis: Analysis) -> None:

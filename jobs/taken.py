@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.formats.sources.files import Source
+from pipeline.formats import Source
 
 _SAMPLES, _SAMPLE_BYTES = 16, 256 << 10
 
@@ -20,7 +20,7 @@ class Taken:
 
     def is_new(self, source: Source) -> bool:
         """It is then added to `files`."""
-        about = {"path": source.path, "size_bytes": source.size_bytes, "modified_ns": getattr(source, "modified_ns", 0)}
+        about = {"path": source.path, "size_bytes": source.size_bytes, "modified_ns": source.modified_ns}
         if tuple(about.values()) in self._seen:
             return False
         self.files.append(about | {"digest": (digest := _digest(source))})

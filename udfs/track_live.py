@@ -10,15 +10,22 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ValueStateDescriptor
 
 from models.serving import ModelFolders, ServedModels
+from pipeline.engine.in_step import MOST_ROWS
 from pipeline.engine.live import LiveShard
+from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet
 from pipeline.engine.recipe import Recipe
-from pipeline.tracks.ahead import HOLD_MS
+from pipeline.output.counts import PENDING
+from pipeline.output.ledger import Snapshots
+from pipeline.state.stored import is_ipc
 from udfs.across_live import sighting_records
 from udfs.outlets import StreamOutlet
 from udfs.records import Routing
 from udfs.stored_shard import ShardStates, StoredShard
 from udfs.track_metrics import TrackMetrics
+
+_OPENING_MS = 2_000
+"""A new job's first rows wait this long, for partitions that were empty when it was submitted."""
 
 
 @dataclass
@@ -28,11 +35,17 @@ class _Working:
     shard: LiveShard
     number: int
     stored: StoredShard
+    taken_over: list[Outputs]
+    """What carrying on from a backfill gave, until it has been put out."""
     timer_ms: int = 0
+    pending: int = -1
 
 
 class TrackLive(KeyedProcessFunction):
-    """`recipes` are those that the job has run with, by fingerprint; the last is today's."""
+    """`recipes` are those that the job has run with, by fingerprint; the last is today's.
+
+    A shard with no state in Flink starts from `backfilled`, if given.
+    """
 
     def __init__(
         self,
@@ -42,9 +55,10 @@ class TrackLive(KeyedProcessFunction):
         awaited: tuple[int, ...],
         routing: Routing,
         outlet: StreamOutlet,
+        backfilled: Snapshots | None = None,
     ) -> None:
         self._recipes, self._folders, self._topic, self._awaited = recipes, folders, topic, awaited
-        self._routing, self._outlet = routing, outlet
+        self._routing, self._outlet, self._backfilled = routing, outlet, backfilled
 
     def open(self, runtime_context: RuntimeContext) -> None:
         self._outlet.open("track")
@@ -60,32 +74,41 @@ class TrackLive(KeyedProcessFunction):
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         key, wall_ms = context.get_current_key(), int(time.time() * 1000)
-        working = self._working.get(key) or self._restore(key)
+        if key not in self._working:
+            yield from self._put(self._restore(key).taken_over.pop())
+        working = self._working[key]
         handled = working.shard.handle(packed, wall_ms)
         working.stored.add(handled.entry, working.shard.snapshot)
         out = handled.outputs
-        self._metrics.count(out.counts)
+        if (pending := working.shard.pending) != working.pending:
+            out.counts[f"{PENDING}{working.number}"], working.pending = pending + 1, pending
         if handled.arrival_ms:
             self._metrics.lag_ms = wall_ms - handled.arrival_ms
-        yield from self._outlet.put(out.tables, out.counts)
+        yield from self._put(out)
         if handled.sighted_t is not None:
             yield from sighting_records(self._routing, out.sightings, working.number, handled.sighted_t)
-        if working.shard.is_waiting and working.timer_ms <= wall_ms:
-            working.timer_ms = wall_ms + HOLD_MS
+        if (waits_ms := working.shard.waits_ms) and not wall_ms < working.timer_ms <= wall_ms + waits_ms:
+            working.timer_ms = wall_ms + waits_ms
             context.timer_service().register_processing_time_timer(working.timer_ms)
 
     def on_timer(self, timestamp: int, context: KeyedProcessFunction.OnTimerContext) -> Iterator[Any]:
         return self.process_element(Packet().to_bytes(), context)
 
+    def _put(self, out: Outputs) -> Iterator[Any]:
+        self._metrics.count(out.counts)
+        return self._outlet.put(out.tables, out.counts)
+
     def _restore(self, key: int) -> _Working:
         number, earlier, current = self._routing.keys.index(key), self._recipe.value(), list(self._recipes)[-1]
         # Each shard has a limit of its own, so that they do not all take a snapshot at once.
-        stored = StoredShard(self._states, 0.5 + 0.5 * number / self._routing.shards)
+        stored, out = StoredShard(self._states, 0.5 + 0.5 * number / self._routing.shards), Outputs()
         # A journal gives the rows that went out only under the settings that it was written with.
         shard = self._new_shard(earlier if earlier in self._recipes else current)
-        shard.restore(*stored.read())
-        working = self._working[key] = _Working(shard, number, stored)
-        if earlier != current:
+        shard.restore(*(read := stored.read()))
+        if earlier is None and self._backfilled:
+            out = shard.take_over(self._backfilled.read(f"shard-{number}"))
+        working = self._working[key] = _Working(shard, number, stored, [out])
+        if earlier != current or not is_ipc(read[0]):
             working.shard = self._new_shard(current)
             working.shard.restore(snapshot := shard.snapshot(), [])
             stored.replace(snapshot)
@@ -93,7 +116,8 @@ class TrackLive(KeyedProcessFunction):
         return working
 
     def _new_shard(self, recipe: str) -> LiveShard:
-        return LiveShard(self._recipes[recipe], self._models, self._locate, self._awaited)
+        limits = {"opening_ms": _OPENING_MS, "most_rows": MOST_ROWS // self._routing.shards}
+        return LiveShard(self._recipes[recipe], self._models, self._locate, self._awaited, **limits)
 
     def _locate(self, partition: int, offset: int) -> str:
         return f"{self._topic}/{partition}@{offset}"

@@ -33,7 +33,7 @@ def command(
 
     Exits with status 3 if a file was damaged; what could be read of it is kept.
     """
-    splits, console = plan(inputs, reading), Console(stderr=True)
+    splits, console = plan(inputs, reading, out=out), Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
     read_task = progress.add_task("Reading", total=sum(split.size_bytes for split in splits))
     task = progress.add_task("Compressing", total=None)

@@ -8,7 +8,7 @@ from pipeline.tracks.steps import NEVER
 
 RECENT_REPORTS = 255
 IDLE_MS = 30_000
-"""A partition that has had nothing for this long, while others had, follows their clocks."""
+"""A partition whose clock has stood for this long, while others moved, follows their clocks."""
 _FEWEST_REPORTS = 5
 _LONGEST_STEP_MS = 1_000
 _CLOCK = np.dtype([("t", "i8"), ("highest_t", "i8"), ("idle_ms", "i8")])
@@ -21,11 +21,12 @@ class RecentMedian:
     """
 
     def __init__(self) -> None:
-        self._recent = np.zeros(0, np.int64)
+        self._recent, self.t = np.zeros(0, np.int64), NEVER
 
     def after(self, times: np.ndarray) -> int:
         self._recent = recent = np.concatenate([self._recent, times])[-RECENT_REPORTS:]
-        return int(np.sort(recent)[(len(recent) - 1) // 2]) if len(recent) >= _FEWEST_REPORTS else NEVER
+        self.t = int(np.sort(recent)[(len(recent) - 1) // 2]) if len(recent) >= _FEWEST_REPORTS else NEVER
+        return self.t
 
 
 class FeedClocks(Stateful):
@@ -38,17 +39,22 @@ class FeedClocks(Stateful):
         self._know(max(awaited, default=0))
         self._clocks["idle_ms"][list(awaited)] = 0
 
-    def set(self, readings: list[tuple[int, int]], wall_ms: int) -> None:
-        if not readings:
+    def set(self, readings: list[tuple[int, int]], without_positions: list[int], wall_ms: int) -> None:
+        """A partition is idle unless its clock moves: static messages, or a stuck receiver, hold up no other."""
+        if not readings and not without_positions:
             return
         # Time in which the job stood still makes no partition idle.
         self._clocks["idle_ms"] += min(max(wall_ms - self._wall_ms, 0), _LONGEST_STEP_MS)
         self._wall_ms = wall_ms
+        for partition in without_positions:
+            self._know(partition)
+            if self._clocks["t"][partition] == NEVER:
+                self._clocks["idle_ms"][partition] = IDLE_MS
         for partition, t in readings:
             self._know(partition)
             old_t, highest_t, _ = self._clocks[partition].tolist()
-            t = old_t if t == NEVER else min(t, wall_ms)
-            self._clocks[partition] = t, max(t, highest_t), 0
+            if t != NEVER and (t := min(t, wall_ms)) != old_t:
+                self._clocks[partition] = t, max(t, highest_t), 0
 
     def highest_t(self, partitions: np.ndarray) -> np.ndarray:
         return self._clocks["highest_t"].take(partitions, mode="clip")
@@ -56,7 +62,11 @@ class FeedClocks(Stateful):
     def now_t(self) -> np.ndarray:
         """By partition."""
         times, idle = self._clocks["t"], self._clocks["idle_ms"] >= IDLE_MS
-        return np.where(idle, np.maximum(times, times[~idle].min()), times) if not idle.all() else times.copy()
+        return (
+            np.where(idle, np.maximum(times, times[~idle].min()), times)
+            if not idle.all()
+            else np.full(len(times), times.max())
+        )
 
     def _know(self, partition: int) -> None:
         if partition >= (known := len(self._clocks)):

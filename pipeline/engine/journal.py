@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import orjson
 
+from pipeline.engine.in_step import Progress
 from pipeline.engine.packets import Packet
 from pipeline.engine.stages import Models
 from pipeline.events.activity.settings import EventSettings
@@ -31,7 +32,9 @@ class Entry:
     """For each kind of question, the `keys` of `window_keys` and a row of `values` for each."""
 
     def to_bytes(self) -> bytes:
-        about = {"wall_ms": self.wall_ms, "names": list(self.packet.names.items()), "clocks": self.packet.clocks}
+        packet = self.packet
+        about = {"wall_ms": self.wall_ms, "names": list(packet.names.items()), "clocks": packet.clocks}
+        about |= {"progress": list(map(tuple, packet.progress)), "is_mixed": packet.is_mixed}
         return to_bytes({"about": json_array(about), "rows": self.packet.rows} | self.answers)
 
     @classmethod
@@ -41,7 +44,9 @@ class Entry:
             return cls(Packet(conformed(migrated({"rows": rows}, 1)["rows"], ROW), names, clocks), wall_ms, {})
         answers = from_bytes(stored)
         about, rows = orjson.loads(answers.pop("about").tobytes()), conformed(answers.pop("rows"), ROW)
-        return cls(Packet(rows, dict(about["names"]), about["clocks"]), about["wall_ms"], answers)
+        progress = list(map(Progress._make, about["progress"]))
+        packet = Packet(rows, dict(about["names"]), about["clocks"], progress=progress, is_mixed=about["is_mixed"])
+        return cls(packet, about["wall_ms"], answers)
 
 
 class JournalledModels:

@@ -4,21 +4,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 
+from pipeline.engine.archive import FIRST_SOURCE, ArchiveShard, Sources
 from pipeline.engine.clocks import FeedClocks
+from pipeline.engine.in_step import TICK_MS, UNKNOWN, InStep
 from pipeline.engine.journal import Entry, JournalledModels
 from pipeline.engine.outputs import Outputs
-from pipeline.engine.packets import Packet
+from pipeline.engine.overlap import Overlap
+from pipeline.engine.packets import Packet, names_in
 from pipeline.engine.recipe import Recipe
 from pipeline.engine.stages import Engine, Models
 from pipeline.events.encounters.proximity import GRID_MS, SIGHTING, SIGHTING_LAG_MS
-from pipeline.output.counts import REJECTED, STATICS, count_values
+from pipeline.output.counts import OVERLAP, REJECTED, STATICS, count_values
 from pipeline.reports import REJECTS
 from pipeline.state.arrays import Arrays, concatenated, conformed
 from pipeline.state.declared import Stateful, number
-from pipeline.state.stored import from_bytes, table_in, to_bytes
-from pipeline.tracks.ahead import AheadGate
-from pipeline.tracks.rows import STATIC, Locate, take
+from pipeline.state.stored import from_bytes, json_array, table_in, to_bytes
+from pipeline.tracks.ahead import HOLD_MS, AheadGate
+from pipeline.tracks.rows import STATIC, Locate, Names, take
 from pipeline.tracks.steps import FUTURE_TIME, NEVER
 from pipeline.tracks.tracker import Tracked
 from pipeline.units import MINUTE_MS
@@ -39,24 +43,32 @@ class LiveShard(Stateful):
     _swept_minutes = number(NEVER)
     _sighted_t = number(NEVER)
 
-    def __init__(self, recipe: Recipe, models: Models, locate: Locate, awaited: tuple[int, ...] = ()) -> None:
-        self._models = JournalledModels(models)
-        self._engine, self._gate, self._clocks = (
-            Engine(recipe, self._models, locate),
-            AheadGate(recipe.track.max_late_h),
-            FeedClocks(awaited),
-        )
+    def __init__(
+        self, recipe: Recipe, models: Models, locate: Locate, awaited: tuple[int, ...] = (), **in_step: int
+    ) -> None:
+        """`awaited` partitions hold messages that the job has yet to see. `in_step` are the limits of `InStep`."""
+        self._recipe, self._models, self._locate_message = recipe, JournalledModels(models), locate
+        self._engine, self._gate = Engine(recipe, self._models, self._locate), AheadGate(recipe.track.max_late_h)
+        self._clocks, self._in_step, self._overlap = FeedClocks(awaited), InStep(awaited, **in_step), Overlap()
         self._sighting_delay_ms = int((2 * recipe.track.step_min + recipe.track.lateness_min) * MINUTE_MS)
         self._sightings = [np.zeros(0, SIGHTING)]
+        self._names: Names = {}  # of the rows that wait
+        self._sources: Sources = {}
 
     @property
     def vessels(self) -> int:
         return len(self._engine.tracker)
 
     @property
-    def is_waiting(self) -> bool:
-        """It holds a report that only time can decide on. An empty packet tells it the time."""
-        return self._gate.holds
+    def pending(self) -> int:
+        """Reports that are neither accepted nor rejected yet."""
+        ahead = int(np.count_nonzero(self._gate.held["flags"] & STATIC == 0)) if self._gate.holds else 0
+        return ahead + self._in_step.reports + getattr(self._engine.tracker, "pending", 0)
+
+    @property
+    def waits_ms(self) -> int:
+        """If it holds reports that only time can decide on: how soon it wants an empty packet, to tell it the time."""
+        return TICK_MS if self._in_step.holds else HOLD_MS if self._gate.holds else 0
 
     def handle(self, packed: bytes, wall_ms: int) -> Handled:
         packet = Packet.from_bytes(packed)
@@ -64,15 +76,34 @@ class LiveShard(Stateful):
         entry = Entry(packet, wall_ms, self._models.take_answers())
         return Handled(outputs, sighted_t, entry.to_bytes(), packet.arrival_ms)
 
+    def take_over(self, backfilled: Arrays) -> Outputs:
+        """Carry on from an `ArchiveShard`'s state. It gives the events that are open, and uses the last rows."""
+        archive, out = ArchiveShard(self._recipe, self._models, {}), Outputs()
+        archive.load(backfilled)
+        archive.open_rows.announce(out)
+        self._engine.load(archive.engine.state())
+        rows, self._names, self._sources = archive.unused_rows, archive.names, archive.sources
+        self._overlap.begin(rows, archive.used_until_t, archive.cut_t)
+        self._gate.held = take(rows, ahead := rows["t"] > archive.cut_t)
+        self._engine.run(self._engine.tracker.feed(take(rows, ~ahead), self._names), out)
+        self._models.take_answers()
+        self._sightings, out.sightings = self._sightings + out.sightings, []
+        return out
+
     def parts(self) -> dict[str, Stateful]:
-        return {"engine": self._engine, "gate": self._gate, "clocks": self._clocks}
+        before_the_engine = {"overlap": self._overlap, "gate": self._gate, "in_step": self._in_step}
+        return before_the_engine | {"engine": self._engine, "clocks": self._clocks}
 
     def state(self) -> Arrays:
-        return super().state() | {"sightings": concatenated(self._sightings)}
+        self._names = names_in(concatenated([self._gate.held, self._in_step.held]), self._names)
+        texts = json_array([list(self._names.items()), list(self._sources.items())])
+        return super().state() | {"sightings": concatenated(self._sightings), "texts": texts}
 
     def load(self, state: Arrays) -> None:
         super().load(state)
         self._sightings = [conformed(state.get("sightings", self._sightings[0]), SIGHTING)]
+        if "texts" in state:
+            self._names, self._sources = map(dict, orjson.loads(state["texts"].tobytes()))
 
     def snapshot(self) -> bytes:
         return to_bytes(self.state())
@@ -87,19 +118,20 @@ class LiveShard(Stateful):
             self._models.take_answers()
 
     def _step(self, packet: Packet, wall_ms: int) -> tuple[Outputs, int | None]:
-        out, tracker = Outputs(), self._engine.tracker
-        if packet.rejects:
-            out.add(REJECTS, rejects := table_in(np.frombuffer(packet.rejects, np.uint8)))
-            count_values(out.counts, REJECTED, rejects["reason"])
-        out.counts[STATICS] += int(np.count_nonzero(packet.rows["flags"] & STATIC))
-        before_t = self._clocks.now_t()
-        self._clocks.set(packet.clocks, wall_ms)
-        tracker.names.update(packet.names)
-        rows, ahead = self._gate.sift(packet.rows, self._clocks.highest_t, tracker.heard_t, wall_ms)
+        out, tracker, before_t = Outputs(), self._engine.tracker, self._now_t()
+        rows = self._without_overlap(packet, out)
+        out.counts[STATICS] += int(np.count_nonzero(rows["flags"] & STATIC))
+        silent = [each.partition for each in packet.progress if each.standing == UNKNOWN]
+        self._clocks.set(packet.clocks, silent, wall_ms)
+        self._names |= packet.names
+        rows, ahead = self._gate.sift(rows, self._clocks.highest_t, tracker.heard_t, wall_ms)
         if len(ahead):
+            tracker.names |= names_in(ahead, self._names)
             self._engine.run([Tracked.of_rejects(take(ahead, ahead["flags"] & STATIC == 0), FUTURE_TIME)], out)
+        rows = self._in_step.sift(rows, packet.progress, packet.is_mixed, wall_ms)
+        names, self._names = (names_in(rows, self._names), self._names) if self.waits_ms else (self._names, {})
         if len(rows):
-            self._engine.run(tracker.feed(rows, {}, before_t), out)
+            self._engine.run(tracker.feed(rows, names, before_t), out)
         sighted_t = self._pass_time(out)
         self._sightings += out.sightings
         out.sightings = []
@@ -107,15 +139,37 @@ class LiveShard(Stateful):
             out.sightings, self._sightings = self._sightings, [np.zeros(0, SIGHTING)]
         return out, sighted_t
 
+    def _without_overlap(self, packet: Packet, out: Outputs) -> np.ndarray:
+        """The packet's new rows. Its new rejects go to `out`."""
+        rows = packet.rows
+        if packet.rejects:
+            rejects = table_in(np.frombuffer(packet.rejects, np.uint8))
+            out.counts[OVERLAP] += int((known := self._overlap.among_rejects(rejects)).sum())
+            out.add(REJECTS, rejects := rejects.filter(~known))
+            count_values(out.counts, REJECTED, rejects["reason"])
+        if (known := self._overlap.among(rows)).any():
+            out.counts[OVERLAP] += int(np.count_nonzero(known & (rows["flags"] & STATIC == 0)))
+            rows = take(rows, ~known)
+        return rows
+
+    def _now_t(self) -> np.ndarray:
+        """By partition."""
+        return np.minimum(self._clocks.now_t(), self._in_step.until_t)
+
     def _pass_time(self, out: Outputs) -> int | None:
-        now_t, tracker = self._clocks.now_t(), self._engine.tracker
+        now_t, tracker = self._now_t(), self._engine.tracker
         minutes = int((np.maximum(now_t, 0) // MINUTE_MS).sum())
         if minutes == self._swept_minutes:
             return None
-        self._swept_minutes = minutes
-        self._engine.run(tracker.pass_time(now_t.take(tracker.sources, mode="clip")), out)
-        sighted_t = (int(now_t.min()) - self._sighting_delay_ms - SIGHTING_LAG_MS) // GRID_MS * GRID_MS
+        self._swept_minutes, slowest_t = minutes, int(now_t.min())
+        self._overlap.pass_time(slowest_t)
+        # A vessel that was last heard in an archive may be in any partition.
+        self._engine.run(tracker.pass_time(np.append(now_t, slowest_t).take(tracker.sources, mode="clip")), out)
+        sighted_t = (slowest_t - self._sighting_delay_ms - SIGHTING_LAG_MS) // GRID_MS * GRID_MS
         if sighted_t <= self._sighted_t:
             return None
         self._sighted_t = sighted_t
         return sighted_t
+
+    def _locate(self, source: int, number: int) -> str:
+        return self._locate_message(source, number) if source < FIRST_SOURCE else f"{self._sources[source]}{number}"

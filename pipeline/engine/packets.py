@@ -1,4 +1,4 @@
-"""What crosses Flink from decode to a shard: a batch of rows as one record."""
+"""What crosses Flink from decode to a shard: a batch of rows as one record. These bytes are never stored."""
 
 import struct
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import orjson
 
+from pipeline.engine.in_step import Progress
 from pipeline.reports import Decoded
 from pipeline.state.arrays import concatenated
 from pipeline.tracks.rows import NO_ROWS, ROW, Names, take, to_rows
@@ -27,18 +28,31 @@ class Packet:
     """Live: when the batch's oldest message entered Kafka."""
     rejects: bytes = b""
     """Live: what decode refused, for the shard to pass on."""
+    progress: list[Progress] = field(default_factory=list)
+    is_mixed: bool = False
+    """Live: a vessel has been seen in two partitions."""
 
     def to_bytes(self) -> bytes:
-        about = orjson.dumps([list(self.names.items()), self.clocks, self.arrival_ms])
+        about = orjson.dumps(
+            [list(self.names.items()), self.clocks, self.arrival_ms, list(map(tuple, self.progress)), self.is_mixed]
+        )
         return b"".join([_SIZES.pack(len(about), len(self.rejects)), about, self.rejects, self.rows.tobytes()])
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Packet":
         about_size, rejects_size = _SIZES.unpack_from(packed)
         rejects_at, rows_at = _SIZES.size + about_size, _SIZES.size + about_size + rejects_size
-        names, clocks, arrival_ms = orjson.loads(packed[_SIZES.size : rejects_at])
+        names, clocks, arrival_ms, progress, is_mixed = orjson.loads(packed[_SIZES.size : rejects_at])
         rows = np.frombuffer(packed, ROW, offset=rows_at)
-        return cls(rows, dict(names), clocks, arrival_ms, packed[rejects_at:rows_at])
+        return cls(
+            rows,
+            dict(names),
+            clocks,
+            arrival_ms,
+            packed[rejects_at:rows_at],
+            list(map(Progress._make, progress)),
+            is_mixed,
+        )
 
 
 def rows_of(decoded: Decoded, source: int) -> tuple[np.ndarray, Names]:

@@ -10,6 +10,10 @@ from pipeline.errors import UserError
 Counts = Counter[str]
 READ, BYTES_READ, ACCEPTED, STATICS, WINDOWS = "read", "bytes_read", "accepted", "statics", "windows"
 REJECTED, ROWS, EVENTS_OF, VERTICES = "rejected/", "rows/", "events/", "vertices"
+PENDING = "pending/"
+"""Live: not a sum, but one more than the reports that a shard now holds undecided."""
+OVERLAP = "overlap"
+"""Live: reports that the backfill before it already had."""
 BEFORE_CUT = "before_cut"
 """Of the `late`, those that an append refused for being older than the results that it carried on from."""
 
@@ -31,7 +35,7 @@ def summary_of(counts: Counts) -> dict[str, Any]:
         "rejected": rejected,
         "static_messages": counts[STATICS],
         "rows": under(ROWS, counts),
-    }
+    } | ({"overlap": counts[OVERLAP]} if counts[OVERLAP] else {})
 
 
 def refuse_if_none_accepted(counts: Counts) -> None:

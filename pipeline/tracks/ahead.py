@@ -21,7 +21,7 @@ class AheadGate(Stateful):
     It is refused when the vessel goes on at the old time, or when a leap of months is still alone after `HOLD_MS`.
     """
 
-    _held = array(ROW)
+    held = array(ROW)
     _since_ms = number(0)
 
     def __init__(self, max_late_h: float) -> None:
@@ -29,7 +29,7 @@ class AheadGate(Stateful):
 
     @property
     def holds(self) -> bool:
-        return len(self._held) > 0
+        return len(self.held) > 0
 
     def sift(
         self,
@@ -43,7 +43,7 @@ class AheadGate(Stateful):
             self._since_ms = wall_ms
             if not (rows["t"] > feed_t(rows["source"]) + self._leap_ms).any():
                 return rows, NO_ROWS
-        rows = by_vessel(concatenated([self._held, rows]))
+        rows = by_vessel(concatenated([self.held, rows]))
         t, mmsi = rows["t"], rows["mmsi"]
         same = np.r_[False, mmsi[1:] == mmsi[:-1]]
         before_t = np.maximum(np.where(same, np.roll(t, 1), -1), np.maximum(vessel_t(mmsi), feed_t(rows["source"])))
@@ -58,6 +58,6 @@ class AheadGate(Stateful):
             in_order = rows["source"][start:leap] == rows["source"][leap]  # offsets of two partitions do not compare
             went_on = (in_order & (rows["record_number"][start:leap] > rows["record_number"][leap:stop].max())).any()
             (refuse if went_on or (months and overdue) else hold)[leap:stop] = True
-        self._held = take(rows, hold)
+        self.held = take(rows, hold)
         self._since_ms = wall_ms if overdue else self._since_ms
         return take(rows, ~(hold | refuse)), take(rows, refuse)

@@ -10,7 +10,7 @@ import pytest
 from models.serving import ModelFolders, ServedModels
 from pipeline.engine.live import LiveShard
 from pipeline.engine.packets import Packet
-from pipeline.engine.partitioning import Partitioner
+from pipeline.engine.partitioning import Partitioner, Read
 from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.reports import REPORTS
@@ -43,7 +43,7 @@ class Feed(Results):
         for start in range(0, len(reports), batch):
             self.wall_ms += 100
             part = decoded(reports[start : start + batch], self.sent + start)
-            for _, packet in self.partitioner.packets({partition: part}, self.wall_ms, self.wall_ms):
+            for _, packet in self.partitioner.packets({partition: Read(part)}, self.wall_ms, self.wall_ms):
                 self.handle(packet)
         self.sent += len(reports)
         return self
@@ -95,7 +95,7 @@ def test_a_report_far_ahead_is_rejected_and_all_go_on(ahead_ms, batch):
 def test_a_last_report_years_ahead_is_rejected_live_and_in_an_archive():
     reports = pa.concat_tables([berthed(range(5), range(20)), berthed([2], [0], START_MS + 1000 * DAY_MS)])
     feed = Feed().send(reports)
-    assert feed.shard.is_waiting and feed.rejected == {}
+    assert feed.shard.waits_ms == HOLD_MS and feed.rejected == {}
     feed.wall_ms += HOLD_MS
     feed.handle(Packet().to_bytes())
     assert feed.rejected == archived(reports).rejected == {"future_time": 1}
