@@ -63,7 +63,7 @@ class LiveShard(Stateful):
     def pending(self) -> int:
         """Reports that are neither accepted nor rejected yet."""
         ahead = int(np.count_nonzero(self._gate.held["flags"] & STATIC == 0)) if self._gate.holds else 0
-        return ahead + self._in_step.reports + getattr(self._engine.tracker, "pending", 0)
+        return ahead + self._in_step.reports + self._engine.tracker.pending
 
     @property
     def waits_ms(self) -> int:

@@ -20,7 +20,7 @@ from pipeline.state.declared import Stateful
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import ACTIVITIES, Labels, activity_rows
 from pipeline.tracks.rows import Locate, reject_rows, take
-from pipeline.tracks.steps import DUPLICATE, REASONS
+from pipeline.tracks.steps import REASONS
 from pipeline.tracks.tracker import Tracked, Tracker
 
 
@@ -83,7 +83,7 @@ class Engine(Stateful):
         for reason, count in zip(REASONS, np.bincount(tracked.reasons).tolist(), strict=False):
             if count:
                 out.counts[REJECTED + reason] += count
-        kept = tracked.reasons != DUPLICATE
+        kept = tracked.listed
         if kept.any():
             reasons = [REASONS[reason] for reason in tracked.reasons[kept].tolist()]
             out.add(REJECTS, reject_rows(take(tracked.rejects, kept), reasons, self.tracker.names, self._locate))
