@@ -11,7 +11,9 @@ from pipeline.tracks.batches import POINT, Settled
 from pipeline.units import HOUR_MS
 
 MOST_POINTS = 20_000
-"""Bounds a track's state, a piece's size, and the quadratic worst case of the top-down methods."""
+"""Bounds a track's state, and the quadratic worst case of the top-down methods."""
+MOST_VERTICES = 4_000
+"""A piece must fit in one Kafka message, of 1 MB."""
 
 _OPEN = np.dtype([("slot", "i8"), ("first_t", "i8"), ("carried", "?"), ("size", "i8")])
 
@@ -47,7 +49,7 @@ class Buffered(Stateful):
             if ends and slot in self._open:
                 _, carried, stored = self._open.pop(slot)
                 finished.append((run, carried, np.frombuffer(stored, POINT)))
-        return self._pieces(finished) if finished else _NO_PIECES
+        return self._pieces(finished).cut(MOST_VERTICES) if finished else _NO_PIECES
 
     def _pieces(self, finished: list[tuple[int, bool, np.ndarray]]) -> Pieces:
         runs, carried, stretches = zip(*finished, strict=True)

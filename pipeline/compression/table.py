@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import shapely
 
 from pipeline.reports import MMSI
+from pipeline.state.arrays import concatenated
 from pipeline.tables import TIME, Column, Table
 from pipeline.tracks.batches import COARSE, track_ids
 from pipeline.tracks.labels import TRACK_ID
@@ -72,6 +74,19 @@ class Pieces:
     runs: np.ndarray
     offsets: np.ndarray
     vertices: np.ndarray
+
+    def cut(self, most: int) -> "Pieces":
+        """With at most so many vertices each. A piece that carries on starts with the last vertex of the one before."""
+        if not len(self.runs) or np.diff(self.offsets).max() <= most:
+            return self
+        runs, parts = [], []
+        for run, (start, stop) in zip(self.runs, pairwise(self.offsets), strict=True):
+            for first in range(start, max(stop - 1, start + 1), most - 1):
+                runs.append(run)
+                parts.append(part := self.vertices[first : min(first + most, stop)].copy())
+                if first > start:
+                    part["reports"][0] = part["sog_sum"][0] = 0
+        return Pieces(np.array(runs), np.cumsum([0, *map(len, parts)]), concatenated(parts))
 
 
 def track_rows(heads: np.ndarray, pieces: Pieces) -> pa.Table:

@@ -10,7 +10,6 @@ from pipeline.compression import CompressionSettings, Compressor
 from pipeline.compression.bounded import AXES, HELD, LOOKAHEAD
 from pipeline.compression.error import synchronised_errors_m
 from pipeline.engine.runner import settled_of
-from pipeline.state.stored import to_bytes
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import HOUR_MS
 from tests.compression.voyages import anywhere, compress, errors_m, kept, lines, run, voyage, wander
@@ -90,7 +89,7 @@ def test_state_and_delay_are_bounded(points):
         sizes.append(sum(array.nbytes for array in compressor.state().values()))
     assert max(sizes) <= 2100
     compressor.feed(run(points[:0]))
-    assert len(compressor.state()["held"]) == 0 and len(to_bytes(compressor.state())) < 1000
+    assert len(compressor.state()["held"]) == 0 and sum(array.nbytes for array in compressor.state().values()) < 200
 
 
 def test_the_noaa_day_keeps_at_most_12_percent(shared):

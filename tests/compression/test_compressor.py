@@ -73,6 +73,15 @@ def test_an_offline_method_holds_a_limited_number_of_points(monkeypatch):
     assert compress(voyage(np.arange(250)), method="tr")["input_points"].to_pylist() == [100, 99, 51]
 
 
+@pytest.mark.parametrize("count", [3, 4000, 4001, 7999, 9000])
+def test_no_piece_is_too_large_for_a_message(count):
+    zigzag = voyage(100 * np.arange(count), 500 * (np.arange(count) % 2), seconds=5 * np.arange(count))
+    tracks = compress(zigzag, method="hd", threshold_deg=1)
+    pieces = [times for times, _, _ in lines(tracks)]
+    assert max(map(len, pieces)) == min(count, 4000) and sum(tracks["input_points"].to_pylist()) == count
+    assert [pieces[0][0], *(t for times in pieces for t in times[1:])] == zigzag["t"].tolist()
+
+
 @given(anywhere, methods)
 def test_measured_errors_agree_with_pyproj(points, method):
     tracks = compress(points, method=method)

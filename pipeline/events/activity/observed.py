@@ -33,7 +33,7 @@ FIX = np.dtype(
     ],
     align=True,
 )
-_LONG_STEP_MS, _LONG_STEP_M = 10 * MINUTE_MS, 600.0
+_LONG_STEP_MS = 10 * MINUTE_MS
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,8 @@ def _gather(
             fix.t, fix.lat, fix.lon, fix.odometer_m = point.t, point.lat, point.lon, point.odometer_m
             fix.step_ms, fix.speed_kn, fix.nav_status = point.t - before.t, point.sog, point.nav_status
             fix.silent_ms = 0 if point.flags & AFTER_FALSE else fix.step_ms
-            # Slow at both ends of a long step is not slow throughout.
-            step_m, was_kn = point.odometer_m - before.odometer_m, points[max(index - 1, head.start)].sog
-            if fix.step_ms > _LONG_STEP_MS or step_m > _LONG_STEP_M + knots_m(was_kn, fix.step_ms):
-                fix.speed_kn = max(step_m / knots_m(1.0, max(fix.step_ms, 1)), point.sog)
+            if fix.step_ms > _LONG_STEP_MS:  # slow at both ends of a long step is not slow throughout
+                fix.speed_kn = max((point.odometer_m - before.odometer_m) / knots_m(1.0, fix.step_ms), point.sog)
             # A lead-in that is not in the window was followed by a silence, and says nothing of what came after.
             earlier = lead.kind if head.fresh > head.start else -1
             fix.kind = event.kind if point.t >= event.since else earlier
