@@ -1,0 +1,1 @@
+"""When fishing gear is being worked, to the report."""
