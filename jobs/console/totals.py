@@ -10,7 +10,9 @@ _HOUR = pd.Timedelta(hours=1)
 
 
 def totals(results: Results, selection: Selection, fishing_classes: tuple[str, ...]) -> dict[str, Any]:
-    events = results.all_events.copy()
+    # Fishing in a zone is measured by visits, also those that are no cause for an alert.
+    kinds = [results.all_events, results.explained] if len(results.explained) else [results.all_events]
+    events = pd.concat(kinds, ignore_index=True)
     if selection.since is not None:
         events["start"] = events["start"].clip(lower=selection.since)
     if selection.until is not None:
@@ -28,7 +30,8 @@ def totals(results: Results, selection: Selection, fishing_classes: tuple[str, .
     pairs = pairs.assign(hours=pd.to_timedelta(overlap) / _HOUR).query("hours > 0")
     return {
         "activityHours": _hours_by(events[~is_alert], "type"),
-        "alertCounts": list(events["type"][is_alert].value_counts().items()),
+        "alertCounts": list(events["type"][is_alert & (events["severity"] != "info")].value_counts().items()),
+        "explainedCount": len(results.explained),
         "gearHours": _hours_by(fishing, "gear"),
         "zoneHours": [(zone, _hours_by(pairs[pairs["zone"] == zone], "gear")) for zone, _ in _hours_by(pairs, "zone")],
         "rejected": sorted(results.rejected.items(), key=lambda item: -item[1]),

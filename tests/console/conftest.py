@@ -23,6 +23,7 @@ FORMULA = '=HYPERLINK("x";"y");=1+1'
 TRAWLER, TANKER, DARK = 111, 222, 333
 NAMES = {TRAWLER: MARKUP, TANKER: FORMULA, DARK: "SØLVI"}
 GROUNDS = "<b>Grounds</b>"
+REASON, PLACE = "It fell silent <b>while fishing</b>.", "31 km SE of <img src=x>"
 MINUTES = np.arange(8 * 60 + 1)
 VOYAGES = {
     TRAWLER: voyage(100 * MINUTES, 2000 * np.sin(MINUTES / 20), lat=33.5, lon=-118.9, sog=4),
@@ -52,7 +53,9 @@ EVENT_VERSIONS = [
     event(TANKER, "anchored", 0, None),
     event(TANKER, "zone_visit", 0, None, zone="Port"),
     event(DARK, "fishing", 0, 1, gear="longline"),
-    event(DARK, "gap", 1, 7.5, previous_activity="fishing", duration_h=6.5, distance_m=18520.0),
+    event(DARK, "gap", 1, 7.5, previous_activity="fishing", duration_h=6.5, distance_m=18520.0)
+    | {"severity": "high", "reason": REASON, "place": PLACE},
+    event(TANKER, "loitering", 1, 4, severity="info", reason="It lay in an anchorage."),
 ]
 
 

@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -14,12 +15,27 @@ from jobs.console import pictures
 from jobs.console import results as reading
 from jobs.console.content import content
 from jobs.console.results import Selection, read_results
+from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.images.track import MAP_PX, SPEED, track_images
 from pipeline.output.folder import Folder
 from pipeline.tracks.batches import WINDOW, Windows
 from tests.compression.voyages import voyage
-from tests.console.conftest import DARK, FORMULA, GROUNDS, MARKUP, TANKER, TRAWLER, VOYAGES, at, write_results
+from tests.console.conftest import (
+    DARK,
+    EVENT_VERSIONS,
+    FORMULA,
+    GROUNDS,
+    MARKUP,
+    PLACE,
+    REASON,
+    TANKER,
+    TRAWLER,
+    VOYAGES,
+    at,
+    event,
+    write_results,
+)
 
 FISHING_RGB, ANCHORED_RGB = (213, 94, 0), (0, 158, 115)
 
@@ -46,12 +62,14 @@ def test_the_overview_counts_each_event_once(report, opened):
         ["Trawl", "3.0"],
     ]
     assert page.locator("#rejected span").all_text_contents() == ["Duplicate", "6", "Jump", "1"]
+    expect(page.locator("#overview")).to_contain_text("Left out: 1 alert with an innocent explanation")
     expect(page.locator("#left-out")).to_be_hidden()
     expect(page.locator("#simulated")).to_be_hidden()
 
 
 FILTERS = {
     "a word of the details": ({"search": "GROUNDS fishing"}, 1),
+    "a place and a severity": ({"search": "31 km high"}, 1),
     "one type": ({"type": "fishing"}, 2),
     "all alerts": ({"type": "*alerts"}, 4),
     "a name": ({"vessel": "sølvi"}, 2),
@@ -71,12 +89,14 @@ def test_filters(report, opened):
         page.click("#clear")
         expect(page.locator("#events tbody tr")).to_have_count(8)
     page.click("#events th >> text=Hours")
-    assert [row[4] for row in rows(page)] == ["8.0", "8.0", "6.5", "6.0", "4.0", "3.0", "2.0", "1.0"]
+    assert [row[5] for row in rows(page)] == ["8.0", "8.0", "6.5", "6.0", "4.0", "3.0", "2.0", "1.0"]
 
 
 def test_names_stay_text_on_the_page_and_in_the_csv(report, opened):
     page = opened(report)
-    assert {MARKUP, FORMULA, GROUNDS} <= {cell for row in rows(page) for cell in row}
+    assert {MARKUP, FORMULA, GROUNDS, PLACE, "High", f"Was fishing · {REASON}"} <= {
+        cell for row in rows(page) for cell in row
+    }
     page.mouse.move(*pixels_of(page, FISHING_RGB)[0])
     expect(page.locator(".leaflet-tooltip")).to_contain_text(MARKUP)
     page.fill("#vessel", "onerror")
@@ -142,6 +162,49 @@ def test_a_period_and_a_vessel_can_be_chosen(results, opened, tmp_path):
     page = opened(tmp_path / "r.html")
     expect(page.locator("#left-out")).to_contain_text("Only MMSI 111, 333 from 2023-11-15 02:13 UTC")
     assert [row[-1] for row in rows(page, "#fishing")] == ["4.0", "4.0", "1.0", "1.0"]
+
+
+def test_a_late_period_needs_no_early_day_but_for_the_events_that_last_into_it(tmp_path, monkeypatch):
+    hours = np.arange(10 * 24)
+    stay = voyage(np.zeros(len(hours)), lat=33.69, lon=-118.15, sog=0.1)
+    stay["t"] = at(0) + hours * (at(1) - at(0))
+    events = [
+        *(event(TANKER, kind, 0, end_h) for kind, end_h in [("anchored", None), ("anchored", 239), ("gap", 30)]),
+        *(
+            event(TANKER, kind, 2, end_h)
+            for kind, end_h in [("zone_visit", None), ("loitering", None), ("loitering", 9)]
+        ),
+        event(TANKER, "loitering", 3, 60) | {"start": at(50)},
+    ]
+    folder = Folder(str(write_results(tmp_path, {TANKER: stay}, events)))
+    selection = Selection(pd.Timestamp(at(8 * 24 + 2), unit="ms", tz="UTC"))  # just after midnight on the 23rd
+    from_all_days = read_results(folder, selection)
+    folder.write_summary(folder.summary() | {"settings": Recipe().settings()})
+    opened, read_file = [], Folder.read_file
+    monkeypatch.setattr(Folder, "read_file", lambda *given: opened.append(given[1:]) or read_file(*given))
+    found = read_results(folder, selection)
+
+    assert sorted(found.events["type"]) == ["anchored", "zone_visit"]
+    assert found.tracks == from_all_days.tracks and found.tracks["start"][0].as_py() < selection.since.floor("D")
+    assert found.labels["timestamp"].tolist() == [pd.Timestamp(at(210), unit="ms", tz="UTC")]
+    days = {(name.split("/")[0], name.split("/")[1][-2:]) for name, columns in opened if columns != ["event_id", "end"]}
+    assert {day for table, day in days if table == "tracks"} == {"22", "23", "24"}
+    assert {day for table, day in days if table == "activities"} == {"23"}
+    assert {day for table, day in days if table == "events"} == {"14", "15"}
+
+
+def test_files_with_fewer_columns_and_a_state_folder_do_no_harm(results, tmp_path):
+    older = shutil.copytree(results, tmp_path / "older")
+    for path in [*older.glob("events/*/*.parquet"), *older.glob("vessels/*/*.parquet")]:
+        rows = pq.ParquetFile(path).read()
+        kept = [name for name in rows.column_names if name not in ("severity", "reason", "place", "flag", "imo")]
+        pq.write_table(rows[:1].select(kept), path)
+        pq.write_table(rows[1:], path.with_name("newer.parquet"))
+    Folder(str(older)).put("_state/events/date=2023-11-14/a.parquet", b"not a table")
+    found, expected = (read_results(Folder(str(each)), Selection()) for each in (older, results))
+    assert sorted(found.events["event_id"]) == sorted(expected.events["event_id"])
+    assert len(found.events) == len(EVENT_VERSIONS) - 2 and found.profiles["gear"].tolist() == ["trawl"]
+    write_report(str(older), tmp_path / "r.html")
 
 
 ABSENT = {

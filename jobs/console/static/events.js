@@ -2,6 +2,8 @@
 
 const PAGE_ROWS = 100;
 const ALL_ALERTS = "*alerts";
+const SEVERITIES = { high: 1, low: 2 };
+const OPTIONAL = ["Vessel", "Severity", "Place"];
 const STATUSES = { 0: "under way", 1: "at anchor", 5: "moored", 6: "aground", 7: "fishing", 8: "sailing" };
 
 function detailsOf(event) {
@@ -15,6 +17,7 @@ function detailsOf(event) {
     event.previous_activity && `Was ${event.previous_activity}`,
     event.nav_status !== null && `Status says ${STATUSES[event.nav_status] ?? event.nav_status}`,
     !event.is_closed && "Still open",
+    event.reason,
   ]
     .filter(Boolean)
     .join(" · ");
@@ -26,6 +29,7 @@ const hoursOf = (event) => (event.until - event.start) / HOUR_MS;
 const eventColumns = (data) => [
   ["Start (UTC)", (event) => event.start, utc],
   ["Type", (event) => event.type, (type) => typeLabel(data, type)],
+  ["Severity", (event) => SEVERITIES[event.severity] ?? null, (rank) => rank && words(Object.keys(SEVERITIES)[rank - 1])],
   ["Vessel", (event) => event.name ?? event.vessel.name, (name) => name],
   ["MMSI", (event) => Number(event.mmsi), String],
   ["Hours", hoursOf, tenths, "number"],
@@ -36,14 +40,16 @@ const eventColumns = (data) => [
     "number",
   ],
   ["Speed (kn)", (event) => event.mean_speed_kn, tenths, "number"],
+  ["Place", (event) => event.place, (place) => place],
   ["Details", detailsOf, String],
 ];
 
 class EventTable {
   constructor(data, choose, filtered) {
     Object.assign(this, { data, choose, filtered, columns: eventColumns(data), sortedBy: 0, descending: true });
-    // Names are optional in AIS archives. A column of blanks would only take room.
-    if (!data.vessels.some((vessel) => vessel.name)) this.columns.splice(2, 1);
+    // Names are optional in AIS archives, and older results lack the other two. Blanks would only take room.
+    const isBlank = ([heading, value]) => OPTIONAL.includes(heading) && !data.events.some(value);
+    this.columns = this.columns.filter((column) => !isBlank(column));
     const present = new Set(data.events.map((event) => event.type));
     const group = (label, types) =>
       element(
@@ -85,7 +91,7 @@ class EventTable {
       `${event.vessel.text}\n${event.name ?? ""}\n${event.other_name ?? ""} ${event.other_mmsi ?? ""}`.toLowerCase();
     const textOf = (event) =>
       (event.text ??=
-        `${namesOf(event)} ${event.type} ${words(event.type)} ${detailsOf(event)} ${utc(event.start)} ${event.event_id}`.toLowerCase());
+        `${namesOf(event)} ${event.type} ${words(event.type)} ${event.severity ?? ""} ${event.place ?? ""} ${detailsOf(event)} ${utc(event.start)} ${event.event_id}`.toLowerCase());
     this.found = this.data.events.filter(
       (event) =>
         (!type || event.type === type || (type === ALL_ALERTS && event.isAlert)) &&

@@ -67,6 +67,8 @@ function showOverview(data, showType) {
     section(
       "Alerts",
       bars(totals.alertCounts, typeButton, () => "#566672", whole),
+      totals.explainedCount > 0 &&
+        note(`Left out: ${counted(totals.explainedCount, "alert")} with an innocent explanation (severity info).`),
     ),
     section(
       "Hours by activity",

@@ -92,7 +92,7 @@ function showVessel(data, vessel, time, event, { back, mark, listEvents }) {
   byId("details").replaceChildren(
     element("button", { id: "back", className: "link", onclick: back }, "‹ Overview"),
     element("h2", {}, vessel.title),
-    note(vessel.name && `MMSI ${vessel.mmsi} · `, `Track ${vessel.track_id} · `, eventsLink),
+    note(vessel.name && `MMSI ${vessel.mmsi} · `, vessel.flag && `${vessel.flag} · `, `Track ${vessel.track_id} · `, eventsLink),
     section("Profile", profileOf(vessel)),
     section("Timeline and speed (UTC)", chart),
     all.length
