@@ -1,13 +1,15 @@
-"""The shipped ports, and the sites that say which positions belong to them."""
+"""The shipped ports, and positions in words."""
 
-import math
 from dataclasses import dataclass
+from functools import cache
 from hashlib import blake2b
 
 import numpy as np
 
-from pipeline.geo import distance_m
+from pipeline.geo import bearing_deg, distance_m
 from pipeline.kernels import compiled
+from pipeline.places.shipped import mapped
+from pipeline.places.sites import claiming_sites
 from pipeline.units import DEGREE_M
 
 PORT = np.dtype(
@@ -24,23 +26,11 @@ PORT = np.dtype(
     align=True,
 )
 """Sorted by key. A harbour that is listed without a name has none here. Other places are described from landmarks."""
-SITE = np.dtype(
-    [
-        ("order", "<f8"),
-        ("lat", "<f4"),
-        ("lon", "<f4"),
-        ("port", "<i4"),
-        ("kind", "<i4"),
-        ("berths_m", "<f4"),
-        ("roads_m", "<f4"),
-    ]
-)
-"""Sorted by `site_order`. A site claims the quays within `berths_m`, and the open water within `roads_m`, for the
-row `port`, or for none if that is -1."""
-MOST_REACH_M = 25_000
-_BAND_DEG = 0.25
 ASHORE_M = 400
 """A ship that is this near the shore is at a quay or in a harbour: jetties are not always mapped."""
+_COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+_SAME_NAME_M = 150_000
+_HARBOUR_CELL_DEG = 0.05
 
 
 @dataclass(frozen=True)
@@ -56,45 +46,68 @@ def port_key(port_id: str) -> int:
     return int.from_bytes(blake2b(port_id.encode(), digest_size=7).digest()) + 1
 
 
-@compiled
-def site_order(lat: float, lon: float) -> float:
-    """By band of latitude, then eastwards."""
-    return math.floor(lat / _BAND_DEG) * 1000 + lon
+@cache
+def shipped_port(key: int) -> Port:
+    ports = mapped("ports")
+    row = ports[min(int(np.searchsorted(ports["key"], key)), len(ports) - 1)]
+    if row["key"] != key:
+        raise KeyError(key)
+    name = row["name"].decode() or _harbour_near(float(row["lat"]), float(row["lon"]))
+    return Port(row["id"].decode(), name, row["country"].decode() or None, row["unlocode"].decode() or None)
+
+
+def unknown_harbour(lat: float, lon: float) -> Port:
+    """The cell of a grid stands for it, so that its id is the same in every shard and every run."""
+    lat, lon = ((each // _HARBOUR_CELL_DEG + 0.5) * _HARBOUR_CELL_DEG for each in (lat, lon))
+    cell = f"{abs(lat):.3f}{'S' if lat < 0 else 'N'}-{abs(lon):.3f}{'W' if lon < 0 else 'E'}"
+    return Port(f"harbour-{cell}", _harbour_near(lat, lon))
+
+
+def named_port_at(lat: float, lon: float, is_ashore: bool) -> Port | None:
+    ports, sites = mapped("ports"), mapped("sites")
+    (site,) = claiming_sites(sites, np.array([lat]), np.array([lon]), np.array([is_ashore]))
+    row = sites["port"][site] if site >= 0 else -1
+    return shipped_port(int(ports["key"][row])) if row >= 0 and ports["name"][row] else None
+
+
+def port_called(name: str, lat: float, lon: float) -> Port | None:
+    """The nearest of that name, unless it is too far off to be meant."""
+    namesakes = mapped("ports")[_rows_by_name().get(name.casefold(), [])]
+    away = [(distance_m(lat, lon, float(row["lat"]), float(row["lon"])), int(row["key"])) for row in namesakes]
+    return shipped_port(min(away)[1]) if away and min(away)[0] < _SAME_NAME_M else None
+
+
+def bearings_from_ports(lat: np.ndarray, lon: np.ndarray) -> list[str]:
+    """Such as "31 km SE of Galveston"."""
+    nearest, words = _landmarks()[_nearest(_landmarks(), lat, lon)], []
+    for (name, *port), *position in zip(
+        nearest[["name", "lat", "lon"]].tolist(), lat.tolist(), lon.tolist(), strict=True
+    ):
+        km, point = max(1, round(distance_m(*port, *position) / 1000)), round(bearing_deg(*port, *position) / 45) % 8
+        words.append(f"{km:,} km {_COMPASS[point]} of {name.decode()}")
+    return words
+
+
+def _harbour_near(lat: float, lon: float) -> str:
+    return f"harbour {bearings_from_ports(np.array([lat]), np.array([lon]))[0]}"
+
+
+@cache
+def _rows_by_name() -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(mapped("ports")["name"].tolist()):
+        rows.setdefault(name.decode().casefold(), []).append(row)
+    return rows
+
+
+@cache
+def _landmarks() -> np.ndarray:
+    ports = mapped("ports")[mapped("ports")["is_landmark"]]
+    return ports[np.argsort(ports["lat"], kind="stable")]
 
 
 @compiled
-def claiming_sites(sites: np.ndarray, lat: np.ndarray, lon: np.ndarray, is_ashore: np.ndarray) -> np.ndarray:
-    """For each position a row of `sites`, or -1.
-
-    A quay goes to the nearest site that reaches it. Open water goes to the one in whose reach it lies deepest, since
-    a ship that anchors between a fishing village and a large port is waiting for the port.
-    """
-    found, order = np.full(len(lat), -1), sites["order"]
-    north_deg = MOST_REACH_M / DEGREE_M
-    for i in range(len(lat)):
-        if not abs(lat[i]) < 85:
-            continue
-        east_deg, least = north_deg / math.cos(math.radians(abs(lat[i]) + north_deg)), np.inf
-        for band in range(
-            math.floor((lat[i] - north_deg) / _BAND_DEG), math.floor((lat[i] + north_deg) / _BAND_DEG) + 1
-        ):
-            for east in (lon[i], lon[i] - math.copysign(360, lon[i])):
-                if not abs(east) - east_deg <= 180:
-                    continue
-                middle = site_order((band + 0.5) * _BAND_DEG, east)
-                for row in range(np.searchsorted(order, middle - east_deg), np.searchsorted(order, middle + east_deg)):
-                    site = sites[row]
-                    reach_m = site.berths_m if is_ashore[i] else site.roads_m
-                    if abs(site.lat - lat[i]) * DEGREE_M < reach_m:
-                        away_m = distance_m(lat[i], east, site.lat, site.lon)
-                        rank = away_m if is_ashore[i] else away_m / reach_m
-                        if away_m < reach_m and rank < least:
-                            found[i], least = row, rank
-    return found
-
-
-@compiled
-def nearest_ports(ports: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+def _nearest(ports: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """For each position a row of `ports`, which are sorted by latitude."""
     found = np.zeros(len(lat), np.int64)
     for i in range(len(lat)):

@@ -1,23 +1,23 @@
-"""The user's zones, read from GeoJSON."""
+"""The user's zones."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import orjson
 import shapely
+from numpy.typing import ArrayLike
 
 from pipeline.errors import UserError
-from pipeline.places.closures import Closure, closure_of, plain_word
+from pipeline.places.closures import Closure, closure_of
+from pipeline.places.features import plain_word, read_features
+from pipeline.places.layers import Feature, Layer
+from pipeline.places.outlines import circle, outline
 
-MOST_BYTES = 64 * 2**20
-MOST_FEATURES = 20_000
-MOST_NAME_LETTERS = 300
-_TANGLED = 100
-"""Repair takes quadratic time for a self-crossing ring that is this many times longer than it is wide."""
-_NAME_PROPERTIES = ("name", "title", "geoname", "id")
+MOST_DRAWN_POINTS = 300_000
+_FINEST_DEG = 0.0001
 
 
 @dataclass(frozen=True)
@@ -31,18 +31,25 @@ class Area:
 
 
 @dataclass(frozen=True)
-class Zones:
+class Zones(Layer):
     areas: tuple[Area, ...] = ()
 
+    def features(self) -> list[Feature]:
+        return [({"name": a.name, **(a.closure.properties() if a.closure else {})}, a.shape) for a in self.areas]
+
+    @classmethod
+    def of_features(cls, features: Iterable[Feature]) -> Self:
+        return cls(tuple(Area(properties["name"], shape, closure_of(properties)) for properties, shape in features))
+
     def geojson(self) -> str:
-        """The zones as they were understood. `load_zones` reads it back."""
+        """The zones as they were understood, for maps. Those of a very detailed file are simplified."""
         features = [
             {
                 "type": "Feature",
-                "properties": {"name": area.name, **(area.closure.properties() if area.closure else {})},
-                "geometry": orjson.Fragment(shapely.to_geojson(shapely.orient_polygons(area.shape))),
+                "properties": properties,
+                "geometry": orjson.Fragment(shapely.to_geojson(shapely.orient_polygons(shape))),
             }
-            for area in self.areas
+            for (properties, _), shape in zip(self.features(), _drawable(self.shapes), strict=True)
         ]
         return orjson.dumps({"type": "FeatureCollection", "features": features}).decode()
 
@@ -58,102 +65,56 @@ class Zones:
                 if gear not in map(plain_word, known):
                     raise UserError(f"The zone {area.name!r} is closed to {gear!r}; the gears are {', '.join(known)}.")
 
+    def closed_within(
+        self, lat: ArrayLike, lon: ArrayLike, within_m: float, t: ArrayLike | None = None, mmsi: ArrayLike | None = None
+    ) -> list[str | None]:
+        """For each position a closed zone that near: one that holds it, if there is any, else the first in the file.
+
+        With `t`, only zones in season count, and with `mmsi`, only those that are closed to the vessel's flag.
+        """
+        lat, lon = np.array(lat, np.float64, ndmin=1), np.array(lon, np.float64, ndmin=1)
+        found: list[str | None] = [None] * len(lat)
+        if not self.areas:
+            return found
+        around = np.array([circle(*at, within_m) for at in zip(lat, lon, strict=True)], object)
+        rows, numbers = self.near(around)
+        holds = shapely.intersects_xy(self.shapes[numbers], lon[rows], lat[rows])
+        for _, number, row in sorted(set(zip(~holds, numbers, rows, strict=True))):
+            area, one = self.areas[number], slice(row, row + 1)
+            if found[row] is None and area.closure and shapely.intersects(area.shape, around[row]):
+                applies = area.closure.reaches(lat[one], lon[one], within_m)
+                applies &= t is None or area.closure.in_season(np.asarray(t)[one])
+                applies &= mmsi is None or area.closure.bans_flags(np.asarray(mmsi)[one])
+                found[row] = area.name if applies[0] else None
+        return found
+
 
 def load_zones(path: Path) -> Zones:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"{path}: cannot read the zones: {error.strerror}.") from None
-    if len(content) > MOST_BYTES:
-        raise UserError(f"{path}: a zones file may have {MOST_BYTES // 2**20} MB at most. Simplify its polygons.")
-    try:
-        document = orjson.loads(content.decode("utf-8-sig"))
-    except ValueError as error:
-        raise UserError(f"{path}: the zones must be GeoJSON in UTF-8, and this is not: {error}.") from None
-    is_collection = isinstance(document, dict) and "features" in document
-    features = document["features"] if is_collection else [document]
-    if not isinstance(features, list) or not features:
-        raise UserError(f"{path}: it has no features.")
-    if len(features) > MOST_FEATURES:
-        raise UserError(f"{path}: it has {len(features):,} features; the limit is {MOST_FEATURES:,}.")
-    return Zones(tuple(_area(path, number, feature) for number, feature in enumerate(features, 1)))
+    return Zones(read_features(path, "zone", {2}, _area))
 
 
-def _area(path: Path, number: int, feature: Any) -> Area:
-    where = f"feature {number}"
-    try:
-        if not isinstance(feature, dict) or not isinstance(feature.get("properties") or {}, dict):
-            raise ValueError("it is not a GeoJSON feature")
-        given = {"id": feature.get("id"), **(feature.get("properties") or {})}
-        properties = {plain_word(key): value for key, value in given.items() if value not in (None, "", [])}
-        name = next((str(properties[key]).strip() for key in _NAME_PROPERTIES if key in properties), f"zone {number}")
-        where += f" ({name:.60})"
-        if len(name) > MOST_NAME_LETTERS:
-            raise ValueError(f"a name may have {MOST_NAME_LETTERS} characters at most")
-        polygons = [_polygon(rings) for rings in _polygons_of(feature.get("geometry", feature))]
-        shape = _areal(shapely.union_all(polygons))
-        if shape.is_empty:
-            raise ValueError("its polygon has no area")
-        return Area(name, shape, closure_of(properties))
-    except (ValueError, RecursionError, shapely.errors.GEOSException) as error:
-        raise UserError(f"{path}: {where}: {error}.") from None
+def _area(name: str, properties: dict[str, Any], shape: shapely.Geometry) -> Area:
+    return Area(name, outline(shape), closure_of(properties))
 
 
-def _polygons_of(geometry: Any, nested: bool = False) -> Iterator[Any]:
-    kind = geometry.get("type") if isinstance(geometry, dict) else None
-    if kind == "GeometryCollection" and not nested and isinstance(geometry.get("geometries"), list):
-        for member in geometry["geometries"]:
-            yield from _polygons_of(member, nested=True)
-    elif kind not in ("Polygon", "MultiPolygon"):
-        raise ValueError(f"a zone must be a Polygon or MultiPolygon, not {kind or 'empty'!s:.40}")
-    elif kind == "MultiPolygon" and isinstance(geometry.get("coordinates"), list):
-        yield from geometry["coordinates"]
-    else:
-        yield geometry.get("coordinates")
+def _drawable(shapes: np.ndarray) -> np.ndarray:
+    """Coarser and coarser until a browser can draw them. A zone that would vanish becomes its box."""
+    tolerance_deg = _FINEST_DEG
+    while shapely.get_num_coordinates(shapes).sum() > MOST_DRAWN_POINTS + 10 * len(shapes):
+        shapes = np.array([_coarser(shape, tolerance_deg) for shape in shapes], object)
+        tolerance_deg *= 4
+    return shapes
 
 
-def _polygon(rings: Any) -> shapely.Geometry:
-    if not isinstance(rings, list) or not rings:
-        raise ValueError("its polygon has no coordinates")
-    shell, *holes = map(_enclosed, rings)
-    return shapely.difference(shell, shapely.union_all(holes)) if holes else shell
-
-
-def _enclosed(ring: Any) -> shapely.Geometry:
-    """What a ring encloses, cut at the antimeridian."""
-    try:
-        lon, lat = np.array([(position[0], position[1]) for position in [*ring, ring[0]]], np.float64).T
-    except (TypeError, ValueError, LookupError):
-        raise ValueError("a ring must be a list of [longitude, latitude] positions") from None
-    if len(lon) < 4:
-        raise ValueError("a ring needs at least three positions")
-    if not ((np.abs(lat) <= 90).all() and (np.abs(lon) <= 360).all()):
-        raise ValueError("positions must be [longitude, latitude], in that order, in WGS 84 degrees")
-    # An edge goes the short way round, unless it runs from -180 to 180: that is how a band round the Earth is drawn.
-    steps = np.diff(lon)
-    turns = np.where((np.abs(steps) > 180) & (np.abs(steps) != 360), -np.sign(steps), 0)
-    if turns.sum():
-        turns = np.where(np.abs(steps) > 180, -np.sign(steps), 0)
-    lon[1:] += 360 * np.cumsum(turns)
-    if np.ptp(lon) > 720:
-        raise ValueError("a ring winds round the Earth more than once")
-    if turns.sum():  # it circles a pole
-        pole = np.copysign(90, lat.mean())
-        lon, lat = np.append(lon, [lon[-1], lon[0]]), np.append(lat, [pole, pole])
-    flat = shapely.Polygon(np.column_stack([lon, lat]))
-    if not flat.is_valid:
-        if flat.length > _TANGLED * np.hypot(np.ptp(lon), np.ptp(lat)):
-            raise ValueError("a ring crosses itself all over; its positions must follow the border in order")
-        flat = shapely.make_valid(flat, method="structure", keep_collapsed=False)
-    if lon.min() >= -180 and lon.max() <= 180:
-        return flat
-    world = shapely.box(-180, -90, 180, 90)
-    copies = [shapely.transform(flat, lambda xy, east=east: xy + np.array([east, 0])) for east in range(-720, 721, 360)]
-    return _areal(shapely.union_all(shapely.intersection(copies, world)))
-
-
-def _areal(shape: shapely.Geometry) -> shapely.Geometry:
-    """Without the lines and points that cutting leaves behind."""
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    return shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
+def _coarser(shape: shapely.Geometry, tolerance_deg: float) -> shapely.Geometry:
+    """Ring by ring: to simplify a whole polygon, GEOS checks it and repairs it, which takes minutes for an EEZ."""
+    rings, part = shapely.get_rings(shapely.get_parts(shape), return_index=True)
+    rings = shapely.simplify(rings, tolerance_deg, preserve_topology=False)
+    is_ring, is_shell = shapely.get_num_coordinates(rings) >= 4, np.diff(part, prepend=-1) > 0
+    kept = is_ring & is_ring[is_shell][part]
+    if not kept.any():
+        return shapely.envelope(shape)
+    points, ring = shapely.get_coordinates(rings[kept], return_index=True)
+    return shapely.multipolygons(
+        shapely.polygons(shapely.linearrings(points, indices=ring), indices=is_shell[kept].cumsum() - 1)
+    )

@@ -1,7 +1,6 @@
 """Episodes that are kept for each track and zone, since zones overlap. Only those in progress take memory."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -11,22 +10,20 @@ import shapely
 
 from pipeline.events.activity.observed import Observed
 from pipeline.events.alerts.episodes import EPISODE, Rule, advance
-from pipeline.places.zones import Area
+from pipeline.places.zones import Area, Zones
 from pipeline.state.arrays import Arrays, conformed, with_room
 from pipeline.state.declared import Stateful
 
 
 class ZoneEpisodes(Stateful):
-    def __init__(self, rule: Rule, areas: Sequence[Area]) -> None:
-        self._rule, self._areas = rule, areas
-        shapes = [area.shape for area in areas]
-        shapely.prepare(shapes)
-        # By part, because the box round a zone that spans the antimeridian is as wide as the world.
-        parts, self._area_of_part = shapely.get_parts(np.array(shapes, object), return_index=True)
-        self._tree = shapely.STRtree(parts)
+    def __init__(self, rule: Rule, zones: Zones) -> None:
+        self._rule, self._zones = rule, zones
         self._episodes = np.zeros(0, EPISODE)
         self._rows: dict[int, dict[str, int]] = {}  # by slot and zone name, which outlasts edits to the zones file
         self._free: list[int] = []
+
+    def _watches(self, area: Area) -> bool:
+        return True
 
     def _counts(self, area: Area, observed: Observed, fixes: np.ndarray) -> np.ndarray | bool:
         """Which of these fixes, all inside the area, meet the alert's condition."""
@@ -67,17 +64,18 @@ class ZoneEpisodes(Stateful):
     def _inside(self, observed: Observed, wanted: np.ndarray) -> dict[int, dict[str, np.ndarray]]:
         """By window and zone, where the condition holds at all: at which of the window's fixes."""
         found: dict[int, dict[str, np.ndarray]] = defaultdict(dict)
-        if not self._areas or not wanted.any():
+        if not self._zones.areas or not wanted.any():
             return found
         fixes, bounds = observed.fixes, observed.bounds
         lon, lat, leads = fixes["lon"], fixes["lat"], bounds[:-1]
         corners = [extreme.reduceat(axis, leads)[wanted] for extreme in (np.minimum, np.maximum) for axis in (lon, lat)]
-        boxes, parts = self._tree.query(shapely.box(*corners))
+        boxes, numbers = self._zones.near(shapely.box(*corners))
         near: dict[int, set[int]] = defaultdict(set)
-        for window, number in zip(wanted.nonzero()[0][boxes].tolist(), self._area_of_part[parts].tolist(), strict=True):
-            near[number].add(window)
+        for window, number in zip(wanted.nonzero()[0][boxes].tolist(), numbers.tolist(), strict=True):
+            if self._watches(self._zones.areas[number]):
+                near[number].add(window)
         for number, members in near.items():
-            area, windows = self._areas[number], np.array(sorted(members))
+            area, windows = self._zones.areas[number], np.array(sorted(members))
             sizes = bounds[windows + 1] - bounds[windows]
             starts = sizes.cumsum() - sizes
             which = (bounds[windows] - starts).repeat(sizes) + np.arange(sizes.sum())

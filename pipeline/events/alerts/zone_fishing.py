@@ -1,4 +1,4 @@
-"""`zone_fishing`: fishing in a zone that is closed, at that time, to the vessel's gear."""
+"""`zone_fishing`: fishing in a zone that is closed, at that time and spot, to the vessel's gear and flag."""
 
 import numpy as np
 import pyarrow as pa
@@ -17,18 +17,24 @@ _STEAMING_KN = 7.0
 
 class ZoneFishing(ZoneEpisodes):
     def __init__(self, settings: AlertSettings, zones: Zones) -> None:
-        closed = [area for area in zones.areas if area.closure]
-        super().__init__(Rule(settings.zone_fishing_min * MINUTE_MS, HOUR_MS, ALL_AT_ONCE), closed)
+        super().__init__(Rule(settings.zone_fishing_min * MINUTE_MS, HOUR_MS, ALL_AT_ONCE), zones)
 
     def feed(self, observed: Observed) -> pa.Table | None:
-        if not self._areas and not self._rows:
+        if not self._zones.areas and not self._rows:
             return None
         # Both must say fishing: a label alone may be a slip, and an event outlasts the fishing until it is ended.
         spans, zones = self._advance(observed, observed.label_roles == FISHING, observed.event_roles == FISHING)
         return zone_rows(observed, "zone_fishing", spans, zones, gear=observed.gears_of(spans))
 
+    def _watches(self, area: Area) -> bool:
+        return area.closure is not None
+
     def _counts(self, area: Area, observed: Observed, fixes: np.ndarray) -> np.ndarray:
         assert area.closure
-        inside = observed.fixes[fixes]
-        banned = area.closure.bans(observed.gears[inside["window"]])
-        return banned & area.closure.in_season(inside["t"]) & (inside["speed_kn"] < _STEAMING_KN)
+        closure, inside = area.closure, observed.fixes[fixes]
+        windows, window_of = np.unique(inside["window"], return_inverse=True)
+        banned = closure.bans_gears(observed.gears[windows]) & closure.bans_flags(
+            observed.windows.heads["mmsi"][windows]
+        )
+        is_closed = closure.in_season(inside["t"]) & closure.reaches(inside["lat"], inside["lon"])
+        return banned[window_of] & is_closed & (inside["speed_kn"] < _STEAMING_KN)

@@ -13,10 +13,10 @@ from pipeline.units import MINUTE_MS
 
 class ZoneVisits(ZoneEpisodes):
     def __init__(self, settings: AlertSettings, zones: Zones) -> None:
-        super().__init__(Rule(0, settings.zone_exit_min * MINUTE_MS, ALL_AT_ONCE), zones.areas)
+        super().__init__(Rule(0, settings.zone_exit_min * MINUTE_MS, ALL_AT_ONCE), zones)
 
     def feed(self, observed: Observed) -> pa.Table | None:
-        if not self._areas and not self._rows:
+        if not self._zones.areas and not self._rows:
             return None
         every = np.ones(len(observed.windows), np.bool_)
         return zone_rows(observed, "zone_visit", *self._advance(observed, every, every))

@@ -16,8 +16,9 @@ from sklearn.cluster import DBSCAN
 
 from pipeline.geo import distance_m
 from pipeline.places.kinds import Kind
-from pipeline.places.ports import ASHORE_M, MOST_REACH_M, PORT, SITE, claiming_sites, port_key, site_order
+from pipeline.places.ports import ASHORE_M, PORT, port_key
 from pipeline.places.shore import Shoreline, shore_m
+from pipeline.places.sites import MOST_REACH_M, SITE, claiming_sites, site_order
 from pipeline.units import EARTH_RADIUS_M
 
 _REACH_KM = {"Large": (10, 15), "Medium": (7, 12), "Small": (5, 7), "Very Small": (3, 3)}

@@ -1,0 +1,89 @@
+"""What zones and the user's places share: how they are stored, travel to the workers, and are searched."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import shapely
+
+Feature = tuple[dict[str, Any], shapely.Geometry]
+"""Properties, as a user could have written them, and a shape that is valid and within longitudes -180 to 180."""
+
+
+@dataclass(frozen=True)
+class Layer(ABC):
+    _file: Path | None = field(default=None, kw_only=True, compare=False)
+
+    @abstractmethod
+    def features(self) -> list[Feature]: ...
+
+    @classmethod
+    @abstractmethod
+    def of_features(cls, features: Iterable[Feature]) -> Self: ...
+
+    def packed(self) -> bytes:
+        """As Arrow IPC. Unlike the user's file, it needs no checks or repairs when it is read."""
+        features = self.features()
+        rows = pa.table(
+            {
+                "properties": pa.array([orjson.dumps(properties) for properties, _ in features], pa.binary()),
+                "shape": pa.array([shape.wkb for _, shape in features], pa.large_binary()),
+            }
+        )
+        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), rows.schema) as writer:
+            writer.write(rows)
+        return sink.getvalue().to_pybytes()
+
+    @classmethod
+    def unpacked(cls, packed: bytes | pa.NativeFile) -> Self:
+        rows = pa.ipc.open_stream(packed).read_all()
+        pairs = zip(rows["properties"], rows["shape"], strict=True)
+        return cls.of_features((orjson.loads(text.as_py()), shapely.from_wkb(shape.as_py())) for text, shape in pairs)
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for properties, shape in self.features():
+            digest.update(orjson.dumps(properties) + shape.wkb)
+        return digest.hexdigest()[:16]
+
+    def found_at(self, file: Path) -> Self:
+        """The same, but pickled as no more than `file`, where the workers will find what `packed` gave."""
+        return replace(self, _file=file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (_read, (type(self), self._file)) if self._file else (type(self).unpacked, (self.packed(),))
+
+    def near(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of one of `shapes` and a feature that it may touch. A pair may come more than once."""
+        tree, feature_of_part = self._tree
+        which, parts = tree.query(shapes)
+        return which, feature_of_part[parts]
+
+    @cached_property
+    def shapes(self) -> np.ndarray:
+        """Prepared, so each gets an index when it is first tested against."""
+        shapes = np.array([shape for _, shape in self.features()], object)
+        shapely.prepare(shapes)
+        return shapes
+
+    @cached_property
+    def _tree(self) -> tuple[shapely.STRtree, np.ndarray]:
+        """By part, because the box round a shape that spans the antimeridian is as wide as the world."""
+        boxes = [shapely.envelope(shapely.get_parts(shape)) for shape in self.shapes]
+        feature_of_part = np.arange(len(boxes)).repeat([len(each) for each in boxes] or 0)
+        return shapely.STRtree([box for each in boxes for box in each]), feature_of_part
+
+
+@cache
+def _read(kind: type[Layer], file: Path) -> Layer:
+    """Once a process, however many shards and recipes it has."""
+    with pa.memory_map(str(file)) as packed:
+        return kind.unpacked(packed)
