@@ -32,6 +32,14 @@ class Results:
         return self._frame("events")
 
     @cached_property
+    def port_calls(self) -> pd.DataFrame:
+        return self._frame("port_calls")
+
+    @cached_property
+    def voyages(self) -> pd.DataFrame:
+        return self._frame("voyages")
+
+    @cached_property
     def tracks(self) -> pd.DataFrame:
         """`geometry` is WKB: `geopandas.GeoSeries.from_wkb(tracks.geometry, crs=4326)` makes shapes of it."""
         return self._frame("tracks")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.compression.table import TRACKS
+from pipeline.events.calls.tables import PORT_CALLS, VOYAGES
 from pipeline.events.table import EVENTS
 from pipeline.output.counts import Counts
 from pipeline.profiles.table import VESSELS
@@ -16,7 +17,7 @@ from pipeline.tracks.labels import activities_table
 
 
 def result_tables(classes: tuple[str, ...]) -> list[Table]:
-    return [activities_table(classes), EVENTS, TRACKS, VESSELS, REJECTS]
+    return [activities_table(classes), EVENTS, PORT_CALLS, VOYAGES, TRACKS, VESSELS, REJECTS]
 
 
 @dataclass

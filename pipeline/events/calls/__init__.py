@@ -1,0 +1,1 @@
+"""Port calls, and the voyages between them."""
