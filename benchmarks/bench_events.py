@@ -6,10 +6,10 @@ import shapely
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from pipeline.engine.events import Events
-from pipeline.engine.runner import windows_of
+from pipeline.engine.recipe import Recipe
+from pipeline.engine.runner import run_across, tracked_of, windows_of
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.encounters.meetings import Encounters, close_pairs, route
 from pipeline.places.closures import Closure
 from pipeline.places.zones import Area, Zones
 from pipeline.tracks.batches import Windows
@@ -66,13 +66,11 @@ def test_live_calls_of_two_windows(benchmark: BenchmarkFixture, batches: list[Wi
     _measure(benchmark, calls, _zones(batches, zones), len(calls), "calls")
 
 
-def test_encounters(benchmark: BenchmarkFixture, batches: list[Windows]) -> None:
-    settings = AlertSettings()
-    sightings = np.concatenate([Events(CLASSES, EventSettings(), settings).feed(*_labelled(b))[1] for b in batches])
-
-    def run() -> None:
-        pairs = np.concatenate([close_pairs(part, settings) for _, part in route(sightings, 8)])
-        Encounters(settings).feed(pairs, sightings["t"].max() + 1)
-
-    benchmark.pedantic(run, rounds=5, warmup_rounds=1)
-    _record(benchmark, len(sightings), "sightings")
+def test_encounters(benchmark: BenchmarkFixture) -> None:
+    """With gaps, which are found in the same pass."""
+    notices = []
+    for tracked in tracked_of(fleet(150, 12), TrackSettings()):
+        stage = Events(CLASSES, EventSettings(), AlertSettings())
+        notices += [stage.feed(*_labelled(tracked.windows))[1], stage.follow(tracked, tracked.windows.names)]
+    benchmark.pedantic(run_across, (notices, Recipe()), rounds=5, warmup_rounds=1)
+    _record(benchmark, sum(map(len, notices)), "notices")

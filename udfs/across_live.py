@@ -60,7 +60,7 @@ class _InTimeOrder(KeyedProcessFunction):
             self._stored.add(packed)
 
     def _restore(self, key: int) -> Iterator[Any]:
-        self._stages[key] = stage = self.stage_type(self._recipe, self._routing.shards)
+        self._stages[key] = stage = self.stage_type(self._recipe, self._routing.shards, live=True)
         if stored := list(self._stored.get()):
             stage.load(from_bytes(stored[0]))
             for packed in stored[1:]:

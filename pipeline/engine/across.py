@@ -1,8 +1,11 @@
 """The stages that need vessels of different shards, in their order.
 
-Shards send sightings to the `Region` of their map cell. Each region sends its findings to the one `Fleet`, since a
-pair of vessels may drift from cell to cell. Every driver calls both in the same way: `add` with what was sent, and
-`advance` with a time before which nothing more is expected.
+Shards send notices to the `Region` of their map cell, which finds close pairs and counts the vessels that are heard.
+Each region sends its findings to the one `Fleet`, since vessels pass from cell to cell. Every driver calls both in
+the same way: `add` with what was sent, and `advance` with a time before which nothing more is expected.
+
+Live, that time trails the feed by `settling_ms`. So the stages also look ahead, over what has come since, and open
+events from that. They close events only from what is settled, so closed rows are those of a backfill.
 """
 
 from collections.abc import Iterator
@@ -12,26 +15,49 @@ import numpy as np
 from pipeline.engine.gathering import Delivery, Gathering
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recipe import Recipe
+from pipeline.events.alerts.judge import Judge
 from pipeline.events.encounters.meetings import Encounters
-from pipeline.events.encounters.proximity import PAIR, SIGHTING, close_pairs, route
+from pipeline.events.encounters.proximity import GRID_MS, PAIR, SIGHTING_LAG_MS, close_pairs, route
+from pipeline.events.gaps.reception import counted
+from pipeline.events.gaps.silences import Silences
+from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING
 from pipeline.events.table import EVENTS
-from pipeline.state.arrays import concatenated
-from pipeline.state.declared import Stateful
+from pipeline.places.gazetteer import Gazetteer
+from pipeline.state.arrays import concatenated, conformed
+from pipeline.state.declared import Stateful, array
+from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
 
 END_T = 2**62
 """`advance` to this time ends the input: what is open is closed."""
 _MOST_REGIONS = 8
+_FINDING = np.dtype(
+    [
+        ("t", "i8"),
+        ("one", NOTICE),  # if it is no sighting, the finding is this notice alone
+        ("other", SIGHTING),
+        ("separation_m", "f8"),
+        ("foreseen", "?"),  # a pair that is not settled. The region's next findings replace it
+        ("region", "i1"),
+    ],
+    align=True,
+)
+
+
+def settling_ms(recipe: Recipe) -> int:
+    """How far behind a live feed its notices are complete."""
+    late_ms = recipe.track.max_late_h * HOUR_MS + recipe.track.lateness_min * MINUTE_MS
+    return -int(-(late_ms + SIGHTING_LAG_MS) // GRID_MS) * GRID_MS
 
 
 def region_count(shards: int) -> int:
     return min(_MOST_REGIONS, shards)
 
 
-def by_region(sightings: list[np.ndarray], regions: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Every region with its sightings, which may be none."""
-    routed = dict(route(concatenated(sightings), regions)) if sightings else {}
+def by_region(notices: list[np.ndarray], regions: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Every region with its notices, which may be none."""
+    routed = dict(route(concatenated([conformed(part, NOTICE) for part in notices]), regions)) if notices else {}
     for region in range(regions):
-        yield region, routed.get(region, np.zeros(0, SIGHTING))
+        yield region, routed.get(region, NO_NOTICES)
 
 
 class Across(Stateful):
@@ -46,28 +72,54 @@ class Across(Stateful):
 
 
 class Region(Across):
-    def __init__(self, recipe: Recipe, shards: int) -> None:
-        super().__init__(SIGHTING, shards)
-        self._settings = recipe.alerts
+    def __init__(self, recipe: Recipe, shards: int, live: bool = False) -> None:
+        super().__init__(NOTICE, shards)
+        self._settings, self._ahead_ms = recipe.alerts, settling_ms(recipe) if live else 0
 
     def advance(self, until_t: int) -> np.ndarray:
-        """Findings for the fleet, each with a time `t` from the last `until_t` on."""
-        return close_pairs(self.gathering.release(until_t), self._settings)
+        """Findings for the fleet."""
+        notices = self.gathering.pull(lambda rows: rows["news"] != SIGHTED)
+        is_heard = notices["news"] == HEARD
+        notices = concatenated([counted(notices[is_heard]), notices[~is_heard]])
+        passed = np.zeros(len(notices), _FINDING)
+        passed["t"], passed["one"] = notices["t"], notices
+        sightings = concatenated([self.gathering.release(until_t), self.gathering.before(until_t + self._ahead_ms)])
+        pairs = conformed(close_pairs(conformed(sightings, SIGHTING), self._settings), _FINDING)
+        pairs["foreseen"] = pairs["t"] >= until_t
+        return concatenated([passed, pairs])
 
 
 class Fleet(Across):
-    def __init__(self, recipe: Recipe, shards: int) -> None:
-        super().__init__(PAIR, region_count(shards))
-        self._encounters = Encounters(recipe.alerts)
+    _foreseen = array(_FINDING)
+
+    def __init__(self, recipe: Recipe, shards: int, live: bool = False) -> None:
+        super().__init__(_FINDING, region_count(shards))
+        self._encounters, self._live = Encounters(recipe.alerts), live
+        self._gaps = Silences(recipe.alerts, round(recipe.track.forget_days * DAY_MS), live)
+        self._judge = Judge(Gazetteer(), recipe.zones)
 
     def parts(self) -> dict[str, Stateful]:
-        return super().parts() | {"encounters": self._encounters}
+        return super().parts() | {"encounters": self._encounters, "gaps": self._gaps}
+
+    def add(self, delivery: Delivery) -> None:
+        rows = conformed(delivery.rows, _FINDING)
+        if self._live:
+            foreseen, rows = rows[rows["foreseen"]], rows[~rows["foreseen"]]
+            foreseen["region"] = delivery.sender
+            self._foreseen = concatenated([self._foreseen[self._foreseen["region"] != delivery.sender], foreseen])
+        super().add(delivery._replace(rows=rows))
 
     def advance(self, until_t: int) -> Outputs:
-        out, pairs = Outputs(), self.gathering.release(until_t)
+        gaps, encounters, out = self._gaps, self._encounters, Outputs()
+        gaps.add(np.ascontiguousarray(self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"]))
+        pairs = conformed(self.gathering.release(until_t), PAIR)
         if until_t == END_T:
-            out.add(EVENTS, self._encounters.feed(pairs, int(pairs["t"].max(initial=0)) + 1))
-            out.add(EVENTS, self._encounters.finish())
+            last_t = int(pairs["t"].max(initial=gaps.last_t))
+            found = [gaps.advance(until_t, last_t), encounters.feed(pairs, last_t + 1), encounters.finish(last_t)]
         else:
-            out.add(EVENTS, self._encounters.feed(pairs, until_t))
+            found = [gaps.advance(until_t), encounters.feed(pairs, until_t)]
+        if self._live:
+            ahead = concatenated([self.gathering.before(END_T), self._foreseen])
+            found.append(encounters.look_ahead(conformed(ahead, PAIR)))
+        out.add(EVENTS, self._judge.complete(None, *found))
         return out

@@ -1,4 +1,4 @@
-"""The streaming stage: labelled windows in, rows of `events` and sightings for encounters out."""
+"""The streaming stage: labelled windows in, rows of `events` and notices for the regions out."""
 
 from typing import Any, Protocol
 
@@ -10,19 +10,27 @@ from pipeline.events.activity.merging import Merger
 from pipeline.events.activity.observed import Observed, Observer
 from pipeline.events.activity.roles import FISHING, roles_of
 from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.gap import Gaps
+from pipeline.events.alerts.judge import Judge
 from pipeline.events.alerts.loitering import Loitering
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.alerts.shared_mmsi import SharedMmsi
 from pipeline.events.alerts.status_mismatch import StatusMismatch
+from pipeline.events.alerts.type_mismatch import TypeMismatch
 from pipeline.events.alerts.zone_fishing import ZoneFishing
 from pipeline.events.alerts.zone_visit import ZoneVisits
-from pipeline.events.encounters.sightings import sightings_of
+from pipeline.events.encounters.sightings import Sightings
+from pipeline.events.gaps.hearings import Hearings
+from pipeline.events.gaps.losses import Losses
+from pipeline.events.notices import NO_NOTICES
+from pipeline.events.ships import Ships
+from pipeline.identity.declarations import Texts
+from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.zones import Zones
-from pipeline.state.arrays import Arrays
+from pipeline.state.arrays import Arrays, concatenated
 from pipeline.state.declared import Stateful
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
+from pipeline.tracks.tracker import Tracked
 
 
 class Alert(Protocol):
@@ -39,11 +47,13 @@ class Events(Stateful):
         alert_settings: AlertSettings,
         zones: Zones | None = None,
     ) -> None:
-        self._classes, self._alert_settings = tuple(classes), alert_settings
+        self._classes, self._ships = tuple(classes), Ships()
         self._roles = roles_of(self._classes, event_settings)
         self._merger, self._observer = Merger(self._roles, event_settings), Observer(self._roles)
+        self._sightings, self._hearings = Sightings(alert_settings), Hearings(alert_settings)
+        self._losses, self._type_mismatch = Losses(alert_settings, self._classes), TypeMismatch()
+        self._judge = Judge(Gazetteer(), zones)
         self._alerts: dict[str, Alert] = {
-            "gap": Gaps(alert_settings),
             "loitering": Loitering(alert_settings),
             "status_mismatch": StatusMismatch(alert_settings),
             "shared_mmsi": SharedMmsi(alert_settings),
@@ -51,16 +61,32 @@ class Events(Stateful):
             "zone_fishing": ZoneFishing(alert_settings, zones or Zones()),
         }
 
-    def feed(self, windows: Windows, labels: Labels, gears: np.ndarray) -> tuple[pa.Table | None, np.ndarray]:
-        """`gears` holds each window's gear so far, or "". Returns the new rows, if any, and the sightings."""
+    def feed(
+        self, windows: Windows, labels: Labels, gears: np.ndarray, vessels: pa.Table | None = None
+    ) -> tuple[pa.Table | None, np.ndarray]:
+        """`gears` and `vessels` are what `Profiles.feed` gave. Returns the new rows, if any, and notices."""
+        windows, shown = self._ships.feed(windows)
+        labels, gears = Labels(labels.classes, labels.probabilities[shown]), gears[shown]
         windows = Windows(np.ascontiguousarray(windows.heads), windows.points, windows.names)
         slots = int(windows.heads["slot"].max(initial=-1)) + 1
         spans, current = self._merger.feed(windows, labels, slots)
         roles = self._roles[labels.index], self._roles[current["kind"]]
         observed = Observed(windows, gears, self._classes, slots, *roles, *self._observer.feed(windows, current, slots))
-        found = [self._activity_rows(observed, spans), *(alert.feed(observed) for alert in self._alerts.values())]
-        tables = [rows for rows in found if rows is not None]
-        return pa.concat_tables(tables) if tables else None, sightings_of(observed, self._alert_settings)
+        alerts = [
+            *(alert.feed(observed) for alert in self._alerts.values()),
+            self._type_mismatch.feed(observed, vessels),
+        ]
+        lost = self._losses.feed(observed, np.where(current["kind"] >= 0, current["kind"], current["label"]))
+        return self._judge.complete(self._activity_rows(observed, spans), *alerts), lost
+
+    def follow(self, tracked: Tracked, names: Texts) -> np.ndarray:
+        """The notices that wait for no window. Call it after `feed` has had the batch's windows."""
+        notices = [NO_NOTICES]
+        if len(tracked.steps):
+            notices += [self._sightings.follow(tracked.steps, names), self._hearings.follow(tracked.steps)]
+        if len(tracked.silent_ms):
+            notices.append(self._losses.pass_time(tracked.silent_ms, names))
+        return concatenated(notices)
 
     def _activity_rows(self, observed: Observed, spans: np.ndarray) -> pa.Table | None:
         if not len(spans):
@@ -70,7 +96,16 @@ class Events(Stateful):
         return observed.rows(spans, "activity", type=[self._classes[kind] for kind in spans["kind"]], gear=gears)
 
     def parts(self) -> dict[str, Any]:
-        return {"activity": self._merger, "observer": self._observer, **self._alerts}
+        return {
+            "ships": self._ships,
+            "activity": self._merger,
+            "observer": self._observer,
+            "sightings": self._sightings,
+            "hearings": self._hearings,
+            "losses": self._losses,
+            "type_mismatch": self._type_mismatch,
+            **self._alerts,
+        }
 
     def state(self) -> Arrays:
         return super().state() | {"classes": np.array(self._classes)}

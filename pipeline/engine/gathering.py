@@ -1,5 +1,6 @@
 """Gathers timed rows from several senders, and lets them go once no earlier one can come."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,11 +49,22 @@ class Gathering(Stateful):
         self._parts.append(conformed(delivery.rows, self._dtype))
         self.new_rows += len(delivery.rows)
 
+    def pull(self, wanted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The rows that need not wait, whatever their time."""
+        rows = concatenated(self._parts)
+        pulled = wanted(rows)
+        self._parts = [_chosen(rows, ~pulled)]
+        return _chosen(rows, pulled)
+
+    def before(self, t: int) -> np.ndarray:
+        """The rows that have come so far, which stay."""
+        return _chosen(rows := concatenated(self._parts), rows["t"] < t)
+
     def release(self, before_t: int) -> np.ndarray:
         """Rows that came after their time had been released are left out: what followed them is already decided."""
         rows = concatenated(self._parts)
-        due, self._parts = rows[(rows["t"] >= self.released_t) & (rows["t"] < before_t)], [rows[rows["t"] >= before_t]]
-        self.released_t, self.new_rows = before_t, 0
+        due = _chosen(rows, (rows["t"] >= self.released_t) & (rows["t"] < before_t))
+        self._parts, self.released_t, self.new_rows = [_chosen(rows, rows["t"] >= before_t)], before_t, 0
         return due
 
     def state(self) -> Arrays:
@@ -61,3 +73,8 @@ class Gathering(Stateful):
     def load(self, state: Arrays) -> None:
         super().load(state)
         self._parts = [conformed(state.get("rows", self._parts[0]), self._dtype)]
+
+
+def _chosen(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """`rows[which]`. As bytes, it copies far faster."""
+    return rows.view(f"V{rows.itemsize}")[which].view(rows.dtype)

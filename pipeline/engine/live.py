@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import orjson
 
+from pipeline.engine.across import settling_ms
 from pipeline.engine.archive import FIRST_SOURCE, ArchiveShard, Sources
 from pipeline.engine.clocks import FeedClocks
 from pipeline.engine.in_step import TICK_MS, UNKNOWN, InStep
@@ -15,7 +16,8 @@ from pipeline.engine.overlap import Overlap
 from pipeline.engine.packets import Packet, names_in
 from pipeline.engine.recipe import Recipe
 from pipeline.engine.stages import Engine, Models
-from pipeline.events.encounters.proximity import GRID_MS, SIGHTING, SIGHTING_LAG_MS
+from pipeline.events.encounters.proximity import GRID_MS
+from pipeline.events.notices import NO_NOTICES, NOTICE
 from pipeline.output.counts import OVERLAP, REJECTED, STATICS, count_values
 from pipeline.reports import REJECTS
 from pipeline.state.arrays import Arrays, concatenated, conformed
@@ -50,8 +52,8 @@ class LiveShard(Stateful):
         self._recipe, self._models, self._locate_message = recipe, JournalledModels(models), locate
         self._engine, self._gate = Engine(recipe, self._models, self._locate), AheadGate(recipe.track.max_late_h)
         self._clocks, self._in_step, self._overlap = FeedClocks(awaited), InStep(awaited, **in_step), Overlap()
-        self._sighting_delay_ms = int((2 * recipe.track.step_min + recipe.track.lateness_min) * MINUTE_MS)
-        self._sightings = [np.zeros(0, SIGHTING)]
+        self._settling_ms = settling_ms(recipe)
+        self._sightings = [NO_NOTICES]
         self._names: Names = {}  # of the rows that wait
         self._sources: Sources = {}
 
@@ -101,7 +103,7 @@ class LiveShard(Stateful):
 
     def load(self, state: Arrays) -> None:
         super().load(state)
-        self._sightings = [conformed(state.get("sightings", self._sightings[0]), SIGHTING)]
+        self._sightings = [conformed(state.get("sightings", self._sightings[0]), NOTICE)]
         if "texts" in state:
             self._names, self._sources = map(dict, orjson.loads(state["texts"].tobytes()))
 
@@ -136,7 +138,7 @@ class LiveShard(Stateful):
         self._sightings += out.sightings
         out.sightings = []
         if sighted_t is not None:
-            out.sightings, self._sightings = self._sightings, [np.zeros(0, SIGHTING)]
+            out.sightings, self._sightings = self._sightings, [NO_NOTICES]
         return out, sighted_t
 
     def _without_overlap(self, packet: Packet, out: Outputs) -> np.ndarray:
@@ -165,7 +167,7 @@ class LiveShard(Stateful):
         self._overlap.pass_time(slowest_t)
         # A vessel that was last heard in an archive may be in any partition.
         self._engine.run(tracker.pass_time(np.append(now_t, slowest_t).take(tracker.sources, mode="clip")), out)
-        sighted_t = (slowest_t - self._sighting_delay_ms - SIGHTING_LAG_MS) // GRID_MS * GRID_MS
+        sighted_t = (slowest_t - self._settling_ms) // GRID_MS * GRID_MS
         if sighted_t <= self._sighted_t:
             return None
         self._sighted_t = sighted_t

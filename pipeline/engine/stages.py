@@ -62,6 +62,8 @@ class Engine(Stateful):
             out.counts[ACCEPTED] += int(tracked.accepted)
             if self._models and len(tracked.windows):
                 self._label(tracked.windows, self._models, out)
+            if self._models and len(notices := self._events.follow(tracked, self.tracker.names)):
+                out.sightings.append(notices)
             if len(tracked.settled.heads):
                 out.add(TRACKS, self._compressor.feed(tracked.settled))
             if len(tracked.rejects):
@@ -70,7 +72,7 @@ class Engine(Stateful):
     def _label(self, windows: Windows, models: Models, out: Outputs) -> None:
         labels = Labels(models.classes, models.classify(windows))
         vessels, gears = self._profiles.feed(windows, labels, models.score)
-        events, sightings = self._events.feed(windows, labels, gears)
+        events, sightings = self._events.feed(windows, labels, gears, vessels)
         activities = activity_rows(windows, labels, models.name)
         out.add(ACTIVITIES, activities)
         out.add(VESSELS, vessels)

@@ -32,7 +32,10 @@ SPAN = np.dtype(SPAN_FIELDS, align=True)
 def span_rows(
     spans: np.ndarray, tracks: np.ndarray, names: Sequence[str | None], series: str | Sequence[str], **columns: Any
 ) -> pa.Table:
-    """`tracks` has each span's `mmsi`, `born` and `ordinal`. No two spans of a track's `series` start in one second."""
+    """`tracks` has each span's `mmsi`, `born`, `ordinal` and `ship_type`.
+
+    No two spans of a track's `series` start in one second.
+    """
     ids, is_open = track_ids(tracks), ~spans["closed"]
     series = [series] * len(spans) if isinstance(series, str) else series
     seconds = (spans["start"] // SECOND_MS).tolist()
@@ -46,6 +49,7 @@ def span_rows(
         mmsi=tracks["mmsi"],
         track_id=ids,
         name=names,
+        ship_type=declared(tracks),
         start=spans["start"],
         end=pa.array(spans["end"], mask=is_open),
         lat=spans["lat"],
@@ -59,3 +63,14 @@ def span_rows(
         cut_short=pa.array(spans["cut_short"], mask=is_open),
         **{"type": series, "began_before": spans["began_before"], **columns},
     )
+
+
+def declared(tracks: np.ndarray) -> pa.Array:
+    return pa.array(tracks["ship_type"], mask=tracks["ship_type"] <= 0)
+
+
+def with_facts(rows: pa.Table, **facts: Any) -> pa.Table:
+    """With more columns, which are not written: those fields of `Case` that only the alert's own stage knows."""
+    for name, values in facts.items():
+        rows = rows.append_column(name, pa.array(values))
+    return rows

@@ -21,12 +21,14 @@ def twin(*legs, start="2024-03-01 01:00:30"):
     return voyage(*legs, lat=20, start=start)
 
 
+QUAY = {"lat": 51.9, "lon": 4.48}
 SWING = Leg(3, 0.1, "anchored")
 SCENARIOS = {
     "gap": {
         "silent for 6 hours": ([voyage(PASSAGE, silence(6, 10), PASSAGE)], [(2, 8)]),
         "silent for less": ([voyage(PASSAGE, silence(5.9, 10), PASSAGE)], []),
-        "never back": ([voyage(PASSAGE, silence(9)), beside(9000, Leg(11, 12, "underway"))], []),
+        "never back": ([voyage(PASSAGE, silence(9)), beside(9000, Leg(11, 12, "underway"))], [(2, 11)]),
+        "not yet for long when the input ends": ([voyage(PASSAGE), beside(9000, Leg(7.9, 12, "underway"))], []),
     },
     "loitering": {
         "adrift": ([voyage(PASSAGE, DRIFT, PASSAGE)], [(2, 5)]),
@@ -59,7 +61,13 @@ SCENARIOS = {
         "too far": ([voyage(DRIFT), beside(550, DRIFT)], []),
         "too short": ([voyage(Leg(1.9, 1, "underway"), PASSAGE), beside(100, DRIFT)], []),
         "in convoy": ([voyage(Leg(3, 2.5, "underway")), beside(100, Leg(3, 2.5, "underway"))], []),
-        "one is moored": ([voyage(Leg(3, 0, "moored")), beside(100, SWING)], []),
+        "as still as if moored": ([voyage(Leg(3, 0, "moored")), beside(60, Leg(3, 0, "moored"))], [(0, 3)]),
+        "one unheard for a while": (
+            [voyage(*[DRIFT] * 3), beside(60, DRIFT, silence(2, 1), Leg(4, 1, None))],
+            [(0, 9)],
+        ),
+        "twice": ([voyage(*[DRIFT] * 4), beside(60, DRIFT, silence(4, 1), Leg(5, 1, None))], [(0, 3), (7, 12)]),
+        "at a quay": ([beside(m, Leg(3, 0, "moored"), mmsi=m, **QUAY) for m in (1, 30)], []),
         "in an anchorage": ([beside(m, SWING, mmsi=m) for m in (1, 300, 1300, 2300)], []),
         "beside a marina": (
             [beside(m, SWING if m < 500 else Leg(3, 0, "moored"), mmsi=m) for m in (1, 300, 900, 910, 920)],

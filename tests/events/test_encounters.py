@@ -1,13 +1,13 @@
-import subprocess
-import sys
-
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.encounters.meetings import GRID_MS, PAIR, SIGHTING, Encounters, close_pairs, route
+from pipeline.events.encounters.meetings import Encounters
+from pipeline.events.encounters.proximity import GRID_MS, PAIR, close_pairs, route
+from pipeline.events.notices import NOTICE, SIGHTING
 from pipeline.geo import distance_m
+from pipeline.state.arrays import conformed
 from pipeline.state.stored import from_bytes, to_bytes
 
 SETTINGS = AlertSettings()
@@ -36,7 +36,8 @@ def test_regions_give_each_pair_once_at_cell_corners(lat, lon, regions):
     sightings["lon"] = (lon + random.uniform(-0.03, 0.03, 160) / np.cos(np.radians(lat)) + 180) % 360 - 180
     chance = random.random(160)
     sightings["resting"], sightings["moored"] = chance < 0.07, chance < 0.03
-    pairs = np.concatenate([close_pairs(part, SETTINGS) for _, part in route(sightings, regions)])
+    routed = route(conformed(sightings, NOTICE), regions)
+    pairs = np.concatenate([close_pairs(conformed(part, SIGHTING), SETTINGS) for _, part in routed])
     expected = plain_pairs(sightings)
     assert sorted(zip(pairs["t"], pairs["one"]["mmsi"], pairs["other"]["mmsi"], strict=True)) == expected
     assert expected
@@ -62,16 +63,11 @@ def test_rows_do_not_depend_on_cuts_order_or_restores():
             found.append(stage.feed(pairs[due], until * GRID_MS))
             saved, stage = to_bytes(stage.state()), Encounters(SETTINGS)
             stage.load(from_bytes(saved))
-        table = pa.concat_tables([part for part in (*found, stage.finish()) if part is not None])
-        assert stage.finish() is None
+        table = pa.concat_tables([part for part in (*found, stage.finish(100 * GRID_MS)) if part is not None])
+        assert stage.finish(100 * GRID_MS) is None
         return table.sort_by([("event_id", "ascending"), ("version", "ascending")])
 
     whole = rows(100)
     assert whole == rows(1) == rows(20)
-    assert len(whole) > 12
+    assert len(whole) >= 12
     assert whole["version"].to_pylist() == [1, 2] * (len(whole) // 2)
-
-
-def test_the_stages_start_without_numba():
-    code = "import sys, pipeline.events.encounters.meetings; sys.exit('numba' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)

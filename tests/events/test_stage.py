@@ -15,14 +15,16 @@ from pipeline.events.activity.settings import EventSettings
 from pipeline.events.activity.transitions import crossing, still_since
 from pipeline.events.alerts.episodes import Episodes, Rule
 from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.encounters.sightings import Sightings
 from pipeline.geo import distance_m
 from pipeline.places.closures import Closure
 from pipeline.places.zones import Area, Zones
 from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.tracks.batches import POINT, Windows
 from pipeline.tracks.labels import Labels
+from pipeline.tracks.steps import APPEND
 from pipeline.units import MINUTE_MS
-from tests.events.voyages import CLASSES, Leg, labelled, voyage
+from tests.events.voyages import CLASSES, Leg, labelled, tracked_and_labelled, voyage
 
 ZONES = Zones((Area("A", shapely.box(-0.2, -0.2, 0.2, 0.2), Closure()), Area("B", shapely.box(0, -1, 1, 1), None)))
 SPEEDS_KN = {"anchored": 0.1, "moored": 0, "underway": 11, "fishing": 3, None: 1}
@@ -60,8 +62,8 @@ def in_parts(batch, parts, restore_every=0):
             saved, stage = to_bytes(stage.state()), new_stage()
             stage.load(from_bytes(saved))
     rows = pa.concat_tables([rows for rows, _ in found if rows is not None])
-    sightings = np.concatenate([sightings for _, sightings in found])
-    return rows.sort_by([("event_id", "ascending"), ("version", "ascending")]), sorted(sightings.tolist())
+    notices = np.concatenate([notices for _, notices in found])
+    return rows.sort_by([("event_id", "ascending"), ("version", "ascending")]), sorted(map(str, notices.tolist()))
 
 
 def test_rows_do_not_depend_on_cuts_slots_or_restores(batch):
@@ -73,13 +75,14 @@ def test_rows_do_not_depend_on_cuts_slots_or_restores(batch):
     heads["slot"] = 40  # each track takes over the slot of the one before
     reused = Windows(heads, windows.points, windows.names), labels, gears
     assert in_parts(reused, np.array_split(np.arange(len(windows)), 9)) == whole
-    assert set(whole[0]["type"].to_pylist()) >= {*CLASSES, "gap", "status_mismatch", "zone_visit", "shared_mmsi"}
+    assert set(whole[0]["type"].to_pylist()) >= {*CLASSES, "status_mismatch", "zone_visit", "shared_mmsi"}
+    assert whole[1]
 
 
 def test_every_event_opens_and_closes_once_and_activities_do_not_overlap(batch):
     rows = in_parts(batch, [slice(None)])[0].to_pandas()
-    for (_, is_gap), versions in rows.groupby(["event_id", rows.type == "gap"]).version:
-        assert list(versions) == ([2] if is_gap else [1, 2])
+    for _, versions in rows.groupby("event_id").version:
+        assert list(versions) == [1, 2]
     closed = rows[rows.is_closed].sort_values("start")
     assert (closed.duration_h >= 0).all() and (closed.distance_m >= 0).all()
     for _, track in closed[closed.type.isin(CLASSES)].groupby("track_id"):
@@ -128,17 +131,22 @@ def test_spells_agree_with_a_plain_reference(batch):
     assert spans[spans["closed"]][["start", "end"]].tolist() == expected != []
 
 
-def test_sightings_agree_with_plain_interpolation(batch):
-    _, sightings = new_stage().feed(*batch)
-    expected = []
-    for head, points in fresh_points(batch[0]):
-        t, grid = points["t"], np.arange(points["t"][0] // 600_000 + 1, points["t"][-1] // 600_000 + 1) * 600_000
+def test_sightings_agree_with_plain_interpolation():
+    random, expected = np.random.default_rng(0), []
+    voyages = [random_voyage(random, mmsi, lat=-30) for mmsi in range(1, 5)]
+    tracked = tracked_and_labelled(voyages)[0]
+    steps, stage = tracked.steps[tracked.steps["action"] == APPEND], Sightings(AlertSettings())
+    for mmsi in range(1, 5):
+        own = steps[steps["row"]["mmsi"] == mmsi]
+        t, lat = own["row"]["t"], own["row"]["lat"]
+        grid = np.arange(t[0] // 600_000 + 1, t[-1] // 600_000 + 1) * 600_000
         after = t.searchsorted(grid)
-        step_ms, step_m = t[after] - t[after - 1], np.diff(points["odometer_m"])[after - 1]
+        step_ms, step_m = t[after] - t[after - 1], np.diff(own["odometer_m"])[after - 1]
         dashed = (step_ms > 10 * MINUTE_MS) & (step_m / 1852 >= 2 * step_ms / 3.6e6)
-        grid = grid[(points["sog"][after] < 2) & (step_ms <= 60 * MINUTE_MS) & ~dashed]
-        expected += [(head["mmsi"], at, np.interp(at, t, points["lat"])) for at in grid]
-    np.testing.assert_allclose(sightings[["mmsi", "t", "lat"]].tolist(), expected, rtol=0, atol=1e-9)
+        grid = grid[(own["row"]["sog"][after] < 2) & (step_ms <= 60 * MINUTE_MS) & ~dashed]
+        expected += [(mmsi, at, np.interp(at, t, lat)) for at in grid]
+    sightings = np.concatenate([stage.follow(part, {}) for part in np.array_split(tracked.steps, 50)])
+    np.testing.assert_allclose(sorted(sightings[["mmsi", "t", "lat"]].tolist()), expected, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pipeline.engine.across import END_T, Fleet, Region, by_region
 from pipeline.engine.events import Events
-from pipeline.engine.runner import windows_of
+from pipeline.engine.gathering import Delivery
+from pipeline.engine.recipe import Recipe
+from pipeline.engine.runner import tracked_of
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.encounters.meetings import Encounters, close_pairs, route
 from pipeline.events.table import EVENTS
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.settings import TrackSettings
@@ -35,7 +37,7 @@ def silence(hours, knots=0):
     return Leg(hours, knots, None, silent=True)
 
 
-def voyage(*legs, mmsi=1, lat=0.0, lon=0.0, start=START, every_s=60, name="ALBA", gear=""):
+def voyage(*legs, mmsi=1, lat=0.0, lon=0.0, start=START, every_s=60, name="ALBA", gear="", ship_type=0):
     ends = np.cumsum([leg.hours * 3600 for leg in legs]).round()
     seconds = np.arange(0, ends[-1] + 1, every_s)
     rows = pd.DataFrame(legs).iloc[np.minimum(ends.searchsorted(seconds, "right"), len(legs) - 1)]
@@ -50,6 +52,7 @@ def voyage(*legs, mmsi=1, lat=0.0, lon=0.0, start=START, every_s=60, name="ALBA"
             "sog": rows.knots.to_numpy(np.float32),
             "nav_status": pd.array(rows.status.to_numpy(float), "Int8"),
             "name": name,
+            "ship_type": np.int16(ship_type),
             "label": rows.label.to_numpy(),
             "gear": gear,
         }
@@ -58,9 +61,15 @@ def voyage(*legs, mmsi=1, lat=0.0, lon=0.0, start=START, every_s=60, name="ALBA"
 
 def labelled(voyages, classes=CLASSES, lag_min=0, **tracking):
     """Windows, labels and gears. A label is that of the leg `lag_min` before the window's end."""
+    tracked, labels, gears = tracked_and_labelled(voyages, classes, lag_min, **tracking)
+    return tracked.windows, labels, gears
+
+
+def tracked_and_labelled(voyages, classes=CLASSES, lag_min=0, **tracking):
     reports = pd.concat(voyages).sort_values("timestamp", kind="stable")
     table = pa.Table.from_pandas(reports.drop(columns=["label", "gear"]), preserve_index=False)
-    (windows,) = windows_of(table, TrackSettings(**tracking))
+    (tracked,) = tracked_of(table, TrackSettings(**tracking))
+    windows = tracked.windows
     times = reports.timestamp.astype("int64").to_numpy()
     probabilities, gears = np.full((len(windows), len(classes)), np.nan, np.float32), []
     mmsis, truths, known_gears = (reports[column].to_numpy() for column in ("mmsi", "label", "gear"))
@@ -71,16 +80,19 @@ def labelled(voyages, classes=CLASSES, lag_min=0, **tracking):
         if truths[at] and head["fresh"] < head["stop"]:
             probabilities[row] = 0.1 / (len(classes) - 1)
             probabilities[row, classes.index(truths[at])] = 0.9
-    return windows, Labels(classes, probabilities), np.array(gears, np.str_)
+    return tracked, Labels(classes, probabilities), np.array(gears, np.str_)
 
 
-def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, regions=3, **labelling):
-    alerts = alerts or AlertSettings()
-    rows, sightings = Events(classes, EventSettings(), alerts, zones).feed(*labelled(voyages, classes, **labelling))
-    found, encounters = [EVENTS.schema.empty_table(), rows], Encounters(alerts)
-    if len(sightings):
-        pairs = np.concatenate([close_pairs(part, alerts) for _, part in route(sightings, regions)])
-        found += [encounters.feed(pairs, sightings["t"].max() + 1), encounters.finish()]
+def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, regions=3, lag_min=0, **tracking):
+    recipe = Recipe(TrackSettings(**tracking), alerts=alerts or AlertSettings(), zones=zones)
+    tracked, *labelling = tracked_and_labelled(voyages, classes, lag_min, **tracking)
+    stage, fleet = Events(classes, EventSettings(), recipe.alerts, zones), Fleet(recipe, regions)
+    rows, lost = stage.feed(tracked.windows, *labelling)
+    for number, notices in by_region([lost, stage.follow(tracked, tracked.windows.names)], regions):
+        region = Region(recipe, 1)
+        region.add(Delivery(0, END_T, notices))
+        fleet.add(Delivery(number, END_T, region.advance(END_T)))
+    found = [EVENTS.schema.empty_table(), rows, *fleet.advance(END_T).tables["events"]]
     return pa.concat_tables([table for table in found if table is not None]).to_pandas()
 
 

@@ -14,6 +14,14 @@ from tests.jobs.running import KEYS, Command, committed, get_json, sorted_rows, 
 COMPARED = ("activities", "events", "tracks", "vessels")
 
 
+def closed_live(backfilled, name):
+    """A backfill closes the gap of a vessel that has not returned when the input ends. Live it stays open."""
+    rows = table(backfilled, name)
+    if name == "events":
+        rows = rows[(rows["type"] != "gap") | rows["end_lat"].notna()].reset_index(drop=True).infer_objects()
+    return rows
+
+
 class Live:
     def __init__(self, folder, address, zones, out=None, properties=None):
         self.folder, self.address, self.properties = folder, address, properties
@@ -48,7 +56,7 @@ class Live:
     def finish(self, job, reports, backfilled):
         """Close everything with later reports, and wait until it has all been written and committed."""
         self.send(pacers(reports))
-        wanted = {name: len(table(backfilled, name)) for name in COMPARED}
+        wanted = {name: len(closed_live(backfilled, name)) for name in COMPARED}
         job.until(lambda: all(len(self.final_rows(name)) >= wanted[name] for name in COMPARED), "the last rows")
         self.until_checkpoint(job)
 
@@ -63,7 +71,7 @@ class Live:
     def assert_equals(self, backfilled):
         """The tables hold the backfill's rows, and the topics hold the tables' rows, each once."""
         for name in COMPARED:
-            pd.testing.assert_frame_equal(self.final_rows(name), table(backfilled, name), check_exact=True)
+            pd.testing.assert_frame_equal(self.final_rows(name), closed_live(backfilled, name), check_exact=True)
         for name, key in KEYS.items():
             written, sent = table(self.out, name), pd.DataFrame([row for _, row in self.messages(name)])
             assert not written.duplicated(key).any()
@@ -72,5 +80,6 @@ class Live:
             sent = sorted_rows(sent[plain].astype(written[plain].dtypes), name)
             pd.testing.assert_frame_equal(sent, written[plain])
         events = table(self.out, "events")
-        closed = events[events["is_closed"] & (events["type"] != "gap")]
-        assert set(events.loc[~events["is_closed"], "event_id"]) == set(closed["event_id"])
+        opened, closed = (events[events["is_closed"] == is_closed] for is_closed in (False, True))
+        assert set(closed["event_id"]) <= set(opened["event_id"])
+        assert set(opened.loc[~opened["event_id"].isin(closed["event_id"]), "type"]) <= {"gap"}

@@ -6,6 +6,8 @@ from pipeline.events.activity.observed import Observed
 from pipeline.events.activity.roles import FISHING, MOORED, NO_ROLE
 from pipeline.events.alerts.episodes import Episodes, Rule
 from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.spans import with_facts
+from pipeline.geo import distance_m
 from pipeline.units import HOUR_MS, MINUTE_MS
 
 
@@ -22,4 +24,9 @@ class Loitering(Episodes):
         # A fishing event opens an hour after its first label, so the label has a say too.
         confirmed = (event != NO_ROLE) & (event < FISHING) & (observed.label_roles != FISHING)
         spans = self.advance(observed, idle, confirmed)
-        return observed.rows(spans, "loitering") if len(spans) else None
+        if not len(spans):
+            return None
+        moved_m = [distance_m(*ends) for ends in spans[["lat", "lon", "end_lat", "end_lon"]].tolist()]
+        return with_facts(
+            observed.rows(spans, "loitering"), moved_m=moved_m, fishes=observed.gears[spans["window"]] != ""
+        )

@@ -6,6 +6,8 @@ import pyarrow as pa
 from pipeline.events.activity.observed import Observed
 from pipeline.events.alerts.episodes import ALL_AT_ONCE, Episodes, Rule
 from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.spans import with_facts
+from pipeline.geo import distance_m
 from pipeline.state.declared import per_track
 from pipeline.tracks.batches import track_ids
 from pipeline.units import HOUR_MS, MINUTE_MS
@@ -31,7 +33,7 @@ class SharedMmsi(Episodes):
                     ["mmsi", "rival_born", "rival_ordinal", "rival_lat", "rival_lon"]
                 ].item()
             rivals[row] = self._rivals[head["slot"]]
-        return observed.rows(
+        rows = observed.rows(
             spans,
             "shared_mmsi",
             other_mmsi=rivals["mmsi"],
@@ -39,6 +41,8 @@ class SharedMmsi(Episodes):
             other_lat=rivals["lat"],
             other_lon=rivals["lon"],
         )
+        places = zip(spans[["lat", "lon"]].tolist(), rivals[["lat", "lon"]].tolist(), strict=True)
+        return with_facts(rows, apart_m=[distance_m(*own, *other) for own, other in places])
 
 
 def _in_turn(observed: Observed) -> np.ndarray:

@@ -9,25 +9,12 @@ from itertools import product
 import numpy as np
 
 from pipeline.events.alerts.settings import MOST_CROWD_M, MOST_ENCOUNTER_M, AlertSettings
+from pipeline.events.notices import SIGHTED, SIGHTING
 from pipeline.units import EARTH_RADIUS_M, MINUTE_MS
 
 GRID_MS = 10 * MINUTE_MS
 SIGHTING_LAG_MS = 60 * MINUTE_MS
 """Positions are interpolated across no longer a step, so a sighting is at most this much older than its report."""
-NAME_BYTES = 40
-
-_VESSEL = [("mmsi", "i8"), ("born", "i8"), ("ordinal", "i8"), ("lat", "f8"), ("lon", "f8"), ("odometer_m", "f4")]
-SIGHTING = np.dtype(
-    [
-        ("t", "i8"),
-        *_VESSEL,
-        ("resting", "?"),  # anchored or moored
-        ("moored", "?"),
-        ("copy", "?"),  # sent to this region only because it is near the border of one of the region's cells
-        ("name", f"S{NAME_BYTES}"),  # UTF-8
-    ],
-    align=True,
-)
 PAIR = np.dtype([("t", "i8"), ("one", SIGHTING), ("other", SIGHTING), ("separation_m", "f8")])
 
 _CELL_M = 250_000
@@ -39,16 +26,16 @@ _MOST_PARTNERS = 8
 """A vessel with more slow neighbours than this in encounter range is in a crowd, at anchor or not."""
 
 
-def route(sightings: np.ndarray, regions: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Each region's sightings: those in its cells, and copies of those just outside."""
-    places = _positions_m(sightings) / _CELL_M
+def route(notices: np.ndarray, regions: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each region's notices: those in its cells, and copies of the sightings just outside."""
+    places = _positions_m(notices) / _CELL_M
     home = _regions_of(places, regions)
-    border = np.flatnonzero((np.abs(places - np.rint(places)) < _BORDER).any(axis=1))
+    border = np.flatnonzero((np.abs(places - np.rint(places)) < _BORDER).any(axis=1) & (notices["news"] == SIGHTED))
     beyond = _regions_of(places[border, None] + _CORNERS, regions)
     for region in np.flatnonzero(np.bincount(np.append(home, beyond))).tolist():
         wanted = home == region
         wanted[border] |= (beyond == region).any(axis=1)
-        routed = sightings.view(f"V{SIGHTING.itemsize}")[wanted].view(SIGHTING)  # as bytes, it copies far faster
+        routed = notices.view(f"V{notices.itemsize}")[wanted].view(notices.dtype)  # as bytes, it copies far faster
         routed["copy"] = home[wanted] != region
         yield region, routed
 

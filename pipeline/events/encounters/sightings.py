@@ -1,50 +1,71 @@
-"""Where slow vessels were at the times of a fixed grid, so that the positions of different vessels can be compared."""
+"""Where slow vessels were at the times of a fixed grid, so that the positions of different vessels can be compared.
+
+It works from the tracker's steps, since a window may be half an hour in coming.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from pipeline.events.activity.observed import Observed
-from pipeline.events.activity.roles import ANCHORED, MOORED, NO_ROLE
 from pipeline.events.activity.transitions import REST_KN
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.encounters.proximity import GRID_MS, NAME_BYTES, SIGHTING, SIGHTING_LAG_MS
+from pipeline.events.encounters.proximity import GRID_MS, SIGHTING_LAG_MS
+from pipeline.events.notices import NO_NOTICES, SIGHTED, encoded, notices_of
 from pipeline.geo import turn_deg
-from pipeline.kernels import compiled
+from pipeline.identity.declarations import are_ships
+from pipeline.kernels import kernel
+from pipeline.places.shore import shore_m
+from pipeline.state.declared import Stateful, per_track
+from pipeline.tracks.steps import APPEND
+from pipeline.units import KNOT_M_PER_S, SECOND_MS
 
-_NONE, _NO_WINDOWS = np.zeros(0, SIGHTING), np.zeros(0, np.int64)
-
-
-def sightings_of(observed: Observed, settings: AlertSettings) -> np.ndarray:
-    heads = observed.windows.heads
-    names = np.array([(name or "").encode() for name in observed.names(heads)], f"S{NAME_BYTES}")
-    # A track's first window has no event yet, and a stay that is just beginning has only its label.
-    roles = np.where(observed.event_roles == NO_ROLE, observed.label_roles, observed.event_roles)
-    fixes, speed_kn = observed.fixes, float(settings.encounter_kn)
-    sightings = np.zeros(_sight(heads, fixes, roles, speed_kn, _NONE, _NO_WINDOWS), SIGHTING)
-    windows = np.empty(len(sightings), np.int64)
-    _sight(heads, fixes, roles, speed_kn, sightings, windows)
-    sightings["name"] = names[windows]
-    return sightings
+_BERTH_M = 300
+"""A vessel at rest this near the shore is moored."""
+_REPORT = np.dtype([("t", "i8"), ("lat", "f8"), ("lon", "f8"), ("odometer_m", "f8")])
+_SEEN = np.dtype(
+    [*_REPORT.descr, *((name, "i8") for name in ("mmsi", "born", "ordinal", "name", "ship_type")), ("resting", "?")],
+    align=True,
+)
 
 
-@compiled
-def _sight(
-    heads: np.ndarray, fixes: np.ndarray, roles: np.ndarray, speed_kn: float, out: np.ndarray, windows: np.ndarray
-) -> int:
-    """Count the sightings, and write those that `out` has room for."""
+class Sightings(Stateful):
+    _newest = per_track(_REPORT)
+
+    def __init__(self, settings: AlertSettings) -> None:
+        self._speed_kn = float(settings.encounter_kn)
+
+    def follow(self, steps: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
+        self.make_room(int(steps["slot"].max()) + 1)
+        seen = np.empty(len(steps) * (SIGHTING_LAG_MS // GRID_MS), _SEEN)
+        if not (count := _sight(steps, self._newest, self._speed_kn, seen)):
+            return NO_NOTICES
+        seen = seen[:count][are_ships(seen["name"][:count])]
+        moored = seen["resting"].copy()
+        moored[moored] = shore_m(seen["lat"][moored], seen["lon"][moored]) < _BERTH_M
+        notices = notices_of(SIGHTED, seen := seen[~moored])
+        notices["name"] = encoded(seen["name"], names)
+        return notices
+
+
+@kernel
+def _sight(steps: np.ndarray, newest: np.ndarray, slow_kn: float, out: np.ndarray) -> int:
     count = 0
-    for index in range(1, len(fixes)):
-        fix, before = fixes[index], fixes[index - 1]
-        if not (0 < fix.step_ms <= SIGHTING_LAG_MS and fix.speed_kn < speed_kn):
+    for step in steps:
+        if step["action"] != APPEND:
             continue
-        for t in range(before.t - before.t % GRID_MS + GRID_MS, fix.t + 1, GRID_MS):
-            if count < len(out):
-                head, seen, share = heads[fix.window], out[count], (t - before.t) / fix.step_ms
-                seen.t, seen.mmsi, seen.born, seen.ordinal = t, head.mmsi, head.born, head.ordinal
-                seen.lat = before.lat + share * (fix.lat - before.lat)
-                seen.lon = turn_deg(before.lon + share * turn_deg(fix.lon - before.lon))
-                seen.odometer_m = before.odometer_m + share * (fix.odometer_m - before.odometer_m)
-                role = max(roles[fix.window], fix.role)
-                seen.resting = role >= ANCHORED or (role == NO_ROLE and fix.speed_kn < REST_KN)
-                seen.moored, windows[count] = role == MOORED, fix.window
-            count += 1
+        row, before = step["row"], newest[step["slot"]]
+        step_ms, speed_kn = row["t"] - before["t"], row["sog"]
+        if step_ms > GRID_MS:  # slow at both ends of a long step is not slow throughout
+            speed_kn = max((step["odometer_m"] - before["odometer_m"]) * SECOND_MS / KNOT_M_PER_S / step_ms, speed_kn)
+        if not step["first"] and step_ms <= SIGHTING_LAG_MS and speed_kn < slow_kn:
+            for t in range(before["t"] - before["t"] % GRID_MS + GRID_MS, row["t"] + 1, GRID_MS):
+                seen, share = out[count], (t - before["t"]) / step_ms
+                seen["t"], seen["mmsi"], seen["born"], seen["ordinal"] = t, row["mmsi"], step["born"], step["ordinal"]
+                seen["lat"] = before["lat"] + share * (row["lat"] - before["lat"])
+                seen["lon"] = turn_deg(before["lon"] + share * turn_deg(row["lon"] - before["lon"]))
+                seen["odometer_m"] = before["odometer_m"] + share * (step["odometer_m"] - before["odometer_m"])
+                seen["name"], seen["ship_type"], seen["resting"] = row["name"], row["ship_type"], speed_kn < REST_KN
+                count += 1
+        before["t"], before["lat"], before["lon"] = row["t"], row["lat"], row["lon"]
+        before["odometer_m"] = step["odometer_m"]
     return count

@@ -1,0 +1,63 @@
+"""Completes rows of `events`: each gets its flag and place, and an alert its severity and reason."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.events.alerts.cases import Case
+from pipeline.events.alerts.severity import NEAR_ZONE_M, verdict
+from pipeline.events.table import EVENTS
+from pipeline.identity.flags import flags_of
+from pipeline.places.gazetteer import Gazetteer
+from pipeline.places.zones import Zones
+
+_FACTS = frozenset(field.name for field in fields(Case))
+
+
+class Judge:
+    def __init__(self, gazetteer: Gazetteer, zones: Zones | None) -> None:
+        self._gazetteer, self._zones = gazetteer, zones or Zones()
+
+    def complete(self, activities: pa.Table | None, *alerts: pa.Table | None) -> pa.Table | None:
+        """Alerts may have further columns, from `with_facts`."""
+        tables = [] if activities is None else [activities]
+        tables += [self._judged(rows) for rows in alerts if rows is not None]
+        if not tables:
+            return None
+        rows = pa.concat_tables(tables)
+        lat, lon = _positions(rows)
+        shore_m, place = self._gazetteer.locate(lat, lon)["shore_m"], self._gazetteer.describe(lat, lon)
+        return _with(rows, flag=flags_of(rows["mmsi"].to_numpy()), shore_m=shore_m, place=place)
+
+    def _judged(self, rows: pa.Table) -> pa.Table:
+        where, alerts = self._gazetteer.locate(*_positions(rows)), rows["type"].to_pylist()
+        facts = {name: rows[name].to_pylist() for name in rows.column_names if name in _FACTS}
+        facts |= {"shore_m": where["shore_m"].tolist(), "kind": where["kind"].tolist()}
+        if self._zones.areas and alerts[0] in ("gap", "loitering"):
+            facts["closed_zone"] = self._closed_zones(rows)
+        cases = (
+            Case(**{name: value for name, value in zip(facts, values, strict=True) if value is not None})
+            for values in zip(*facts.values(), strict=True)
+        )
+        severities, reasons = zip(*map(verdict, alerts, cases), strict=True)
+        return _with(rows.select(EVENTS.schema.names), severity=severities, reason=reasons)
+
+    def _closed_zones(self, rows: pa.Table) -> list[str | None]:
+        starts, times = _positions(rows), rows["start"].cast(pa.int64()).to_numpy()
+        ends = np.where(np.isnan(ends := _positions(rows, "end_")), starts, ends)
+        mmsis = rows["mmsi"].to_numpy()
+        near = (self._zones.closed_within(lat, lon, NEAR_ZONE_M, times, mmsis) for lat, lon in (starts, ends))
+        return [start or end for start, end in zip(*near, strict=True)]
+
+
+def _positions(rows: pa.Table, prefix: str = "") -> np.ndarray:
+    return np.array([rows[prefix + axis].to_numpy() for axis in ("lat", "lon")])
+
+
+def _with(rows: pa.Table, **columns: Any) -> pa.Table:
+    for name, values in columns.items():
+        field = EVENTS.schema.field(name)
+        rows = rows.set_column(EVENTS.schema.get_field_index(name), field, pa.array(values, field.type))
+    return rows

@@ -1,0 +1,143 @@
+"""The rules of severity. For each type of alert, the first rule that applies decides."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pipeline.events.alerts.cases import MERCHANT, SERVICE, Case
+from pipeline.places.kinds import Kind
+
+INFO, LOW, HIGH = "info", "low", "high"
+NEAR_ZONE_M = 20_000
+"""A fishing vessel steams this far in little more than an hour."""
+_ALONGSIDE_M = 250
+"""Between the aerials of two large ships that lie side by side, with the approach averaged in."""
+_FACTORY_MMSIS = frozenset((1193046, 123456789, 987654321, *(digit * 111111111 for digit in range(10))))
+_FISHER = "fishing vessel"
+
+
+class Rule(NamedTuple):
+    severity: str
+    applies: Callable[[Case], object]
+    reason: str
+    """A format string, in which `c` is the case."""
+
+
+def _always(_: Case) -> bool:
+    return True
+
+
+RULES: dict[str, tuple[Rule, ...]] = {
+    "gap": (
+        Rule(INFO, lambda c: c.withdrawn, "Reports that came late showed that it was not silent for so long."),
+        Rule(INFO, lambda c: c.is_inshore or c.kind in (Kind.PORT, Kind.MARINA), "It fell silent {c.where}."),
+        Rule(INFO, lambda c: c.elsewhere, "Its MMSI went on reporting from another position."),
+        Rule(INFO, lambda c: not c.steady, "It was heard only briefly or faintly before it fell silent."),
+        Rule(INFO, lambda c: c.outage, "The feed stopped hearing the other vessels in the area too."),
+        Rule(
+            INFO,
+            lambda c: not c.heard_ahead and c.others_lost >= 2,
+            "It left the feed's range where {c.others_lost} other vessels were lost too.",
+        ),
+        Rule(
+            HIGH,
+            lambda c: c.craft == _FISHER and c.closed_zone and (c.heard_ahead or c.neighbours or c.heard_beyond),
+            "A fishing vessel fell silent near the closed zone {c.closed_zone}, while other vessels were heard.",
+        ),
+        Rule(
+            LOW,
+            lambda c: c.craft == _FISHER and c.neighbours,
+            "A fishing vessel fell silent {c.offshore}, while its neighbours were heard.",
+        ),
+        Rule(
+            INFO,
+            lambda c: c.craft == "yacht" and not c.returned,
+            "It is a yacht, whose weak transmitter is soon out of range and may be switched off.",
+        ),
+        Rule(
+            LOW,
+            lambda c: c.heard_ahead,
+            "A well-heard {c.craft} fell silent {c.offshore}, where the feed hears others.",
+        ),
+        Rule(
+            LOW,
+            lambda c: c.heard_beyond and c.returned,
+            "A well-heard {c.craft} fell silent {c.offshore}, while vessels farther out were heard.",
+        ),
+        Rule(INFO, _always, "The feed hears no other vessel where it was going, so it may have left its range."),
+    ),
+    "loitering": (
+        Rule(INFO, lambda c: c.is_sheltered, "It was slow {c.where}."),
+        Rule(INFO, lambda c: c.craft in SERVICE, "It is a {c.craft}, which is often slow at its work."),
+        Rule(INFO, lambda c: c.craft == "yacht", "It is a yacht, which may be becalmed or angling."),
+        Rule(
+            LOW,
+            lambda c: c.craft == _FISHER and c.closed_zone,
+            "A fishing vessel drifted near the closed zone {c.closed_zone}.",
+        ),
+        Rule(INFO, lambda c: c.craft == _FISHER, "It is a fishing vessel, which drifts by its gear or for the night."),
+        Rule(INFO, lambda c: c.moved_m < 1000, "It held its position, as vessels do at a work site or at anchor."),
+        Rule(LOW, _always, "A {c.craft} drifted {c.offshore}, away from any known anchorage."),
+    ),
+    "encounter": (
+        Rule(INFO, lambda c: c.withdrawn, "Reports that came late showed that the two did not meet as it seemed."),
+        Rule(INFO, lambda c: c.is_sheltered, "They lay together {c.where}."),
+        Rule(INFO, lambda c: c.crafts & SERVICE, "A {c.craft} and a {c.other_craft} lie together in their daily work."),
+        Rule(INFO, lambda c: c.crafts == {"yacht"}, "Both are yachts, which keep each other company."),
+        Rule(
+            HIGH,
+            lambda c: _FISHER in c.crafts and c.crafts & MERCHANT,
+            "A {c.craft} met a {c.other_craft} {c.offshore}, as for a transshipment.",
+        ),
+        Rule(
+            HIGH,
+            lambda c: c.crafts == {"tanker"} and c.separation_m < _ALONGSIDE_M,
+            "Two tankers lay side by side {c.offshore}, as for a transfer of cargo.",
+        ),
+        Rule(
+            INFO,
+            lambda c: c.crafts == {_FISHER} and c.separation_m >= 100,
+            "Two fishing vessels shared a ground, without coming alongside.",
+        ),
+        Rule(LOW, _always, "A {c.craft} and a {c.other_craft} stayed {c.separation_m:.0f} m apart, {c.offshore}."),
+    ),
+    "type_mismatch": (
+        Rule(INFO, lambda c: c.withdrawn, "With more of its track, it no longer contradicts its declared type."),
+        Rule(
+            HIGH,
+            lambda c: c.behaves_as == _FISHER and c.fishes and c.craft not in SERVICE,
+            "It declares itself a {c.craft}, but has been fishing.",
+        ),
+        Rule(LOW, _always, "It declares itself a {c.craft}, but moves like a {c.behaves_as}."),
+    ),
+    "zone_visit": (
+        Rule(INFO, lambda c: c.began_before, "It was already in {c.zone} when it was first heard."),
+        Rule(LOW, _always, "A {c.craft} entered {c.zone}."),
+    ),
+    "zone_fishing": (
+        Rule(
+            INFO, lambda c: c.kind in (Kind.PORT, Kind.MARINA), "It was slow {c.where}, which only looks like fishing."
+        ),
+        Rule(LOW, lambda c: c.craft in SERVICE, "A {c.craft} moved as if fishing in {c.zone}, which is closed."),
+        Rule(HIGH, _always, "It fished in {c.zone}, which is closed to it."),
+    ),
+    "status_mismatch": (
+        Rule(INFO, lambda c: c.nav_status in (0, 7, 8), "It lay still with its status left at {c.status}."),
+        Rule(
+            INFO,
+            lambda c: c.craft in SERVICE or c.craft == "yacht",
+            "It is a {c.craft}, whose crew seldom changes the status from {c.status}.",
+        ),
+        Rule(LOW, _always, "It was sailing while its status said {c.status}."),
+    ),
+    "shared_mmsi": (
+        Rule(INFO, lambda c: c.mmsi in _FACTORY_MMSIS, "The MMSI is a factory setting, which many transponders keep."),
+        Rule(HIGH, lambda c: c.apart_m >= 50_000, "Two vessels {c.apart_km:,.0f} km apart report under one MMSI."),
+        Rule(LOW, _always, "One MMSI reports in turn from positions {c.apart_km:,.0f} km apart."),
+    ),
+}
+
+
+def verdict(alert: str, case: Case) -> tuple[str, str]:
+    """The severity and the reason."""
+    rule = next(rule for rule in RULES[alert] if rule.applies(case))
+    return rule.severity, rule.reason.format(c=case)

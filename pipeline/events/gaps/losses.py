@@ -1,0 +1,131 @@
+"""A shard's notices that a track is `LOST`: where, what it was doing, and how well it had been heard."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pipeline.events.activity.observed import Observed
+from pipeline.events.activity.roles import FISHING
+from pipeline.events.alerts.settings import AlertSettings
+from pipeline.events.gaps.reception import JUDGED_MS
+from pipeline.events.notices import BACK, LOST, NO_NOTICES, OVERDUE, encoded, notices_of
+from pipeline.identity.declarations import are_ships
+from pipeline.kernels import kernel, part_of_kernel
+from pipeline.state.declared import Stateful, per_track
+from pipeline.units import HOUR_MS, MINUTE_MS
+
+_SLICE_MS, _SLICES = 10 * MINUTE_MS, 62
+_LAST = np.dtype(
+    [
+        *((name, "i8") for name in ("mmsi", "born", "ordinal", "name", "since")),
+        ("slices", "i8"),  # a bit for each slice of time in which it was heard; the lowest is that of `since`
+        ("lat", "f8"),
+        ("lon", "f8"),
+        ("speed_kn", "f4"),
+        ("course_deg", "f4"),
+        ("ship_type", "i2"),
+        ("kind", "i2"),  # of its activity
+        ("news", "i1"),  # the last that was told of this silence, or 0
+        *((name, "?") for name in ("ended", "elsewhere", "fishes")),
+    ],
+    align=True,
+)
+
+
+class Losses(Stateful):
+    _last = per_track(_LAST)
+
+    def __init__(self, settings: AlertSettings, classes: tuple[str, ...]) -> None:
+        self._gap_ms = round(settings.gap_h * HOUR_MS)
+        self._activities = np.array([*(name.encode() for name in classes), b""])
+
+    def feed(self, observed: Observed, kinds: np.ndarray) -> np.ndarray:
+        """`kinds` is what the track was doing after each window."""
+        self.make_room(observed.slots)
+        windows, told = observed.windows, np.empty(2 * len(observed.fixes), _LAST)
+        fishes = (observed.gears != "") | (observed.event_roles == FISHING)
+        memory = windows.heads, windows.points, observed.fixes, observed.bounds, kinds, fishes, self._last
+        return self._notices(told[: _lose(*memory, self._gap_ms, told)], windows.names)
+
+    def pass_time(self, silent_ms: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
+        """`silent_ms` is how long the track in each slot has surely been silent."""
+        slots = np.flatnonzero(silent_ms[: len(self._last)] >= self._gap_ms)
+        slots = slots[(self._last["news"][slots] != OVERDUE) & (self._last["since"][slots] != 0)]
+        self._last["news"][slots] = OVERDUE
+        return self._notices(self._last[slots], names)
+
+    def _notices(self, told: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
+        if not len(told := told[are_ships(told["name"])]):
+            return NO_NOTICES
+        notices = notices_of(told["news"], told)
+        notices["t"] = told["since"] + np.where(told["news"] == BACK, 0, min(self._gap_ms, JUDGED_MS))
+        notices["name"], notices["activity"] = encoded(told["name"], names), self._activities[told["kind"]]
+        notices["steady"] = list(map(is_steady, told["slices"].tolist()))
+        return notices
+
+
+def is_steady(slices: int) -> bool:
+    """It was heard nearly throughout its last two hours; or for ten hours, as by satellites, and at last no worse."""
+    heard = f"{slices:0{_SLICES}b}"
+    recent, earlier = heard[-12:], heard[:-12]
+    if recent.count("1") >= 11:
+        return True
+    longest = [max(map(len, part.split("1"))) for part in (earlier, recent, heard)]
+    return longest[2] < 9 and longest[1] <= longest[0] and recent.count("1") / 12 >= earlier.count("1") / len(earlier)
+
+
+@part_of_kernel
+def _know(last: np.void, head: np.void) -> None:
+    last["mmsi"], last["born"], last["ordinal"] = head["mmsi"], head["born"], head["ordinal"]
+    last["name"], last["ship_type"] = head["name"], head["ship_type"]
+
+
+@part_of_kernel
+def _move(last: np.void, fix: np.void) -> None:
+    passed = min(fix["t"] // _SLICE_MS - last["since"] // _SLICE_MS, _SLICES)
+    last["slices"] = (last["slices"] & (2 ** (_SLICES - max(passed, 0)) - 1)) << max(passed, 0) | 1
+    last["since"], last["lat"], last["lon"], last["kind"] = fix["t"], fix["lat"], fix["lon"], fix["kind"]
+    last["news"], last["ended"], last["elsewhere"] = 0, False, False
+
+
+@kernel
+def _lose(
+    heads: np.ndarray,
+    points: np.ndarray,
+    fixes: np.ndarray,
+    bounds: np.ndarray,
+    kinds: np.ndarray,
+    fishes: np.ndarray,
+    all_last: np.ndarray,
+    gap_ms: int,
+    out: np.ndarray,
+) -> int:
+    count = 0
+    for window in range(len(heads)):
+        head, lead = heads[window], fixes[bounds[window]]
+        last = all_last[head["slot"]]
+        if head["first"] or last["since"] != lead["t"]:
+            last["slices"], last["speed_kn"], last["fishes"] = 0, 0.0, False
+            _know(last, head)
+            _move(last, lead)
+        for index in range(bounds[window] + 1, bounds[window + 1]):
+            is_gap, news = fixes[index]["step_ms"] >= gap_ms, last["news"]
+            if is_gap and not news:
+                out[count] = all_last[head["slot"]]
+                out[count]["news"] = LOST
+                count += 1
+            _move(last, fixes[index])
+            if news == OVERDUE and not is_gap:  # a report came later than any before it
+                out[count] = all_last[head["slot"]]
+                out[count]["news"] = BACK
+                count += 1
+        _know(last, head)
+        point = points[head["stop"] - 1]
+        last["speed_kn"], last["course_deg"], last["kind"] = point["sog"], point["cog"], kinds[window]
+        last["fishes"] = fishes[window]
+        if head["ends"]:
+            last["ended"], last["elsewhere"] = True, head["rival_ordinal"] >= 0 and head["rival_t"] > last["since"]
+            last["news"] = max(last["news"], LOST)
+            out[count] = all_last[head["slot"]]
+            count += 1
+    return count
