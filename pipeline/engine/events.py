@@ -10,6 +10,7 @@ from pipeline.events.activity.merging import Merger
 from pipeline.events.activity.observed import Observed, Observer
 from pipeline.events.activity.roles import FISHING, roles_of
 from pipeline.events.activity.settings import EventSettings
+from pipeline.events.alerts.false_position import false_positions
 from pipeline.events.alerts.judge import Judge
 from pipeline.events.alerts.loitering import Loitering
 from pipeline.events.alerts.settings import AlertSettings
@@ -49,10 +50,11 @@ class Events(Stateful):
     ) -> None:
         self._classes, self._ships = tuple(classes), Ships()
         self._roles = roles_of(self._classes, event_settings)
-        self._merger, self._observer = Merger(self._roles, event_settings), Observer(self._roles)
+        gazetteer = Gazetteer()
+        self._merger, self._observer = Merger(self._roles, event_settings, gazetteer), Observer(self._roles)
         self._sightings, self._hearings = Sightings(alert_settings), Hearings(alert_settings)
         self._losses, self._type_mismatch = Losses(alert_settings, self._classes), TypeMismatch()
-        self._judge = Judge(Gazetteer(), zones)
+        self._judge = Judge(gazetteer, zones)
         self._alerts: dict[str, Alert] = {
             "loitering": Loitering(alert_settings),
             "status_mismatch": StatusMismatch(alert_settings),
@@ -87,6 +89,10 @@ class Events(Stateful):
         if len(tracked.silent_ms):
             notices.append(self._losses.pass_time(tracked.silent_ms, names))
         return concatenated(notices)
+
+    def expose(self, tracked: Tracked, names: Texts) -> pa.Table | None:
+        """The rows for the runs of false positions that have just ended."""
+        return self._judge.complete(None, false_positions(tracked.steps, names))
 
     def _activity_rows(self, observed: Observed, spans: np.ndarray) -> pa.Table | None:
         if not len(spans):

@@ -66,6 +66,8 @@ class Engine(Stateful):
                 out.sightings.append(notices)
             if len(tracked.settled.heads):
                 out.add(TRACKS, self._compressor.feed(tracked.settled))
+            if self._models and len(tracked.rejects):
+                out.add(EVENTS, self._events.expose(tracked, self.tracker.names))
             if len(tracked.rejects):
                 self._reject(tracked, out)
 

@@ -1,7 +1,5 @@
 """The second pass: which track each report belongs to, or why it belongs to none, and when a track falls silent."""
 
-from typing import Any
-
 import numpy as np
 
 from pipeline.kernels import kernel, part_of_kernel
@@ -22,6 +20,7 @@ from pipeline.tracks.steps import (
     NONE,
     PAUSE,
     TOO_MANY_TRACKS,
+    ZERO,
     brisk_reach_m,
     claim,
     clash,
@@ -69,8 +68,6 @@ TRACK = np.dtype(
     ]
 )
 
-_ZERO: Any = np.int64(0)
-"""For a literal 0, Numba would compile each helper that it is passed to a second time."""
 
 # A jump shorter than this is a glitch of the same ship, which soon comes within reach again.
 _OTHER_SHIP_M = 5_000.0
@@ -147,7 +144,7 @@ def _refuse_false(step: np.void, tracks: np.ndarray, vessel: np.void, sifted: np
             chosen, newest_t = ordinal, tracks[vessel["slots"][ordinal]]["newest"]["t"]
     step["row"] = row
     if chosen != NONE:
-        _address(step, tracks, vessel, chosen, _ZERO)
+        _address(step, tracks, vessel, chosen, ZERO)
     refuse(step, FALSE_POSITION)
     if chosen != NONE:
         track = tracks[vessel["slots"][chosen]]
@@ -246,7 +243,7 @@ def place(
     steps: np.ndarray,
 ) -> tuple[int, int]:
     """Take `SIFTED` rows in turn until `steps` or `free` runs short. Returns the rows taken and the steps made."""
-    limits, count = all_limits[0], _ZERO
+    limits, count = all_limits[0], ZERO
     for number in range(len(rows)):
         if count + STEPS_A_ROW > len(steps) or free[0] < 2:
             return number, count
@@ -262,7 +259,7 @@ def place(
             else:
                 _refuse(steps[count], stray, JUMP)
             count += 1
-            _drop(vessel, strays, _ZERO)
+            _drop(vessel, strays, ZERO)
         for ordinal in range(MAX_TRACKS):
             slot = vessel["slots"][ordinal]
             if slot != NONE and t - tracks[slot]["newest"]["t"] > limits["pause_ms"]:
@@ -304,14 +301,14 @@ def place(
                 if vessel["stray_count"] == MAX_STRAYS:
                     _refuse(steps[count], strays[0], JUMP)
                     count += 1
-                    _drop(vessel, strays, _ZERO)
+                    _drop(vessel, strays, ZERO)
                 strays[vessel["stray_count"]] = row
                 vessel["stray_count"] += 1
                 continue
             if fault == NONE:
                 ordinal = _open_track(tracks, free, vessel, born)
                 fault = TOO_MANY_TRACKS if ordinal == NONE else NONE
-            index = _ZERO
+            index = ZERO
             while fault == NONE and index < vessel["stray_count"]:
                 if _agree(limits, strays[index], row):
                     count = _pass_time(steps, count, tracks, limits, vessel, ordinal, strays[index])

@@ -3,13 +3,23 @@
 It only delays and marks: each vessel's rows leave in the order in which they came.
 """
 
-from typing import Any
-
 import numpy as np
 
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.tracks.rows import ROW, STATIC, TICK
-from pipeline.tracks.steps import FROZEN, LEAP, NONE, RING, claim, metres_between, release, set_fix
+from pipeline.tracks.steps import (
+    FROZEN,
+    LEAP,
+    NONE,
+    RING,
+    SCATTER,
+    WANDER,
+    ZERO,
+    claim,
+    metres_between,
+    release,
+    set_fix,
+)
 from pipeline.tracks.suspicion import (
     AWAY,
     BACK,
@@ -21,6 +31,7 @@ from pipeline.tracks.suspicion import (
     is_ring,
     lasted,
     leaps,
+    lies,
     stands,
 )
 from pipeline.units import HOUR_MS, MINUTE_MS
@@ -30,7 +41,7 @@ LONGEST_MS, MOST_HELD = 12 * HOUR_MS, 8192
 """After this a vessel is believed, wherever it is."""
 _BACK_MS = 10 * MINUTE_MS
 """A second ship would have been heard again by then."""
-_ZERO: Any = np.int64(0)
+_UNDER_WAY_KN = 5.0
 
 
 @part_of_kernel
@@ -64,12 +75,14 @@ def _decide(
     watch: np.void, held: np.ndarray, free: np.ndarray, out: np.ndarray, count: int, number: int, exposed: bool
 ) -> int:
     """Hand on all that is held, with the verdict."""
-    is_back, falsity = watch["back_t"] != 0, _ZERO
+    is_back, falsity = watch["back_t"] != 0, ZERO
     if watch["doubt"] != FROZEN and watch["turns"] < ENOUGH and is_ring(watch, held):
         falsity = RING
     elif exposed or (is_back and watch["doubt"] == LEAP and watch["turns"] < ENOUGH and lasted(watch)):
-        falsity = watch["doubt"]
-    node, is_open = watch["first"], falsity != 0 and (falsity == RING or lasted(watch))
+        falsity = SCATTER if watch["scattered"] else watch["doubt"]
+    elif is_back and watch["doubt"] == WANDER:
+        falsity = WANDER
+    node, is_open = watch["first"], falsity == RING or (falsity != 0 and falsity != WANDER and lasted(watch))
     for index in range(watch["length"]):
         kept, sifted = held[node], out[count + index]
         _pass(sifted, kept["row"], number)
@@ -81,6 +94,8 @@ def _decide(
         node = kept["next"]
     if falsity:
         watch["turns"], watch["away"]["t"] = 0, 0
+        if watch["lay"] and watch["true"]["sog"] < _UNDER_WAY_KN and falsity in (SCATTER, WANDER):
+            watch["shaken_t"] = watch["seen_t"]
     elif not is_back:
         _note(watch["landing"], watch["true"])
         _note(watch["true"], watch["away"])
@@ -144,7 +159,7 @@ def sift(
     out: np.ndarray,
 ) -> tuple[int, int]:
     """Take rows until `free` runs short. Returns how many, and how many went to `out`, which has room for all."""
-    limits, count = all_limits[0], _ZERO
+    limits, count = all_limits[0], ZERO
     for index in range(len(rows)):
         if free[0] == 0:
             return index, count
@@ -172,8 +187,8 @@ def sift(
                 if watch["back_t"]:
                     watch["back_t"] = 0
                     _count_turn(limits, watch, row)
-                elif watch["doubt"] == LEAP and leaps(limits, watch["away"], row):
-                    watch["scattered"] = True
+                elif watch["doubt"] in (LEAP, WANDER) and leaps(limits, watch["away"], row):
+                    watch["doubt"], watch["scattered"] = LEAP, True
                     _note(watch["landing"], row)
                 _note(watch["away"], row)
             elif bearing == BACK:
@@ -204,6 +219,7 @@ def sift(
                 _count_turn(limits, watch, row)
             if doubt and watch["steady"] == ENOUGH and watch["turns"] < ENOUGH:
                 watch["doubt"], watch["doubted_t"], watch["scattered"], holds, doubted = doubt, t, False, True, True
+                watch["lay"] = lies(watch, row)
                 _note(watch["away"], row)
                 _note(watch["landing"], row)
             else:

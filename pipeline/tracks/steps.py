@@ -1,6 +1,7 @@
 """What the tracker's passes hand on: association decides a step for each report, and the later ones follow it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from pipeline.units import KNOT_M_PER_S, MINUTE_MS
 
 NEVER = -(2**60)
 NONE = -1
+ZERO: Any = np.int64(0)
+"""For a literal 0, Numba would compile each helper that it is passed to a second time."""
 COARSE_ERROR_M = 250.0
 """A long-range position is cut to a tenth of a minute, 185 m, each way."""
 # Receivers stamp one message up to a few seconds apart.
@@ -28,8 +31,9 @@ REASONS = (
 DUPLICATE, LATE, SAME_SECOND, JUMP, COARSE_POSITION, TOO_MANY_TRACKS, FUTURE_TIME, REDUNDANT, FALSE_POSITION = range(9)
 REFUSE, APPEND, INSERT, PAUSE, END = range(6, 11)
 """A step's action. Stored state holds these numbers."""
-FROZEN, LEAP, RING = 1, 2, 3
-"""The ways in which positions are false."""
+FROZEN, LEAP, RING, SPIKE, WANDER, SCATTER = range(1, 7)
+"""What is wrong with positions. A `SPIKE` is a step that is too long for the speeds at its ends, but that a vessel
+could have made unheard. A `SCATTER` is one leap after another. A `WANDER` is any move of a lying vessel soon after."""
 
 LIMITS = np.dtype(
     [(name, "i8") for name in ("pause_ms", "lateness_ms", "max_late_ms", "silence_ms", "forget_ms")]

@@ -4,6 +4,8 @@ from tests.events.voyages import CLASSES, Leg, all_versions, assert_spans, event
 
 MOORED, ANCHORED = Leg(3.2, 0, "moored"), Leg(3.2, 0.1, "anchored")
 PASSAGE, TOW = Leg(2.1, 12, "underway"), Leg(3.1, 3, "fishing")
+RIVER, ROADS, OFFSHORE = {"lat": 35.62, "lon": -89.9}, {"lat": 29.3, "lon": -94.6}, {"lat": 0, "lon": 0}
+HARBOUR = {"lat": 57.5935, "lon": 9.9615}  # Hirtshals
 
 SCENARIOS = {
     "berth to anchorage": (
@@ -35,6 +37,11 @@ SCENARIOS = {
     "a silence": ([PASSAGE, silence(4, 12), PASSAGE], [("underway", 0, 2.1), ("underway", 6.1, 8.2)]),
     "a few unknown labels": ([PASSAGE, Leg(1, 12, None), PASSAGE], [("underway", 0, 5.2)]),
     "no labels": ([Leg(5, 12, None)], []),
+    "a berth that the labels missed": (
+        [PASSAGE, Leg(0.45, 0, "underway"), PASSAGE],
+        [("underway", 0, 2.1), ("anchored", 2.1, 2.55), ("underway", 2.55, 4.65)],
+    ),
+    "a silence at a berth": ([MOORED, silence(9), MOORED], [("moored", 0, 3.2), ("moored", 3.2, 15.4)]),
     "drifting is no stay": ([PASSAGE, Leg(1.8, 1.3, "anchored"), PASSAGE], [("underway", 0, 6)]),
 }
 
@@ -93,3 +100,54 @@ def test_what_an_event_carries():
     measured = closed[["duration_h", "distance_m", "mean_speed_kn", "confidence"]]
     assert list(measured) == pytest.approx([3.1, 3.1 * 3 * 1852, 3, 0.9], rel=0.01)
     assert (closed["name"], closed.cut_short, rows.cut_short[3]) == ("ALBA", False, True)
+
+
+@pytest.mark.parametrize(
+    "place, ship_type, leg, stay",
+    [
+        (RIVER, 31, Leg(2, 0.05, "anchored"), "moored"),
+        (HARBOUR, 37, Leg(2, 0, "anchored"), "moored"),
+        (RIVER, 70, Leg(2, 0.05, "anchored"), "anchored"),
+        (RIVER, 70, Leg(2, 0, "moored", status=1), "anchored"),
+        (RIVER, 70, Leg(2, 0, "anchored", status=5), "moored"),
+        (ROADS, 80, Leg(2, 0.05, "moored"), "anchored"),
+        (ROADS, 80, Leg(2, 0.05, "moored", status=5), "moored"),
+        (OFFSHORE, 90, Leg(2, 0, "moored"), "moored"),
+    ],
+)
+def test_the_place_settles_the_kind_of_a_stay(place, ship_type, leg, stay):
+    rows = events_of(voyage(leg, ship_type=ship_type, **place))
+    assert list(rows.type) == [stay] and rows.confidence.item() >= 0.89
+
+
+def test_a_boat_that_switches_off_as_it_berths_has_a_stay_until_it_leaves():
+    legs = (
+        Leg(1, 6, "underway", 180),
+        Leg(0.05, 0, "underway"),
+        silence(12),
+        Leg(0.05, 0, None),
+        Leg(1, 6, "underway", 0),
+    )
+    rows = events_of(voyage(*legs, lat=HARBOUR["lat"] + 0.1, lon=HARBOUR["lon"]))
+    expected = [("underway", 0, 1), ("moored", 1, 1.05), ("moored", 1.05, 13.1), ("underway", 13.1, 14.1)]
+    assert_spans(rows[rows.type.isin(CLASSES)], expected)
+
+
+def test_what_was_going_on_when_the_vessel_was_first_heard_began_before():
+    rows = events_of(voyage(MOORED, silence(4), MOORED, PASSAGE, MOORED))
+    assert list(rows.began_before) == [True, True, False, False]
+    assert list(events_of(voyage(PASSAGE, MOORED)).began_before) == [True, False]
+
+
+def test_a_stray_fix_at_a_berth_is_no_distance():
+    track = voyage(MOORED, silence(0.9), MOORED)
+    track.loc[track.index[192], "lat"] += 0.1
+    rows = events_of(track.drop(track.index[193:230]))
+    assert list(zip(rows.type, rows.distance_m, strict=True)) == [("moored", 0)]
+
+
+@pytest.mark.parametrize("every_s", [10, 60])
+def test_a_ferry_on_a_crossing_shorter_than_a_departure_is_under_way(every_s):
+    crossings = [leg for n in range(12) for leg in (Leg(0.05, 4.7, "moored", 90 + 180 * n), Leg(0.15, 0, "moored"))]
+    rows = events_of(voyage(MOORED, *crossings, MOORED, every_s=every_s, **RIVER))
+    assert_spans(rows, [("moored", 0, 3.2), ("underway", 3.2, 5.45), ("moored", 5.45, 8.8)], within_min=25)

@@ -6,6 +6,8 @@ from pipeline.events.activity.settings import EventSettings
 
 # Stays come last, so that `role >= ANCHORED` tests for one.
 NO_ROLE, OTHER, UNDERWAY, FISHING, ANCHORED, MOORED = range(6)
+AT_ANCHOR, MADE_FAST = 1, 5
+"""The navigational statuses that name a stay."""
 
 
 def roles_of(classes: tuple[str, ...], settings: EventSettings) -> np.ndarray:

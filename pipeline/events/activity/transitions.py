@@ -9,6 +9,7 @@ from pipeline.units import MINUTE_MS
 
 REST_KN = 0.5
 """Under this a vessel has arrived, and over it, it has left."""
+_ODOMETER_LAG_M = 200.0
 _DISTINCT_KN = 1.0
 """Two activities whose speeds differ by less cannot be told apart by speed."""
 _LONGEST_STEP_MS = 10 * MINUTE_MS
@@ -46,6 +47,15 @@ def departure(points: np.ndarray) -> int:
 
 
 @part_of_kernel
+def set_off(points: np.ndarray, index: int) -> int:
+    """A departure that speeds put at `index`; or later, if the vessel then got nowhere for long."""
+    unmoved = index
+    while unmoved + 1 < len(points) and points[unmoved + 1].odometer_m == points[index].odometer_m:
+        unmoved += 1
+    return unmoved if points[unmoved].t - points[index].t > 3 * _LONGEST_STEP_MS else index
+
+
+@part_of_kernel
 def arrival(points: np.ndarray, radius_m: float) -> int:
     """The first point at rest within `radius_m` of where the points end."""
     near = index_at(points, still_since(points, radius_m))
@@ -74,9 +84,14 @@ def change(points: np.ndarray, about: int) -> int:
 
 @part_of_kernel
 def still_since(points: np.ndarray, radius_m: float) -> int:
-    """The time since which the vessel has been within `radius_m` of where it is, but for single stray fixes."""
+    """The time since which the vessel has been within `radius_m` of where it is, but for single stray fixes.
+
+    One that has sailed further meanwhile, to and fro, has not been still.
+    """
     last, since, strays = points[len(points) - 1], points[len(points) - 1].t, 0
     for index in range(len(points) - 2, -1, -1):
+        if last.odometer_m - points[index].odometer_m > radius_m + _ODOMETER_LAG_M:
+            break
         if distance_m(points[index].lat, points[index].lon, last.lat, last.lon) <= radius_m:
             since, strays = points[index].t, 0
         elif strays:

@@ -69,6 +69,8 @@ class Case:
     others_lost: int = 0
     apart_m: float = 0
     behaves_as: str = ""
+    falsity: str = ""
+    lasted_h: float = 0
 
     @property
     def craft(self) -> str:

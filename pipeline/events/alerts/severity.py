@@ -12,6 +12,7 @@ NEAR_ZONE_M = 20_000
 _ALONGSIDE_M = 250
 """Between the aerials of two large ships that lie side by side, with the approach averaged in."""
 _FACTORY_MMSIS = frozenset((1193046, 123456789, 987654321, *(digit * 111111111 for digit in range(10))))
+_GLITCH_H = 0.5
 _FISHER = "fishing vessel"
 
 
@@ -128,6 +129,25 @@ RULES: dict[str, tuple[Rule, ...]] = {
             "It is a {c.craft}, whose crew seldom changes the status from {c.status}.",
         ),
         Rule(LOW, _always, "It was sailing while its status said {c.status}."),
+    ),
+    "false_position": (
+        Rule(
+            INFO,
+            lambda c: c.is_inshore and (c.falsity == "scatter" or (c.falsity == "leap" and c.lasted_h < _GLITCH_H)),
+            "Its position strayed {c.apart_km:,.0f} km and came back {c.where}, as with a receiver under a roof.",
+        ),
+        Rule(
+            INFO,
+            lambda c: c.falsity == "frozen" and c.lasted_h < _GLITCH_H,
+            "Its position froze for some minutes and then leapt on, as when a receiver loses its fix.",
+        ),
+        Rule(
+            LOW,
+            lambda c: c.falsity == "frozen",
+            "Its position froze for {c.lasted_h:.1f} hours under way, and then leapt to where it had got to.",
+        ),
+        Rule(LOW, lambda c: c.falsity == "ring", "Its position ran round a ring, lap after lap, as no ship sails."),
+        Rule(LOW, _always, "Its position leapt {c.apart_km:,.0f} km away, faster than it could sail, and came back."),
     ),
     "shared_mmsi": (
         Rule(INFO, lambda c: c.mmsi in _FACTORY_MMSIS, "The MMSI is a factory setting, which many transponders keep."),

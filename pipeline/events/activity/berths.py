@@ -1,0 +1,37 @@
+"""Tells a berth from an anchorage by the place, where the motion cannot."""
+
+import numpy as np
+
+from pipeline.events.activity.roles import AT_ANCHOR, MADE_FAST
+from pipeline.places.gazetteer import Gazetteer
+from pipeline.places.kinds import Kind
+from pipeline.places.ports import ASHORE_M
+
+_BANK_M, _QUAY_M = 100, 200
+"""No room to swing: anywhere, and in a port."""
+_OPEN_WATER_M = 1_500
+_CLEAR_SWING = 0.7
+
+
+def in_harbour(gazetteer: Gazetteer, points: np.ndarray) -> np.ndarray:
+    where = gazetteer.locate(points["lat"], points["lon"])
+    return (where["shore_m"] < ASHORE_M) | (where["kind"] == Kind.PORT) | (where["kind"] == Kind.MARINA)
+
+
+def misplaced(
+    gazetteer: Gazetteer, events: np.ndarray, ship_types: np.ndarray, anchored: int, moored: int
+) -> np.ndarray:
+    """The indices of the stays that are of the other kind than their labels say."""
+    swings, status = events["kind"] == anchored, events["nav_status"]
+    loose = (events["has_moved"] | np.isnan(events["confidence"])) & (status != MADE_FAST)
+    (doubted,) = (swings | ((events["kind"] == moored) & (loose | (status == AT_ANCHOR)))).nonzero()
+    if not len(doubted):
+        return doubted
+    where = gazetteer.locate(events["lat"][doubted], events["lon"][doubted])
+    kind, shore_m, status, swings = where["kind"], where["shore_m"], status[doubted], swings[doubted]
+    # Merchant ships do anchor in rivers, where the current keeps them from swinging much.
+    in_river = where["inland"] & (ship_types[doubted] >= 70) & (ship_types[doubted] < 90) & (status != MADE_FAST)
+    in_river &= (status == AT_ANCHOR) | (swings & (events["confidence"][doubted] >= _CLEAR_SWING))
+    berthed = (kind == Kind.MARINA) | (shore_m < np.where(kind == Kind.PORT, _QUAY_M, _BANK_M))
+    offshore = (shore_m > _OPEN_WATER_M) & ((kind == Kind.SEA) | (kind == Kind.ANCHORAGE))
+    return doubted[np.where(swings, berthed & ~in_river & (status != AT_ANCHOR), offshore | in_river)]

@@ -1,0 +1,91 @@
+"""When positions show that a vessel lies still, and that it has left."""
+
+import numpy as np
+
+from pipeline.events.activity.roles import AT_ANCHOR, MADE_FAST
+from pipeline.events.activity.transitions import REST_KN, arrival, index_at, still_since
+from pipeline.geo import distance_m
+from pipeline.kernels import part_of_kernel
+from pipeline.tracks.steps import knots_m
+
+SAILING_KN = 1.0
+_BERTH_M = 50.0
+"""A vessel that keeps this close to one spot is made fast. No label is needed to tell it from one adrift."""
+_HARBOUR_KN = 3.0
+_SHIFTING_KN = 0.05
+"""Shifts along a quay that add up to less than this never end a stay."""
+
+
+@part_of_kernel
+def _is_slow(points: np.ndarray, index: int) -> bool:
+    point, before = points[index], points[max(index - 1, 0)]
+    step_m = point.odometer_m - before.odometer_m
+    return not point.sog >= SAILING_KN and step_m <= knots_m(SAILING_KN, point.t - before.t)
+
+
+@part_of_kernel
+def gone_at(event: np.record, points: np.ndarray, fresh: int, leave_m: float) -> int:
+    """The point at which a staying vessel is first seen to have gone, or -1. It has, once it has
+
+    - sailed far from where it last lay still, for two points in a row: a swing is too slow for that;
+    - drifted further from the stay's start than any swing could take it;
+    - sailed to and fro for twice as far, as a ferry on a short crossing does.
+    """
+    last = points[len(points) - 1]
+    may_drift = distance_m(last.lat, last.lon, event.lat, event.lon) > 3 * leave_m
+    for index in range(fresh, len(points)):
+        point, before, slow = points[index], points[max(index - 1, 0)], _is_slow(points, index)
+        step_m, far, drifted = point.odometer_m - before.odometer_m, False, False
+        if event.away or may_drift or step_m > 0 or not slow:
+            far = distance_m(point.lat, point.lon, event.rest_lat, event.rest_lon) > leave_m
+            drifted = may_drift and distance_m(point.lat, point.lon, event.lat, event.lon) > 3 * leave_m
+        if far or drifted:
+            event.away += 1
+            if event.away == 1:
+                continue
+            if drifted or not (slow and _is_slow(points, max(index - 1, 0))):
+                event.adrift = not far and not point.sog >= SAILING_KN
+                return max(index - 1, 0)
+        elif event.away:  # the one far fix was a fault, and the way there and back is no distance
+            event.start_m += point.odometer_m - points[max(index - 2, 0)].odometer_m
+            step_m = 0.0
+        forgiven_m = knots_m(_SHIFTING_KN, point.t - before.t)
+        event.away, event.sailed_m = 0, max(event.sailed_m - forgiven_m, 0.0) + (0.0 if slow else step_m)
+        if event.sailed_m > 2 * leave_m:
+            return index
+        if slow:
+            event.rest_lat, event.rest_lon = point.lat, point.lon
+            event.nav_status = point.nav_status if point.nav_status in (AT_ANCHOR, MADE_FAST) else event.nav_status
+    return -1
+
+
+@part_of_kernel
+def berthing(points: np.ndarray, fresh: int, stop_ms: float, leave_m: float) -> tuple[int, int]:
+    """The point at which the vessel came to lie on one spot for `stop_ms`, and the fresh one that shows it; or -1."""
+    for index in range(fresh, len(points)):
+        point = points[index]
+        if point.sog < REST_KN and point.t - still_since(points[: index + 1], _BERTH_M) >= stop_ms:
+            stopped = arrival(points[: index + 1], leave_m)
+            if point.t - points[stopped].t >= stop_ms:
+                return stopped, index
+    return -1, -1
+
+
+@part_of_kernel
+def stay_start(points: np.ndarray, stop_ms: float, leave_m: float, is_labelled: bool) -> int:
+    """The point at which the stay that ends the points began, or -1. It takes longer without a label that says so."""
+    last_t, still_t = points[len(points) - 1].t, still_since(points, leave_m / 2)
+    stopped = arrival(points, leave_m)
+    if last_t - max(still_t, points[stopped].t) >= (stop_ms if is_labelled else 3 * stop_ms):
+        return stopped
+    # Speeds that are noise: the positions must do.
+    return index_at(points, still_t) if last_t - still_t >= 3 * stop_ms else -1
+
+
+@part_of_kernel
+def lay_through_silence(event: np.record, back: np.record, leave_m: float) -> bool:
+    """The vessel is back where it fell silent. A boat in harbour may switch off while it still manoeuvres."""
+    apart_m = distance_m(event.end_lat, event.end_lon, back.lat, back.lon)
+    if event.in_harbour:
+        return apart_m <= leave_m and not (event.end_kn >= _HARBOUR_KN and back.sog >= _HARBOUR_KN)
+    return apart_m <= leave_m / 2 and not (event.end_kn >= SAILING_KN or back.sog >= SAILING_KN)
