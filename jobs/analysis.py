@@ -1,4 +1,4 @@
-"""What `backfill` and `stream` both ask of the user: models, zones and where to run. Checked before Flink starts."""
+"""What `backfill` and `stream` both ask of the user: models, maps and where to run. Checked before Flink starts."""
 
 import shutil
 import sys
@@ -14,6 +14,7 @@ from pipeline.engine.outputs import result_tables
 from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
+from pipeline.places.own import load_places
 from pipeline.places.zones import load_zones
 from pipeline.settings import Settings, option_name, setting
 from pipeline.tracks.settings import TrackSettings
@@ -30,7 +31,8 @@ _SHAPED_BY_MODELS = {"classes": ("--model", "open events"), "gear_state": ("--ge
 
 @dataclass(frozen=True)
 class JobSettings(Settings):
-    zones: Path | None = setting(None, "Polygons as GeoJSON, for `zone_visit` and `zone_fishing` alerts.")
+    zones: Path | None = setting(None, "Polygons for zone alerts: GeoJSON, GeoPackage, a shapefile or GeoParquet.")
+    places: Path | None = setting(None, "Your own ports, berths, anchorages and work sites. They outrank the shipped.")
     model: Path | None = setting(None, "A folder from `train activity`, in place of the shipped model.")
     vessel_type_model: Path | None = setting(None, "A folder from `train vessel-type`.")
     gear_model: Path | None = setting(None, "A folder from `train gear`.")
@@ -70,6 +72,9 @@ class Analysis:
             zones.check_gears(profiler.gear.classes)
             recipe = replace(recipe, zones=zones)
             say(f"{job.zones.name}: {zones.describe()}")
+        if job.places is not None:
+            recipe = replace(recipe, places=(places := load_places(job.places)))
+            say(f"{job.places.name}: {places.describe()}")
         self.recipe, self.tables = recipe, result_tables(activity.classes)
         self.gear_state = [*profiler.gear.classes, profiler.gear.trace_steps]
         """What a running profile's form depends on."""
@@ -78,6 +83,7 @@ class Analysis:
             "classes": list(activity.classes),
             "profile_models": profiler.name,
             "settings": recipe.settings(),
+            "places": job.places and job.places.name,
         }
 
     @property

@@ -17,6 +17,7 @@ from jobs.flink.keying import shard_keys
 from jobs.flink.running import RunningJob
 from jobs.flink.session import Session, configuration_of, flink_session
 from jobs.graph import analyse, keyed_step
+from jobs.layers import sent
 from jobs.options import Chosen, Inputs
 from jobs.processes import interrupt_on_termination
 from jobs.taken import Taken
@@ -124,7 +125,7 @@ def _run(splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) ->
 
 
 def _build(session: Session, splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) -> None:
-    env, job, recipe = session.env, analysis.job, analysis.recipe
+    env, job, recipe = session.env, analysis.job, sent(session, analysis.recipe)
     cores = min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_WORKERS)
     room = cores if session.is_embedded else session.rest.call("/overview")["slots-available"]
     workers = job.parallelism or max(1, min(room, job.shards))

@@ -96,7 +96,7 @@ class Fleet(Across):
         super().__init__(_FINDING, region_count(shards))
         self._encounters, self._live = Encounters(recipe.alerts), live
         self._gaps = Silences(recipe.alerts, round(recipe.track.forget_days * DAY_MS), live)
-        self._judge = Judge(Gazetteer(), recipe.zones)
+        self._judge = Judge(Gazetteer(recipe.places), recipe.zones)
 
     def parts(self) -> dict[str, Stateful]:
         return super().parts() | {"encounters": self._encounters, "gaps": self._gaps}

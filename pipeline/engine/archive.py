@@ -106,6 +106,7 @@ class ArchiveShard(Stateful):
         """The rows that hold if the archive ends here."""
         out, believed_t = Outputs(), timeline.believed_until_t(self._hours)
         self.engine.run(track_to_the_end(self.engine.tracker, self.unused_rows, self.names, believed_t), out)
+        self.engine.finish(out)
         return out
 
     def parts(self) -> dict[str, Stateful]:

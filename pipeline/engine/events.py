@@ -1,5 +1,6 @@
 """The streaming stage: labelled windows in, rows of `events` and notices for the regions out."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -33,6 +34,9 @@ from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.tracker import Tracked
 
+Then = Callable[[Observed, np.ndarray, np.ndarray], object]
+"""A later stage, which gets the batch with the activity spans that opened or closed in it, and their roles."""
+
 
 class Alert(Protocol):
     """It is `Stateful` too."""
@@ -47,7 +51,9 @@ class Events(Stateful):
         event_settings: EventSettings,
         alert_settings: AlertSettings,
         zones: Zones | None = None,
+        gazetteer: Gazetteer | None = None,
     ) -> None:
+        gazetteer = gazetteer or Gazetteer()
         self._classes, self._ships = tuple(classes), Ships()
         self._roles = roles_of(self._classes, event_settings)
         gazetteer = Gazetteer()
@@ -64,7 +70,12 @@ class Events(Stateful):
         }
 
     def feed(
-        self, windows: Windows, labels: Labels, gears: np.ndarray, vessels: pa.Table | None = None
+        self,
+        windows: Windows,
+        labels: Labels,
+        gears: np.ndarray,
+        vessels: pa.Table | None = None,
+        then: Then = lambda *_: None,
     ) -> tuple[pa.Table | None, np.ndarray]:
         """`gears` and `vessels` are what `Profiles.feed` gave. Returns the new rows, if any, and notices."""
         windows, shown = self._ships.feed(windows)
@@ -74,6 +85,7 @@ class Events(Stateful):
         spans, current = self._merger.feed(windows, labels, slots)
         roles = self._roles[labels.index], self._roles[current["kind"]]
         observed = Observed(windows, gears, self._classes, slots, *roles, *self._observer.feed(windows, current, slots))
+        then(observed, spans, self._roles[spans["kind"]])
         alerts = [
             *(alert.feed(observed) for alert in self._alerts.values()),
             self._type_mismatch.feed(observed, vessels),

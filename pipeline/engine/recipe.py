@@ -8,6 +8,8 @@ from typing import Any
 from pipeline.compression.settings import CompressionSettings
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
+from pipeline.places.layers import Layer
+from pipeline.places.own import Places
 from pipeline.places.zones import Zones
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.settings import Settings
@@ -22,6 +24,10 @@ class Recipe:
     alerts: AlertSettings = field(default_factory=AlertSettings)
     profiles: ProfileSettings = field(default_factory=ProfileSettings)
     zones: Zones | None = None
+    places: Places | None = None
+
+    def layers(self) -> dict[str, Layer]:
+        return {name: layer for name, layer in vars(self).items() if isinstance(layer, Layer)}
 
     def settings(self) -> dict[str, Any]:
         groups = (group for group in vars(self).values() if isinstance(group, Settings))
@@ -36,5 +42,7 @@ class Recipe:
         return replace(self, **changed)
 
     def fingerprint(self) -> str:
-        described = json.dumps(self.settings(), sort_keys=True) + (self.zones.geojson() if self.zones else "")
+        described = json.dumps(self.settings(), sort_keys=True) + "".join(
+            each.digest for each in self.layers().values()
+        )
         return hashlib.sha256(described.encode()).hexdigest()[:16]

@@ -75,6 +75,8 @@ def run_shards(
             engine.run([tracked], out := Outputs())
             sightings += out.sightings
             put(out)
+        engine.finish(out := Outputs())
+        put(out)
     return sightings
 
 

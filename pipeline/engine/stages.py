@@ -1,6 +1,7 @@
-"""A shard's stages in their order: track, classify, profile, merge into events, compress."""
+"""A shard's stages in their order: track, classify, profile, merge into events and port calls, compress."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -10,8 +11,10 @@ from pipeline.engine.events import Events
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recipe import Recipe
 from pipeline.events.activity.settings import EventSettings
+from pipeline.events.calls.calls import Calls
 from pipeline.events.table import EVENTS
 from pipeline.output.counts import ACCEPTED, REJECTED, WINDOWS
+from pipeline.places.gazetteer import Gazetteer
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.profiles.table import VESSELS
@@ -22,6 +25,7 @@ from pipeline.tracks.labels import ACTIVITIES, Labels, activity_rows
 from pipeline.tracks.rows import Locate, reject_rows, take
 from pipeline.tracks.steps import REASONS
 from pipeline.tracks.tracker import Tracked, Tracker
+from pipeline.units import DAY_MS
 
 
 class Models(Protocol):
@@ -51,10 +55,14 @@ class Engine(Stateful):
         self._models, self._locate = models, locate
         if models:
             self._profiles = models.new_profiles(recipe.profiles, recipe.events)
-            self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones)
+            gazetteer = Gazetteer(recipe.places)
+            self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones, gazetteer)
+            self._calls = Calls(gazetteer, recipe.track.forget_days * DAY_MS)
 
     def parts(self) -> dict[str, Stateful]:
-        labelled: dict[str, Stateful] = {"profiles": self._profiles, "events": self._events} if self._models else {}
+        labelled: dict[str, Stateful] = (
+            {"profiles": self._profiles, "events": self._events, "calls": self._calls} if self._models else {}
+        )
         return {"tracker": self.tracker, "compressor": self._compressor} | labelled
 
     def run(self, batches: Iterable[Tracked], out: Outputs) -> None:
@@ -64,6 +72,8 @@ class Engine(Stateful):
                 self._label(tracked.windows, self._models, out)
             if self._models and len(notices := self._events.follow(tracked, self.tracker.names)):
                 out.sightings.append(notices)
+            if self._models and len(tracked.silent_ms):
+                self._calls.pass_time(tracked.silent_ms, out.add)
             if len(tracked.settled.heads):
                 out.add(TRACKS, self._compressor.feed(tracked.settled))
             if self._models and len(tracked.rejects):
@@ -71,10 +81,15 @@ class Engine(Stateful):
             if len(tracked.rejects):
                 self._reject(tracked, out)
 
+    def finish(self, out: Outputs) -> None:
+        """After the tracker's `finish`: close what outlasts a silence."""
+        if self._models:
+            self._calls.finish(out.add)
+
     def _label(self, windows: Windows, models: Models, out: Outputs) -> None:
         labels = Labels(models.classes, models.classify(windows))
         vessels, gears = self._profiles.feed(windows, labels, models.score)
-        events, sightings = self._events.feed(windows, labels, gears, vessels)
+        events, sightings = self._events.feed(windows, labels, gears, vessels, partial(self._calls.feed, put=out.add))
         activities = activity_rows(windows, labels, models.name)
         out.add(ACTIVITIES, activities)
         out.add(VESSELS, vessels)

@@ -11,7 +11,7 @@ from pipeline.places.shore import shore_m
 from pipeline.places.sites import claiming_sites
 
 WHERE = np.dtype([("port", "i8"), ("shore_m", "f4"), ("kind", "i1"), ("inland", "?")], align=True)
-"""`port` is a key for `Gazetteer.port`, or 0. `inland` is a river, canal or dock, in a port or not."""
+"""`port` is a key for `Gazetteer.harbours`, or 0. `inland` is a river, canal or dock, in a port or not."""
 
 
 class Gazetteer:
@@ -35,14 +35,11 @@ class Gazetteer:
             names[at] = words
         return names
 
-    def port(self, key: int) -> Port:
-        return self._own.ports.get(key) or shipped_port(key)
-
-    def harbours(self, lat: ArrayLike, lon: ArrayLike) -> list[Port]:
-        """The port of each berth, known or not."""
-        lat, lon = _positions(lat, lon)
-        keys = self.locate(lat, lon)["port"].tolist()
-        return [self.port(key) if key else unknown_harbour(*at) for key, *at in zip(keys, lat, lon, strict=True)]
+    def harbours(self, spots: np.ndarray) -> list[Port]:
+        """For rows of `port`, `lat` and `lon`. A key that is 0, or of a place that the user has dropped, is unknown."""
+        own = self._own.ports if self._own.places else {}
+        rows = spots[["port", "lat", "lon"]].tolist()
+        return [own.get(key) or shipped_port(key) or unknown_harbour(lat, lon) for key, lat, lon in rows]
 
     def _find(self, lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Also each position's row of the shipped ports, and its place among the user's, or -1."""

@@ -1,7 +1,7 @@
 """The shipped ports, and positions in words."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -47,18 +47,23 @@ def port_key(port_id: str) -> int:
 
 
 @cache
-def shipped_port(key: int) -> Port:
+def shipped_port(key: int) -> Port | None:
     ports = mapped("ports")
     row = ports[min(int(np.searchsorted(ports["key"], key)), len(ports) - 1)]
     if row["key"] != key:
-        raise KeyError(key)
+        return None
     name = row["name"].decode() or _harbour_near(float(row["lat"]), float(row["lon"]))
     return Port(row["id"].decode(), name, row["country"].decode() or None, row["unlocode"].decode() or None)
 
 
 def unknown_harbour(lat: float, lon: float) -> Port:
     """The cell of a grid stands for it, so that its id is the same in every shard and every run."""
-    lat, lon = ((each // _HARBOUR_CELL_DEG + 0.5) * _HARBOUR_CELL_DEG for each in (lat, lon))
+    return _harbour_in(lat // _HARBOUR_CELL_DEG, lon // _HARBOUR_CELL_DEG)
+
+
+@lru_cache(maxsize=16_384)
+def _harbour_in(row: float, column: float) -> Port:
+    lat, lon = (row + 0.5) * _HARBOUR_CELL_DEG, (column + 0.5) * _HARBOUR_CELL_DEG
     cell = f"{abs(lat):.3f}{'S' if lat < 0 else 'N'}-{abs(lon):.3f}{'W' if lon < 0 else 'E'}"
     return Port(f"harbour-{cell}", _harbour_near(lat, lon))
 

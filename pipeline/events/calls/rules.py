@@ -1,0 +1,86 @@
+"""Which stays are calls, and which belong to the same call."""
+
+import numpy as np
+
+from pipeline.geo import distance_m
+from pipeline.kernels import part_of_kernel
+from pipeline.places.kinds import Kind
+from pipeline.units import HOUR_MS
+
+_INLAND, _PORT, _MARINA, _WORK_SITE = (int(kind) for kind in (Kind.INLAND, Kind.PORT, Kind.MARINA, Kind.WORK_SITE))
+_JETTY_M = 1_500
+"""A ship that is moored this near the shore is at a berth. Farther out it is at a buoy or a platform."""
+_SHELTERED_M = 3_000
+_SAME_HARBOUR_M = 3_000
+_EXCURSION_M = 5_000
+"""A vessel that goes this much farther than to its next berth has been on a trip, and has not just shifted."""
+_LONGEST_SHIFT_M = 60_000
+_LONGEST_APPROACH_M = 130_000
+"""Houston's outer anchorages are 120 km from its inner berths."""
+_LONGEST_SHIFT_MS = 12 * HOUR_MS
+_OUT_OF_HARBOUR_M = 1_000
+
+
+@part_of_kernel
+def is_merchant(track: np.record) -> bool:
+    return 70 <= track.ship_type < 90
+
+
+@part_of_kernel
+def is_berth(stay: np.record) -> bool:
+    return stay.moored and stay.place != _WORK_SITE and (stay.place in (_PORT, _MARINA) or stay.shore_m < _JETTY_M)
+
+
+@part_of_kernel
+def may_sail_on(track: np.record) -> bool:
+    """Whether its stay at anchor may be a wait for a port that is hours away. Only cargo ships and tankers wait so."""
+    return is_merchant(track) or (track.ship_type <= 0 and track.stay.port != 0 and not track.fishes)
+
+
+@part_of_kernel
+def is_visit(track: np.record) -> bool:
+    """A boat that lies still in a port's outer roads is fishing or at work. A ship there is waiting."""
+    stay = track.stay
+    is_sheltered = stay.port != 0 and stay.shore_m < _SHELTERED_M
+    return is_berth(stay) or (stay.place != _WORK_SITE and (is_sheltered or may_sail_on(track)))
+
+
+@part_of_kernel
+def has_lasted(track: np.record) -> bool:
+    """Longer than it takes to pass: a lock or a pilot holds a ship for under an hour, and a river tow for longer."""
+    stay = track.stay
+    if stay.place == _INLAND:
+        return stay.end - stay.start >= 3 * HOUR_MS
+    is_quay = stay.place in (_PORT, _MARINA) and not is_merchant(track)
+    return stay.end - stay.start >= HOUR_MS or (is_berth(stay) and (is_quay or stay.cut_short))
+
+
+@part_of_kernel
+def goes_on(track: np.record, has_lasted: bool) -> bool:
+    """Whether the stay belongs to the track's call."""
+    call, stay = track.call, track.stay
+    apart_m = distance_m(call.newest.lat, call.newest.lon, stay.lat, stay.lon)
+    is_near = apart_m <= _SAME_HARBOUR_M
+    if not call.active or (stay.start - call.departure.t > _LONGEST_SHIFT_MS and not is_near):
+        return False
+    if has_lasted and not call.berths and call.may_sail_on and is_visit(track):
+        return distance_m(call.first.lat, call.first.lon, stay.lat, stay.lon) <= _LONGEST_APPROACH_M
+    if call.farthest_m > apart_m + _EXCURSION_M or (track.fished_ms and call.farthest_m > _OUT_OF_HARBOUR_M):
+        return False
+    if call.where.port and stay.port:
+        return call.where.port == stay.port and (is_near or is_visit(track))
+    return is_near
+
+
+@part_of_kernel
+def has_left(track: np.record, now_t: int, is_fishing: bool, falls_silent: bool) -> bool:
+    """Whether a vessel that is between stays can no longer be shifting, or on its way in."""
+    call = track.call
+    if now_t - max(call.departure.t, track.silence_end) > _LONGEST_SHIFT_MS:
+        return True
+    if not call.berths and call.may_sail_on:
+        return call.farthest_m > _LONGEST_APPROACH_M or (is_fishing and not is_merchant(track))
+    if is_fishing and not is_merchant(track):
+        return call.farthest_m > _OUT_OF_HARBOUR_M
+    longest_m = _LONGEST_APPROACH_M if is_merchant(track) else _LONGEST_SHIFT_M
+    return call.farthest_m > (_SAME_HARBOUR_M if falls_silent else longest_m)

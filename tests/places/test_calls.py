@@ -1,0 +1,149 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+from pytest import approx
+
+from pipeline.engine.recipe import Recipe
+from pipeline.geo import distance_m
+from pipeline.reports import REPORTS
+from pipeline.tracks.settings import TrackSettings
+from pipeline.units import HOUR_MS
+from tests.engine.archives import Archive, archived
+from tests.engine.test_live import Feed, berthed
+from tests.places.routes import (
+    BARBOURS_CUT,
+    BOLIVAR_ROADS,
+    FISHER,
+    FREEPORT,
+    GALVESTON,
+    HOUSTON_ROADS,
+    SINCO,
+    START,
+    THE_GULF,
+    TUG,
+    UNNAMED_COVE,
+    YACHT,
+    Route,
+    calls_of,
+    hours_at,
+    tables_of,
+)
+
+OFF_GALVESTON, IN_GALVESTON_CHANNEL = (29.24, -94.72), (29.313, -94.785)
+
+
+def to_houston():
+    route = Route(FREEPORT).stay(3).sail(HOUSTON_ROADS).stay(10, "anchored").sail(BOLIVAR_ROADS).stay(2, "anchored")
+    return route.sail(SINCO).stay(8).sail(BARBOURS_CUT).stay(5).sail(THE_GULF)
+
+
+def test_a_call_joins_the_wait_the_berths_and_the_shift():
+    calls, voyages = tables_of(to_houston())
+    left, (waiting, berthing, call) = calls.iloc[1], (row for _, row in calls[2:].iterrows())
+    assert (left.port, left.previous_port, left.cut_short) == ("Freeport", None, False)
+    assert (call.port, call.unlocode, call.country, call.previous_port) == ("Houston", "USHOU", "USA", "Freeport")
+    assert (call["name"], call.flag, call.berths, call.began_before, call.cut_short) == ("ALBA", "USA", 2, False, False)
+    assert [call.waited_h, call.anchored_h, call.moored_h] == approx([12, 12, 13], abs=0.3)
+    assert (call.lat, call.lon) == approx(SINCO, abs=0.001)
+    assert [(row.version, row.berths, row.is_closed) for row in (waiting, berthing, call)] == [
+        (1, 0, False), (2, 1, False), (3, 2, True)
+    ]  # fmt: skip
+    assert waiting.call_id == berthing.call_id == call.call_id and pd.isna([waiting.berthed, berthing.end]).all()
+
+    (voyage,) = voyages.itertuples()
+    assert (voyage.from_port, voyage.to_port, voyage.start, voyage.end) == ("Freeport", "Houston", left.end, call.start)
+    assert voyage.distance_m == approx(distance_m(*FREEPORT, *HOUSTON_ROADS), rel=0.02)
+    assert (voyage.fishing_h, voyage.silent_h) == (0, 0)
+
+
+def trip(ship_type, to, label="underway"):
+    return Route(GALVESTON, ship_type).stay(2).sail(to, 5, label)
+
+
+SCENARIOS = {
+    "passing a port": (lambda: Route(THE_GULF).sail(GALVESTON).sail(THE_GULF), []),
+    "taking a pilot in the roads": (
+        lambda: Route(THE_GULF).sail(HOUSTON_ROADS).stay(0.6, "anchored").sail(THE_GULF), []
+    ),
+    "a ship held as briefly as in a lock": (lambda: Route(THE_GULF).sail(GALVESTON).stay(0.7).sail(THE_GULF), []),
+    "a ferry that stays as long": (
+        lambda: Route(THE_GULF, 60).sail(GALVESTON).stay(0.7).sail(THE_GULF), [("Galveston", 1)]
+    ),
+    "waiting off Galveston for Houston": (
+        lambda: Route(BOLIVAR_ROADS).stay(5, "anchored").sail(SINCO).stay(3), [("Houston", 1)]
+    ),
+    "waiting off Houston for Galveston": (
+        lambda: Route(HOUSTON_ROADS).stay(5, "anchored").sail(GALVESTON).stay(3), [("Galveston", 1)]
+    ),
+    "only at anchor": (lambda: Route(HOUSTON_ROADS).stay(5, "anchored").sail(THE_GULF), [("Houston", 0)]),
+    "at anchor on the open sea": (lambda: Route(THE_GULF).stay(5, "anchored"), []),
+    "from one port to the next": (
+        lambda: Route(GALVESTON).stay(3).sail(SINCO).stay(3), [("Galveston", 1), ("Houston", 1)]
+    ),
+    "out to anchor and back to the berth": (
+        lambda: Route(SINCO).stay(3).sail(HOUSTON_ROADS).stay(5, "anchored").sail(SINCO).stay(3), [("Houston", 2)]
+    ),
+    "a tug's job in its harbour": (
+        lambda: trip(TUG, IN_GALVESTON_CHANNEL).sail(GALVESTON, 5).stay(2), [("Galveston", 1)]
+    ),
+    "a day's sail": (lambda: trip(YACHT, OFF_GALVESTON).sail(GALVESTON).stay(2), [("Galveston", 1)] * 2),
+    "angling in the outer roads": (
+        lambda: trip(YACHT, HOUSTON_ROADS).stay(3, "anchored").sail(GALVESTON).stay(2), [("Galveston", 1)] * 2
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_what_is_a_call(name):
+    route, expected = SCENARIOS[name]
+    calls, voyages = tables_of(route())
+    closed = calls[calls.is_closed]
+    assert list(zip(closed.port, closed.berths, strict=True)) == expected
+    assert set(calls.call_id) == set(closed.call_id) and len(voyages) == max(len(expected) - 1, 0)
+
+
+def test_a_boat_that_is_switched_off_at_its_berth_has_one_call():
+    (call,) = calls_of(
+        Route(OFF_GALVESTON, FISHER).sail(GALVESTON).stay(1).silent(60).stay(1).sail(THE_GULF)
+    ).itertuples()
+    assert (call.port, call.berths, call.began_before, call.cut_short) == ("Galveston", 1, False, False)
+    assert call.duration_h == approx(62, abs=0.2)
+
+
+def test_a_voyage_counts_its_silences():
+    route = Route(GALVESTON, FISHER).stay(1).silent(10).stay(1).sail(HOUSTON_ROADS).silent(9, (28.8, -95.1))
+    calls, voyages = tables_of(route.sail(FREEPORT).stay(1).silent(20).stay(1))
+    (voyage,) = voyages.itertuples()
+    assert (voyage.silent_h, hours_at(voyage.start)) == approx((9, 12), abs=0.1)
+    assert voyage.distance_m > distance_m(*GALVESTON, *FREEPORT) and calls.cut_short.iloc[-1]
+
+
+def test_an_unknown_harbour_has_a_stable_id_and_a_description():
+    lat, lon = UNNAMED_COVE
+    one, other = (calls_of(Route(at, FISHER).stay(2)).iloc[0] for at in (UNNAMED_COVE, (lat + 0.001, lon + 0.003)))
+    assert one.port_id == other.port_id == "harbour-29.575N-94.275W"
+    assert one.port.startswith("harbour ") and " km " in one.port and one.unlocode is None
+
+
+@pytest.fixture(scope="module")
+def traffic():
+    boat = Route(GALVESTON, FISHER, 366_000_002).stay(2).silent(9).stay(1).sail(HOUSTON_ROADS).silent(5)
+    routes = to_houston(), boat.sail(GALVESTON).stay(3), Route(SINCO, TUG, 366_000_003).stay(2)
+    return pa.concat_tables(REPORTS.conform(route.reports()) for route in routes).sort_by("timestamp")
+
+
+def test_live_appended_and_in_one_run_give_the_same_calls(traffic):
+    recipe = Recipe(TrackSettings(forget_days=1))
+    whole, archive, feed = archived(traffic, recipe), Archive(recipe, 2), Feed(recipe)
+    for part in np.array_split(np.arange(len(traffic)), 5):
+        archive.append(traffic.take(part))
+        feed.send(traffic.take(part)).take_snapshot()
+        feed.crash()
+    feed.send(berthed([9], range(0, 1800, 10), traffic["timestamp"][-1].value + HOUR_MS), batch=10)
+    assert (len(whole.last_versions("port_calls")), len(whole.rows("voyages"))) == (5, 2)
+    for name in ("port_calls", "voyages"):
+        assert archive.results.rows(name).equals(whole.rows(name))
+        assert feed.rows(name).filter(pc.field("mmsi") != 9).equals(whole.rows(name))
+    assert whole.rows("port_calls")["start"][0].as_py() == START
