@@ -16,6 +16,7 @@ COMMANDS = {
     "stream": ("stream", "Run live, from a Kafka topic to topics and tables."),
     "replay": ("replay", "Feed files or a receiver into a Kafka topic."),
     "broker": ("broker", "Start one Kafka broker on loopback, for trials and tests."),
+    "compact": ("compact", "Merge the small files of finished days."),
     "convert": ("convert", "Write any input as a reports table."),
     "compress": ("compress", "Compress tracks, without Flink."),
     "report": ("report", "Write a map and timelines as one HTML file."),

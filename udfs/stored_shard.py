@@ -69,6 +69,8 @@ class StoredShard:
         self._begin(snapshot)
         while self._unwritten:
             self._write_part()
+        # Else PyFlink would hold every shard's snapshot until the bundle ends.
+        self.states.snapshots[self._place].get_internal_state().commit()
 
     def _begin(self, snapshot: bytes) -> None:
         self._clear(1 - self._place)  # a crash may have left half a snapshot there

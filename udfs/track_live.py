@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyflink.common import Types
-from pyflink.datastream import KeyedProcessFunction, RuntimeContext
+from pyflink.datastream import KeyedProcessFunction, RuntimeContext, TimeDomain
 from pyflink.datastream.state import ValueStateDescriptor
 
 from models.serving import ModelFolders, ServedModels
@@ -26,6 +26,8 @@ from udfs.track_metrics import TrackMetrics
 
 _OPENING_MS = 2_000
 """A new job's first rows wait this long, for partitions that were empty when it was submitted."""
+_AT_STOP = 2**62
+"""The job has no use for event time, so a timer for it fires only when a stop drains the job, before the savepoint."""
 
 
 @dataclass
@@ -73,10 +75,10 @@ class TrackLive(KeyedProcessFunction):
         )
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
-        key, wall_ms = context.get_current_key(), int(time.time() * 1000)
-        if key not in self._working:
+        if (key := context.get_current_key()) not in self._working:
+            context.timer_service().register_event_time_timer(_AT_STOP)
             yield from self._put(self._restore(key).taken_over.pop())
-        working = self._working[key]
+        working, wall_ms = self._working[key], int(time.time() * 1000)
         handled = working.shard.handle(packed, wall_ms)
         working.stored.add(handled.entry, working.shard.snapshot)
         out = handled.outputs
@@ -92,7 +94,11 @@ class TrackLive(KeyedProcessFunction):
             context.timer_service().register_processing_time_timer(working.timer_ms)
 
     def on_timer(self, timestamp: int, context: KeyedProcessFunction.OnTimerContext) -> Iterator[Any]:
-        return self.process_element(Packet().to_bytes(), context)
+        if context.time_domain() == TimeDomain.PROCESSING_TIME:
+            yield from self.process_element(Packet().to_bytes(), context)
+        else:  # an empty journal, which another version of the engine need not replay
+            working = self._working.get(key := context.get_current_key()) or self._restore(key)
+            working.stored.replace(working.shard.snapshot())
 
     def _put(self, out: Outputs) -> Iterator[Any]:
         self._metrics.count(out.counts)
@@ -105,6 +111,7 @@ class TrackLive(KeyedProcessFunction):
         # A journal gives the rows that went out only under the settings that it was written with.
         shard = self._new_shard(earlier if earlier in self._recipes else current)
         shard.restore(*(read := stored.read()))
+        self._metrics.packets_replayed.inc(len(read[1]))
         if earlier is None and self._backfilled:
             out = shard.take_over(self._backfilled.read(f"shard-{number}"))
         working = self._working[key] = _Working(shard, number, stored, [out])

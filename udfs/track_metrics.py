@@ -12,6 +12,7 @@ class TrackMetrics:
     def __init__(self, group: MetricGroup, models: ServedModels, vessels: Callable[[], int]) -> None:
         self.lag_ms = 0
         self._group, self._reports_in = group, group.counter("reports_in")
+        self.packets_replayed = group.counter("packets_replayed")
         self._counters: dict[str, Counter] = {
             ACCEPTED: group.counter("reports_accepted"),
             WINDOWS: group.counter("windows_classified"),

@@ -1,6 +1,5 @@
 """`wakeline stream`: live, from a Kafka topic to topics and tables."""
 
-import sys
 import time
 from collections.abc import Callable
 from typing import Annotated
@@ -10,12 +9,16 @@ import typer
 from jobs.analysis import Analysis, JobSettings
 from jobs.flink.keying import shard_keys, side_output
 from jobs.flink.running import RunningJob
-from jobs.flink.session import Session, flink_session
+from jobs.flink.session import Session, configuration_of, flink_session
 from jobs.graph import analyse, keyed_step
 from jobs.kafka.access import Address, KafkaAccess, PropertiesFile, check_topic_name
-from jobs.kafka.connector import Connector
+from jobs.kafka.connector import Connector, transaction_ms
+from jobs.live.following import WRITER, follow
 from jobs.live.history import History
+from jobs.live.saying import say
 from jobs.live.settings import StreamSettings
+from jobs.live.topics import Topics
+from jobs.options import Chosen
 from jobs.processes import interrupt_on_termination
 from pipeline.compression.settings import CompressionSettings
 from pipeline.engine.recipe import Recipe
@@ -23,13 +26,15 @@ from pipeline.errors import UserError
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.formats import ReadSettings
+from pipeline.output.counts import Counts
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.live_tables import LiveTables
+from pipeline.output.publishing import sole_writer
 from pipeline.profiles.settings import ProfileSettings
 from pipeline.tracks.settings import TrackSettings
 from udfs.across_live import LiveFleet, LiveRegions
 from udfs.decode_messages import DecodeMessages, JoinNmea
-from udfs.outlets import StreamOutlet, message_tag, results_tag
+from udfs.outlets import RECEIPTS, StreamOutlet, message_tag, results_tag
 from udfs.records import Routing
 from udfs.track_live import TrackLive
 from udfs.write_tables import WriteTables
@@ -45,6 +50,9 @@ _SETTINGS = {
     "table.local-time-zone": "UTC",
     "state.backend.type": "rocksdb",
     "state.backend.rocksdb.compression.per.level": "NO_COMPRESSION",
+    # A receipt must be on the same side of every checkpoint as its rows.
+    "execution.checkpointing.mode": "EXACTLY_ONCE",
+    "execution.checkpointing.unaligned.enabled": "false",
     "execution.checkpointing.incremental": "true",
     "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
     # A task that waits for a dead worker without noticing is restarted only when its checkpoints have timed out.
@@ -54,12 +62,14 @@ _SETTINGS = {
     "restart-strategy.exponential-delay.max-backoff": "30 s",
     "restart-strategy.exponential-delay.reset-backoff-threshold": "5 min",
 }
+# Kafka counts a batch's own bytes against its limit too.
+_MESSAGE_FRAME_BYTES = 1024
 
 
 def command(
     kafka: Address,
     topic: Annotated[str, typer.Option(metavar="NAME", help="AIS messages: JSON or NMEA.")],
-    out: Annotated[str, typer.Option(metavar="DIR", help="For the tables: local, or s3://. A used one is resumed.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="For the tables: local, or s3://. A used one goes on.")],
     job: JobSettings,
     live: StreamSettings,
     read: ReadSettings,
@@ -68,13 +78,14 @@ def command(
     events: EventSettings,
     alerts: AlertSettings,
     profiles: ProfileSettings,
+    chosen: Chosen,
     kafka_properties: PropertiesFile = None,
 ) -> None:
     """Run live, from a Kafka topic to `wakeline.<table>` topics and Parquet tables.
 
     Ctrl-C or SIGTERM stops it with a savepoint. The same command resumes from that, or from the last checkpoint.
     """
-    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles))
+    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles), chosen)
     stream(KafkaAccess(kafka, kafka_properties), topic, Folder(out), analysis, live, read)
 
 
@@ -88,85 +99,88 @@ def stream(
     meanwhile: Callable[[], None] = lambda: time.sleep(1),
 ) -> None:
     """`meanwhile` is called over and over while the job runs. A `KeyboardInterrupt` stops the job."""
-    topics = [live.topic_prefix + table.name for table in analysis.tables]
-    for name in (topic, *topics):
+    outputs = [live.topic_prefix + name for name in (*(table.name for table in analysis.tables), RECEIPTS)]
+    for name in (topic, *outputs):
         check_topic_name(name)
-    if topic in topics:
+    if topic in outputs:
         raise UserError(f"{topic} is one of the job's own output topics.")
-    history = History(Folder(live.state) if live.state else out / STATE, out, analysis, topic, live.topic_prefix)
-    resumed_from, restoring = history.restore_settings()
-    checkpoints = {
-        "execution.checkpointing.interval": f"{int(live.checkpoint_s * 1000)} ms",
+    interrupt_on_termination()
+    with sole_writer(out, "wakeline stream"):
+        history = History(Folder(live.state) if live.state else out / STATE, out, analysis, topic, live.topic_prefix)
+        history.refuse_unless_resumable()
+        topics = Topics(topic, live.topic_prefix, outputs, history)
+        tables = LiveTables(out, analysis.tables, analysis.about)
+        settings, on_s3 = _SETTINGS | _checkpointing(history, live, kafka), not history.folder.is_local
+        with flink_session("stream", analysis.job.cluster, settings, state_on_s3=on_s3) as session:
+            connector = Connector(session.env, kafka)
+            with connector.admin() as admin:
+                topics.refuse_if_taken(admin)
+            history.refuse_beside_original()
+            if running := RunningJob.find(session, name := f"wakeline stream {topic} {history.id}"):
+                if history.original:
+                    raise UserError(f"This job is on the cluster already, and writes to {history.original.location}.")
+                say("This job is on the cluster already, with the settings that it was started with. Following it.")
+            else:
+                _build(session, connector, topics, tables, analysis, live, read)
+                beginning = _restore(session, history) or f"Reading {topic} from its {live.start} message."
+                running = RunningJob.submit(session, name)
+                say(beginning)
+            if not session.is_detached:
+                follow(running, session, connector, topics, tables, meanwhile)
+
+
+def _checkpointing(history: History, live: StreamSettings, kafka: KafkaAccess) -> dict[str, str]:
+    interval_ms = min(int(live.checkpoint_s * 1000), transaction_ms(kafka) // 2)
+    if interval_ms < int(live.checkpoint_s * 1000):
+        say(f"Checkpoints are {interval_ms / 1000:g} s apart, so that each commits within transaction.timeout.ms.")
+    return {
+        "execution.checkpointing.interval": f"{interval_ms} ms",
         "execution.checkpointing.dir": history.checkpoints.uri,
     }
-    interrupt_on_termination()
-    settings, on_s3 = _SETTINGS | checkpoints | restoring, not history.folder.is_local
-    with history.alone(), flink_session("stream", analysis.job.cluster, settings, state_on_s3=on_s3) as session:
-        name = f"wakeline stream {topic} {history.id}"
-        if running := RunningJob.find(session, name):
-            _say("This job is on the cluster already, with the settings that it was started with. Following it.")
-        else:
-            _build(session, kafka, topic, topics, out, analysis, live, read, history)
-            running = RunningJob.submit(session, name)
-            _say(
-                f"Resuming from {resumed_from.location}"
-                if resumed_from
-                else f"Reading {topic} from its {live.start} message."
-            )
-        if not session.is_detached:
-            _follow(running, session, history, meanwhile)
+
+
+def _restore(session: Session, history: History) -> str | None:
+    if (newest := history.newest()) is None:
+        return None
+    newest.point_at(history.folder)
+    forgetting = {"execution.state-recovery.ignore-unclaimed-state": str(bool(history.kafka.forgotten)).lower()}
+    session.env.configure(configuration_of(newest.restore_settings() | forgetting))
+    return f"Resuming from {newest.folder.location}"
 
 
 def _build(
     session: Session,
-    kafka: KafkaAccess,
-    topic: str,
-    topics: list[str],
-    out: Folder,
+    connector: Connector,
+    topics: Topics,
+    tables: LiveTables,
     analysis: Analysis,
     live: StreamSettings,
     read: ReadSettings,
-    history: History,
 ) -> None:
-    env, job = session.env, analysis.job
-    env.set_parallelism(job.parallelism or 1).set_max_parallelism(job.shards)
-    connector = Connector(env, kafka)
-    bounds = connector.prepare(topic, topics)
-    offsets = history.start_offsets({each: end for each, (_, end) in bounds.items()} if live.start == "latest" else {})
-    awaited = tuple(each for each, (first, end) in bounds.items() if end > offsets.get(each, first))
-    recipes = history.save(session.scratch)
-    analysis.write_zones(out)
-    routing, outlet = Routing(shard_keys(job.shards), is_live=True), StreamOutlet(live.topic_prefix)
-    track = TrackLive(recipes, analysis.send_models(session), topic, awaited, routing, outlet)
-    write = WriteTables(LiveTables(out, analysis.tables, analysis.about), live.write_every_s)
+    job, topic, history = analysis.job, topics.input, topics.history
+    session.env.set_parallelism(job.parallelism or 1).set_max_parallelism(job.shards)
+    recipes, group = history.save(session.scratch), connector.group(history.name)
+    with connector.admin() as admin:
+        topics.claim(admin)
+        ends = topics.prepare_start(admin, group, from_latest=live.start == "latest")
+        history.store()
+        topics.tell_writer(admin)
+        outlet = StreamOutlet(live.topic_prefix, admin.most_message_bytes(topics.outputs) - _MESSAGE_FRAME_BYTES)
+    analysis.write_zones(tables.folder)
+    if history.backfill and tables.carry_on(Counts(history.backfill.counts), history.backfill.open_files):
+        say(f"Carrying on from the backfill in {tables.folder.location}.")
+    tables.folder.write_columns(analysis.tables)
+    backfilled = history.backfill.snapshots(tables.folder) if history.backfill else None
+    routing, recipe = Routing(shard_keys(job.shards), is_live=True), analysis.recipe
+    track = TrackLive(recipes, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
+    write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
 
-    packets, nmea = connector.read(
-        topic, offsets, f"wakeline-{history.id}", DecodeMessages(topic, read, job.shards), routing
-    )
+    offsets, decode = history.kafka.start_offsets or {}, DecodeMessages(topic, read, job.shards, ends)
+    packets, nmea = connector.read(topic, offsets, group, decode, routing)
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
-    regions, fleet = LiveRegions(analysis.recipe, routing, None), LiveFleet(analysis.recipe, routing, None, outlet)
+    regions, fleet = LiveRegions(recipe, routing, backfilled), LiveFleet(recipe, routing, backfilled, outlet)
     tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
-    keyed_step(side_output(results_tag(), tracked, encounters), "write tables", write, routing).set_parallelism(1)
-    connector.write(side_output(message_tag(), tracked, encounters), topics, f"wakeline-{history.id}")
-
-
-def _follow(running: RunningJob, session: Session, history: History, meanwhile: Callable[[], None]) -> None:
-    try:
-        _say(f"Flink web UI: {running.page}\nLog: {session.log}\nCtrl-C stops it with a savepoint.")
-        while not running.has_finished():
-            meanwhile()
-            for cause in running.new_failures():
-                _say(f"{time.strftime('%H:%M:%S')} Restarting from the last checkpoint, because: {cause}")
-    except KeyboardInterrupt:
-        _say("Stopping with a savepoint. Ctrl-C again stops at once.")
-        try:
-            running.stop_with_savepoint(history.savepoints.uri)
-        except (UserError, OSError, KeyboardInterrupt) as error:
-            running.cancel()
-            _say(f"No savepoint ({str(error) or 'interrupted'}). The same command resumes from the last checkpoint.")
-            return
-    _say(f"Stopped. The same command resumes from {(history.restore_settings()[0] or history.folder).location}")
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    results = side_output(results_tag(), tracked, encounters).union(connector.read_receipts(topics.receipts))
+    writer = keyed_step(results, WRITER, write, routing).set_parallelism(1)
+    messages = side_output(message_tag(), writer, tracked, encounters)
+    connector.write(messages, topics.outputs, history.name, history.kafka.uid)

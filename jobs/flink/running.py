@@ -65,7 +65,8 @@ class RunningJob:
     def stop_with_savepoint(self, target: str) -> None:
         """Raises if none could be taken, as while the job is restarting."""
         rest, path = self._session.rest, f"/jobs/{self.id}"
-        request = rest.call(f"{path}/stop", "POST", {"targetDirectory": target, "formatType": "NATIVE"})["request-id"]
+        how = {"targetDirectory": target, "formatType": "NATIVE", "drain": True}  # which tells the shards of the stop
+        request = rest.call(f"{path}/stop", "POST", how)["request-id"]
         while not self.has_finished():
             with suppress(OSError):
                 if failure := (rest.call(f"{path}/savepoints/{request}")["operation"] or {}).get("failure-cause"):

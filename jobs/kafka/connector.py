@@ -1,25 +1,25 @@
 """Flink's Kafka connector: the topics, the source with its decoder, and the transactional sink."""
 
 import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
 from pyflink.common import Configuration
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
-from pyflink.java_gateway import get_gateway
 from pyflink.table import DataTypes, Schema, StreamTableEnvironment, TableDescriptor
 from pyflink.table.udf import udf
-from pyflink.util.exceptions import JavaException
 
-from jobs.flink.rest import cause_in
 from jobs.java import jars
-from jobs.kafka.access import REACH_MS, KafkaAccess
+from jobs.kafka.access import KafkaAccess
+from jobs.kafka.admin import Admin, admin_of
+from pipeline.errors import UserError
 from udfs.decode_messages import DecodeMessages
 from udfs.records import KEYED, Routing
 
 CONNECTOR = "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2"
 _SHADED = "org.apache.flink.kafka.shaded."
-# The most that a broker allows by default. A transaction that is not committed within it is lost.
+# The most that a broker allows by default. The rows of a transaction that outlasts it have to be sent again.
 _TRANSACTION_MS = 900_000
 # A batch is what arrives in this time, up to this size. Large batches are what makes Python fast enough.
 _DECODER = {
@@ -31,11 +31,18 @@ _DECODER = {
 _LATER_BUNDLE_MS = "40"
 _PLAIN_NAMES = {
     "feed": "kafka in",
+    "receipts": "kafka receipts",
     "PythonCalc": "decode",
     "Correlate": "unpack",
     "Calc": "select",
     "topics": "kafka out",
 }
+
+
+def transaction_ms(kafka: KafkaAccess) -> int:
+    if not (given := kafka.properties.get("transaction.timeout.ms", str(_TRANSACTION_MS)).strip()).isdecimal():
+        raise UserError(f"transaction.timeout.ms in --kafka-properties must be a whole number, not {given!r}.")
+    return int(given)
 
 
 class Connector:
@@ -49,36 +56,11 @@ class Connector:
         }
         self._properties = given | {"bootstrap.servers": kafka.address}
 
-    def prepare(self, topic: str, outputs: list[str]) -> dict[int, tuple[int, int]]:
-        """Create the missing topics, and return the first and the next offset of each partition of `topic`."""
-        try:
-            return self._prepare(topic, outputs)
-        except (Py4JJavaError, JavaException) as error:
-            raise self._kafka.unreachable(cause_in(str(error))) from None
+    def admin(self) -> AbstractContextManager[Admin]:
+        return admin_of(self._kafka, self._properties)
 
-    def _prepare(self, topic: str, outputs: list[str]) -> dict[int, tuple[int, int]]:
-        jvm, timeouts = (
-            get_gateway().jvm,
-            {"request.timeout.ms": str(REACH_MS), "default.api.timeout.ms": str(REACH_MS)},
-        )
-        kafka, nothing = jvm.org.apache.flink.kafka.shaded.org.apache.kafka, jvm.java.util.Optional.empty()
-        admin = kafka.clients.admin.AdminClient.create(self._properties | timeouts)
-        try:
-            missing = sorted({topic, *outputs} - set(admin.listTopics().names().get()))
-            if topic in missing:
-                print(f"The topic {topic} did not exist, so it is created, empty.", flush=True)
-            admin.createTopics([kafka.clients.admin.NewTopic(name, nothing, nothing) for name in missing]).all().get()
-            if topic in missing:
-                return {}
-            count = admin.describeTopics([topic]).allTopicNames().get()[topic].partitions().size()
-            partitions = [kafka.common.TopicPartition(topic, number) for number in range(count)]
-            first, last = (
-                admin.listOffsets(dict.fromkeys(partitions, end)).all().get()
-                for end in (kafka.clients.admin.OffsetSpec.earliest(), kafka.clients.admin.OffsetSpec.latest())
-            )
-            return {number: (first[each].offset(), last[each].offset()) for number, each in enumerate(partitions)}
-        finally:
-            admin.close(jvm.java.time.Duration.ZERO)
+    def group(self, default: str) -> str:
+        return self._properties.get("group.id", default)
 
     def read(
         self, topic: str, offsets: dict[int, int], group: str, decode: DecodeMessages, routing: Routing
@@ -99,7 +81,8 @@ class Connector:
             "format": "raw",
             "scan.startup.mode": "specific-offsets" if offsets else "earliest-offset",
             "scan.topic-partition-discovery.interval": "1 min",
-            "properties.group.id": self._properties.get("group.id", group),
+            "properties.group.id": group,
+            "properties.auto.offset.reset": "earliest",
             "properties.isolation.level": "read_committed",
             "properties.max.poll.records": "5000",
         }
@@ -124,7 +107,25 @@ class Connector:
         )
         return for_shards, nmea
 
-    def write(self, messages: DataStream, topics: list[str], transaction_prefix: str) -> None:
+    def read_receipts(self, topic: str) -> DataStream:
+        """The committed ones, for the writer. One task reads their one partition, so they stay in order."""
+        options = {
+            "topic": topic,
+            "format": "raw",
+            "scan.startup.mode": "earliest-offset",
+            "properties.auto.offset.reset": "earliest",
+            "properties.isolation.level": "read_committed",
+            "properties.commit.offsets.on.checkpoint": "false",
+        }
+        columns = Schema.new_builder().column("message", DataTypes.BYTES())
+        self._tables.create_temporary_table("receipts", self._descriptor(columns, options))
+        receipts = self._tables.sql_query("SELECT 0, message FROM receipts WHERE message IS NOT NULL")
+        return self._tables.to_append_stream(receipts, KEYED)
+
+    def write(
+        self, messages: DataStream, topics: list[str], transaction_prefix: str, uid: Callable[[str], str]
+    ) -> None:
+        """In one task, so that all rows between two checkpoints share a transaction with their receipts."""
         columns = (
             Schema.new_builder()
             .column_by_metadata("topic", DataTypes.STRING())
@@ -137,13 +138,15 @@ class Connector:
             "key.fields": "message_key",
             "value.format": "raw",
             "value.fields-include": "EXCEPT_KEY",
+            "sink.parallelism": "1",
             "sink.delivery-guarantee": "exactly-once",
             "sink.transactional-id-prefix": transaction_prefix,
-            "properties.transaction.timeout.ms": self._properties.get("transaction.timeout.ms", str(_TRANSACTION_MS)),
+            "properties.transaction.timeout.ms": str(transaction_ms(self._kafka)),
             "properties.linger.ms": "20",
         }
         self._tables.create_temporary_table("topics", self._descriptor(columns, options))
         inserts = self._tables.create_statement_set()
+        assert messages._j_data_stream.getParallelism() == 1, "the steps up to the sink take this parallelism"
         self._tables.create_temporary_view("batches", self._tables.from_data_stream(messages))
         inserts.add_insert_sql("""
             INSERT INTO topics SELECT topic, NULLIF(SPLIT_INDEX(line, CHR(9), 0), ''), SPLIT_INDEX(line, CHR(9), 1)
@@ -152,7 +155,7 @@ class Connector:
         inserts.attach_as_datastream()
         # Only now: planning copies the decoder's settings to the whole job.
         self._env.configure(Configuration().set_string("python.fn-execution.bundle.time", _LATER_BUNDLE_MS))
-        _name_operators(self._env._j_stream_execution_environment.getTransformations())
+        _name_operators(self._env._j_stream_execution_environment.getTransformations(), uid)
 
     def _descriptor(self, columns: Schema.Builder, options: dict[str, str]) -> TableDescriptor:
         descriptor = TableDescriptor.for_connector("kafka").schema(columns.build())
@@ -161,10 +164,10 @@ class Connector:
         return descriptor.build()
 
 
-def _name_operators(ends: Any) -> None:
+def _name_operators(ends: Any, uid: Callable[[str], str]) -> None:
     """The planner's names mean nothing to a user, and it gives no ids that a savepoint could rely on."""
     for transformation in (each for end in ends for each in end.getTransitivePredecessors()):
         if planned := re.fullmatch(r"(.+)\[\d+\]", transformation.getName()):
             transformation.setName(name := _PLAIN_NAMES.get(planned[1], "convert"))
             if name.startswith("kafka"):
-                transformation.setUid(name)
+                transformation.setUid(uid(name))

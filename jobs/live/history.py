@@ -1,20 +1,20 @@
 """What a live job keeps beside its checkpoints, so that the same command resumes it and a wrong one is refused."""
 
-import fcntl
-import hashlib
 import json
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from jobs.analysis import Analysis
-from jobs.java import cache_folder
+from jobs.live.checkpoints import CHECKPOINTS, SAVEPOINTS, Checkpoint
+from jobs.live.kafka_record import KafkaRecord
 from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
-from pipeline.output.folder import Folder
+from pipeline.output.folder import STATE, Folder
+from pipeline.output.lease import lease
+from pipeline.output.ledger import Ledger
+from pipeline.output.written import Written
 from pipeline.places.zones import load_zones
 from pipeline.settings import option_name
 from pipeline.state.migrations import STATE_VERSION
@@ -22,62 +22,101 @@ from pipeline.state.stored import check_version
 
 _FILE = "job.json"
 _KEPT_RECIPES = 4
-_SHAPES_STATE = "the saved tracks were built with it"
-# What a resumed job cannot change, and why. Every other setting takes effect from the resume on.
+# What a resumed job cannot change besides `Analysis.fixed`, and why.
 _FIXED = {
     "topic": "the saved offsets are that topic's",
     "out": "the state knows which files it has written there",
-    "topic_prefix": "unfinished transactions belong to those topics",
-    "shards": "it decides which state holds which vessel",
-    "window_h": _SHAPES_STATE,
-    "lateness_min": _SHAPES_STATE,
+    "topic_prefix": "its readers would miss the rows to come",
 }
-_FIXED_MODELS = {"classes": ("--model", "open events"), "gear_state": ("--gear-model", "running profiles")}
 
 
 class History:
-    """Refuses a job that does not fit what `state` holds, and a new one whose `out` is in use."""
+    """Refuses a job that does not fit what `state` holds, and a new one whose `out` holds more than a backfill."""
 
     def __init__(self, state: Folder, out: Folder, analysis: Analysis, topic: str, topic_prefix: str) -> None:
-        self.folder, self._analysis = state, analysis
-        self.checkpoints, self.savepoints = state / "checkpoints", state / "savepoints"
+        self.folder, self._out, self._analysis = state, out, analysis
+        self.checkpoints, self.savepoints = state / CHECKPOINTS, state / SAVEPOINTS
         # A folder that holds its own state can be moved.
         place = "" if state.location.startswith(f"{out.location}/") else out.location
-        given = {"topic": topic, "out": place, "topic_prefix": topic_prefix, "shards": analysis.job.shards}
-        models = {"classes": analysis.about["classes"], "gear_state": analysis.gear_state}
-        fixed = {name: value for name, value in (given | analysis.recipe.settings()).items() if name in _FIXED}
-        self._fixed = fixed | asdict(analysis.recipe.compression) | models
+        self._fixed = {"topic": topic, "out": place, "topic_prefix": topic_prefix} | analysis.fixed
+        self.backfill = Ledger.of(out)
         stored = state.get(_FILE)
-        self._record: dict[str, Any] = {"format_version": STATE_VERSION, "id": uuid.uuid4().hex[:12], "recipes": {}}
-        if stored is None:
+        self.is_new = stored is None
+        self._record: dict[str, Any] = {"id": _new_id(), "recipes": {}, "fixed": self._fixed}
+        if stored is not None:
+            self._load(stored)
+        elif self.backfill and not (out / STATE).get(_FILE) and "updated" not in (out.summary() or {}):
+            analysis.check_fit(self.backfill.fixed, out.location)
+        else:
             out.refuse_if_used()
-            return
+        self.kafka = KafkaRecord(**self._record.get("kafka", {}))
+        self._places: list[str] = self._record.setdefault("places", [])
+
+    def _load(self, stored: bytes) -> None:
         try:
             self._record = json.loads(stored)
         except ValueError as error:
-            raise UserError(f"{state.location}/{_FILE} is damaged: {error}") from error
-        check_version(self._record["format_version"])
-        for name, was in self._record["fixed"].items():
-            if self._fixed[name] != was:
-                raise UserError(f"This does not fit the state in {state.location}: {self._misfit(name, was)}")
+            raise UserError(f"{self.folder.location}/{_FILE} is damaged: {error}") from error
+        if elsewhere := self._record.get("state"):
+            raise UserError(f"The job that writes to {self._out.location} was started with --state {elsewhere}.")
+        check_version(version := self._record["format_version"])
+        if version == 1:
+            self._record |= {"is_upgrade": True, "kafka": {"start_offsets": self._record.pop("start_offsets", None)}}
+        for name in ("topic", "out"):
+            if self._fixed[name] != self._record["fixed"][name]:
+                raise self._misfit(name)
+        self._analysis.check_fit(self._record["fixed"], self.folder.location)
 
     @property
     def id(self) -> str:
         return self._record["id"]
 
-    def start_offsets(self, if_new: dict[int, int]) -> dict[int, int]:
-        """Kept, so that a job killed before its first checkpoint starts at the same place again."""
-        stored = self._record.setdefault("start_offsets", if_new)
-        return {int(partition): offset for partition, offset in stored.items()}
+    @property
+    def name(self) -> str:
+        """Of its consumer group, and the beginning of its transactions' names."""
+        return f"wakeline-{self.id}"
 
-    def restore_settings(self) -> tuple[Folder | None, dict[str, str]]:
-        """The newest savepoint or checkpoint, and the settings that make Flink start from it."""
-        newest = self.folder.newest("_metadata")
-        if newest is None:
-            return None, {}
-        # Flink deletes a claimed checkpoint once it has a newer one. A savepoint stays the user's.
-        mode = "CLAIM" if newest.location.startswith(self.checkpoints.location) else "NO_CLAIM"
-        return newest, {"execution.state-recovery.path": newest.uri, "execution.state-recovery.claim-mode": mode}
+    @property
+    def is_upgrade(self) -> bool:
+        """It began with format version 1."""
+        return self._record.get("is_upgrade", False)
+
+    @property
+    def topic_prefix(self) -> str:
+        return self._record["fixed"]["topic_prefix"]
+
+    @property
+    def original(self) -> Folder | None:
+        """Where the job last ran, if this folder is a copy of that one, or was moved from there."""
+        return Folder(self._places[-1]) if self._places[-1:] not in ([], [self._out.location]) else None
+
+    def newest(self) -> Checkpoint | None:
+        return Checkpoint.newest(self.folder)
+
+    def refuse_unless_resumable(self) -> None:
+        has_rows = Written.of(self._out).before or (self.is_upgrade and self._out.summary())
+        if has_rows and not self.newest():
+            raise UserError(
+                f"{self._out.location} holds this job's rows, but {self.folder.location} holds no checkpoint to go on "
+                f"from. Put its last savepoint into {self.savepoints.location}, or use a new --out folder."
+            )
+
+    def refuse_beside_original(self) -> None:
+        """The two would abort each other's transactions."""
+        original = self.original
+        if original and original.is_local == self._out.is_local and original.names(".writers"):
+            try:
+                with lease(original, "wakeline stream"):
+                    return
+            except UserError as error:
+                raise UserError(f"{error} To run this copy beside it, give it its own --topic-prefix.") from None
+
+    def part_ways(self, is_prefix_taken: bool) -> None:
+        """Take today's prefix and become a job of its own. Only a copy may, or a job that has lost its topics."""
+        if not (is_prefix_taken or self.original or len(self._places) > 1):
+            raise self._misfit("topic_prefix")
+        self._record["id"] = _new_id()
+        self._places.clear()
 
     def save(self, scratch: Path) -> dict[str, Recipe]:
         """Returns the last few recipes by fingerprint, today's last."""
@@ -92,24 +131,23 @@ class History:
         if recipe.zones is not None:
             self.folder.put(f"zones/{fingerprint}.geojson", recipe.zones.geojson().encode())
         self._record |= {"fixed": self._fixed, "recipes": dict([*earlier, (fingerprint, recipe.settings())])}
-        self.folder.put(_FILE, json.dumps(self._record, indent=2).encode())
+        self._places[:] = [*(place for place in self._places if place != self._out.location), self._out.location]
+        self.store()
+        if self.folder.location != (usual := self._out / STATE).location:
+            usual.put(_FILE, json.dumps({"state": self.folder.location}).encode())  # the folder is a live job's
         return recipes | {fingerprint: recipe}
 
-    @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Two jobs on one state would fence each other's transactions. The lock goes with this process."""
-        locks = cache_folder() / "locks"
-        locks.mkdir(parents=True, exist_ok=True)
-        with (locks / hashlib.sha256(self.folder.location.encode()).hexdigest()[:16]).open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UserError(f"Another `wakeline stream` here is using {self.folder.location}.") from None
-            yield
+    def store(self) -> None:
+        record = self._record | {"format_version": STATE_VERSION, "kafka": asdict(self.kafka)}
+        self.folder.put(_FILE, json.dumps(record, indent=2).encode())
 
-    def _misfit(self, name: str, was: Any) -> str:
-        if name in _FIXED_MODELS:
-            option, what = _FIXED_MODELS[name]
-            return f"its {what} need a {option} like the last one ({was}). Use such a model, or a new --out folder."
-        why = _FIXED.get(name, "the unfinished track pieces were compressed with it")
-        return f"{option_name(name)} was {was}, not {self._fixed[name]}, and {why}. Keep it, or use a new --out folder."
+    def _misfit(self, name: str) -> UserError:
+        return UserError(
+            f"This does not fit the state in {self.folder.location}: {option_name(name)} was "
+            f"{self._record['fixed'][name]}, not {self._fixed[name]}, and {_FIXED[name]}. "
+            "Keep it, or use a new --out folder."
+        )
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:12]

@@ -12,7 +12,7 @@ class StreamSettings(Settings):
     )
     topic_prefix: str = setting("wakeline.", "Output topics are this and a table's name.")
     checkpoint_s: float = setting(
-        10.0, "Between checkpoints. Readers of committed messages wait this long at most.", low=0.2, high=300
+        10.0, "Between checkpoints. Committed messages and Parquet files wait for the next one.", low=0.2, high=300
     )
     write_every_s: float = setting(
         30.0, "Between Parquet files of a table. Longer gives fewer and larger files.", low=0.2, high=86_400

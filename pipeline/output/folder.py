@@ -97,12 +97,6 @@ class Folder:
         except FileNotFoundError:
             return None
 
-    def newest(self, base_name: str) -> "Folder | None":
-        """The folder below this one in which a file of that name was last written."""
-        found = self._files.get_file_info(pafs.FileSelector(self._path(), True, True))
-        named = sorted((info.mtime_ns, len(info.path), info.path) for info in found if info.base_name == base_name)
-        return self / named[-1][2].removeprefix(self._path() + "/").removesuffix(f"/{base_name}") if named else None
-
     def remove(self) -> None:
         with suppress(FileNotFoundError):
             self._files.delete_dir(self._path())

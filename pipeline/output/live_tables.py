@@ -1,87 +1,123 @@
-"""Writes a live job's tables so that, whatever crashes, each row is in them once.
+"""Writes the outbox's cuts as a live job's tables and summary, and merges the files of finished days.
 
-Files are numbered, and the next number is part of the job's state. After a restore, files from that number on hold
-rows that the job is about to make again, so their keys are read and those rows are skipped.
+A cut's files are named after it, so writing it again after a crash changes nothing.
 """
 
-import hashlib
-import re
-import uuid
 from collections import defaultdict
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.output.counts import ROWS, Counts, summary_of
+from pipeline.output.compaction import finish_merge, merge_some
+from pipeline.output.counts import PENDING, ROWS, Counts, summary_of, under
 from pipeline.output.folder import Folder
+from pipeline.output.numbered import take_back
+from pipeline.output.outbox import Entry, Kind
 from pipeline.output.results import unpack
-from pipeline.state.arrays import Arrays
+from pipeline.output.written import Written, cut_name, writers_turn
+from pipeline.reports import REJECTS
 from pipeline.tables import Table
-from pipeline.units import DAY_MS
 
-_NUMBERED = re.compile(r"/(\d{10})-\w+\.parquet$")
+LOST = "lost"
+"""Like those under `PENDING`, this count is a level: it replaces the one before."""
+# Events and track pieces are filed under their start, so a finished day goes on gaining files.
+_MERGE_AGAIN_FILES = 20
+_RATE_OVER_S, _NEWEST_LABELS = 60, 15
 
 
 class LiveTables:
     def __init__(self, folder: Folder, tables: list[Table], about: dict[str, Any]) -> None:
-        self._folder, self._about = folder, about
-        self._tables = {table.name: table for table in tables}
-        self._written = {table.name: np.zeros(0, np.int64) for table in tables}
-        self._counts, self._next_number, self._skip_until_ms = Counts(), 0, 0
+        self.folder, self._about = folder, about
+        self.tables = {table.name: table for table in tables}
+        self._progress: list[tuple[float, int]] = []
 
-    def recover(self, wall_ms: int) -> None:
-        """Call once, after `load` if there is a state."""
-        numbers = []
-        for name, table in self._tables.items():
-            keys = [self._written[name]]
-            for file in self._folder.names(name, recursive=True):
-                if (match := _NUMBERED.search(file)) and int(match[1]) >= self._next_number:
-                    numbers.append(int(match[1]))
-                    keys.append(_keys(self._folder.read_file(file, list(table.key)), table))
-            self._written[name] = np.concatenate(keys)
-        if numbers:
-            self._next_number, self._skip_until_ms = max(numbers) + 1, wall_ms + DAY_MS
+    def carry_on(self, counts: Counts, replaced: list[str]) -> bool:
+        """From a backfill's counts, and its files whose rows will come anew. False if that has been done."""
+        if is_first := not Written.of(self.folder).before:
+            Written(counts=counts, replaced=replaced).save(self.folder)
+        return is_first
 
-    def write(self, results: Iterable[bytes], wall_ms: int) -> None:
-        held = defaultdict(list)
-        for result in results:
-            counts, tables = unpack(result, self._tables)
-            self._counts.update(counts)
-            for name, rows in tables.items():
-                held[name].append(rows)
-        # The random part keeps a worker that has not yet noticed its end from overwriting its successor's file.
-        file = f"{self._next_number:010d}-{uuid.uuid4().hex[:8]}"
-        self._next_number += 1
-        for name, parts in held.items():
-            table, rows, written = self._tables[name], pa.concat_tables(parts).combine_chunks(), self._written[name]
-            self._counts[ROWS + name] += len(rows)
-            if len(written):
-                keys = _keys(rows, table)
-                rows = rows.filter(~np.isin(keys, written))
-                self._written[name] = written[~np.isin(written, keys) & (wall_ms < self._skip_until_ms)]
-            self._folder.write(table, rows, file)
-        updated = datetime.fromtimestamp(wall_ms // 1000, UTC).isoformat()
-        self._folder.write_summary(summary_of(self._counts) | {"updated": updated} | self._about)
+    def write(self, cuts: dict[int, list[Entry]], *, is_last: bool = False) -> Written:
+        """Those that are not yet written. Then one step of merging, so that the next cuts never wait long."""
+        with writers_turn(self.folder, "wakeline stream"):
+            finish_merge(self.folder)
+            written = Written.of(self.folder)
+            if cuts := {number: entries for number, entries in cuts.items() if number >= written.before}:
+                self._write_cuts(cuts, written)
+            if written.before:
+                self._write_summary(written, is_last)
+            if cuts:
+                written.save(self.folder)
+            if written.to_merge and not is_last:
+                name, date = written.to_merge[0].split("/date=")
+                if not merge_some(self.folder, self.tables[name], date, written):
+                    del written.to_merge[0]
+                    written.save(self.folder)
+        return written
 
-    def state(self) -> Arrays:
-        return {
-            "numbers": np.array([self._next_number, self._skip_until_ms]),
-            "count_names": np.array(list(self._counts), np.str_),
-            "counts": np.array(list(self._counts.values()), np.int64),
-            **{f"written/{name}": keys for name, keys in self._written.items()},
+    def _write_cuts(self, cuts: dict[int, list[Entry]], written: Written) -> None:
+        counts = Counts(written.counts)
+        if not written.before:
+            counts.update(self._take_over(next(iter(cuts.values())), written))
+        for number, entries in cuts.items():
+            held = defaultdict(list)
+            for entry in entries:
+                if entry.kind != Kind.VERSION_1:
+                    more, tables = unpack(entry.packed, self.tables)
+                    for name, count in more.items():
+                        counts[name] = count if name.startswith((LOST, PENDING)) else counts[name] + count
+                    for name, rows in tables.items():
+                        held[name].append(rows)
+            for name, parts in held.items():
+                table, rows = self.tables[name], pa.concat_tables(parts).combine_chunks()
+                self.folder.write(table, rows, cut_name(number))
+                counts[ROWS + name] += len(rows)
+                times = rows[table.dated_by].cast(pa.int64()).fill_null(0).to_numpy().view("M8[ms]")
+                _note_files(written, [f"{name}/date={date}" for date in np.unique(times.astype("M8[D]"))])
+                if name == "activities":  # the median, since one vessel's clock can be ahead
+                    newest = f"{np.sort(times[-_NEWEST_LABELS:])[min(len(times), _NEWEST_LABELS) // 2]}Z"
+                    written.newest_report = max(written.newest_report or newest, newest)
+        written.before, written.counts = max(cuts) + 1, counts
+
+    def _write_summary(self, written: Written, is_last: bool) -> None:
+        counts, now = Counts(written.counts), datetime.now(UTC)
+        summary = summary_of(counts)
+        self._progress.append((now.timestamp(), summary["reports_read"]))
+        while len(self._progress) > 2 and self._progress[1][0] < now.timestamp() - _RATE_OVER_S:
+            del self._progress[0]
+        since_s, read = self._progress[0]
+        summary |= {
+            "reports_pending": sum(count - 1 for count in under(PENDING, counts).values()),
+            "messages_lost": counts[LOST],
+            "newest_report": written.newest_report,
+            "updated": now.isoformat(timespec="seconds"),
         }
+        if len(self._progress) > 1 and not is_last:
+            summary["reports_per_s"] = round((summary["reports_read"] - read) / max(now.timestamp() - since_s, 1), 1)
+        self.folder.write_summary(summary | {"stopped": is_last} | self._about)
 
-    def load(self, state: Arrays) -> None:
-        self._next_number, self._skip_until_ms = state["numbers"].tolist()
-        self._counts = Counts(dict(zip(state["count_names"].tolist(), state["counts"].tolist(), strict=True)))
-        self._written = {name: state.get(f"written/{name}", none) for name, none in self._written.items()}
+    def _take_over(self, first_cut: list[Entry], written: Written) -> Counts:
+        """Once in a job's life: from a backfill, or from the writer of format version 1."""
+        for name in written.replaced:
+            self.folder.delete(name)
+            (self.folder / name.rpartition("/")[0]).remove_if_empty()
+        written.replaced, counts = [], Counts()
+        if first_cut[0].kind == Kind.VERSION_1:
+            counts = take_back(self.folder, list(self.tables.values()), first_cut[0].packed)
+            _note_files(written, [day for name in self.tables for day in self.folder.names(name) if "/date=" in day])
+        self.folder.write_columns(list(self.tables.values()))
+        return counts
 
 
-def _keys(rows: pa.Table, table: Table) -> np.ndarray:
-    columns = (rows[name] for name in table.key)
-    values = [(each.cast(pa.int64()) if pa.types.is_timestamp(each.type) else each).to_pylist() for each in columns]
-    digests = (hashlib.blake2b(repr(key).encode(), digest_size=8).digest() for key in zip(*values, strict=True))
-    return np.frombuffer(b"".join(digests), np.int64)
+def _note_files(written: Written, days: list[str]) -> None:
+    """A day is merged when the feed's date moves on, or when it is past and has gained many files."""
+    today = max([written.today, *(day[-10:] for day in days if not day.startswith(REJECTS.name))])
+    for day in days:
+        written.added[day] = written.added.get(day, 0) + 1
+    for day, files in list(written.added.items()):
+        if day[-10:] < today and (today > written.today or files >= _MERGE_AGAIN_FILES):
+            del written.added[day]
+            written.to_merge += [day] * (day not in written.to_merge)
+    written.today = today

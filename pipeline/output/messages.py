@@ -9,15 +9,29 @@ import pyarrow as pa
 import shapely
 
 
-def message_lines(rows: pa.Table) -> str:
+def message_lines(rows: pa.Table, most_bytes: int = 1_000_000) -> str:
     """A line for each row: its key, if it has one, a tab, and its message. JSON escapes both separators."""
     names, lines = rows.column_names, []
     for batch in rows.to_batches():
         for values in zip(*map(_values, batch.columns), strict=True):
             row = dict(zip(names, values, strict=True))
-            key = b"" if row["mmsi"] is None else b"%d" % row["mmsi"]
-            lines.append(b"%b\t%b" % (key, orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY)))
+            key, message = b"" if row.get("mmsi") is None else b"%d" % row["mmsi"], _json(row)
+            lines.append(b"%b\t%b" % (key, message if len(message) <= most_bytes else _shortened(row, most_bytes)))
     return b"\n".join(lines).decode()
+
+
+def _json(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _shortened(row: dict[str, Any], most_bytes: int) -> bytes:
+    """A message that Kafka refuses would fail the job at every restart. The row in the table stays whole."""
+    omitted: list[str] = []
+    for name in sorted(row, key=lambda name: -len(_json(row[name]))):
+        omitted.append(name)
+        if len(message := _json(row | dict.fromkeys(omitted) | {"omitted": omitted})) <= most_bytes:
+            break
+    return message
 
 
 def _values(column: pa.Array) -> list[Any]:
@@ -33,5 +47,5 @@ def _values(column: pa.Array) -> list[Any]:
         items = _values(column.values)
         return [items[start:stop] for start, stop in pairwise(column.offsets.to_pylist())]
     if pa.types.is_binary(kind):
-        return list(map(orjson.Fragment, shapely.to_geojson(shapely.from_wkb(column.to_pylist()))))
+        return [shape and orjson.Fragment(shape) for shape in shapely.to_geojson(shapely.from_wkb(column.to_pylist()))]
     return column.to_pylist()

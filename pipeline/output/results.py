@@ -15,6 +15,10 @@ def pack(tables: Mapping[str, pa.Table], counts: Counts) -> bytes:
     return to_bytes({"counts": json_array(counts)} | {f"rows/{name}": table_array(tables[name]) for name in tables})
 
 
+def has_rows(packed: bytes) -> bool:
+    return len(pa.ipc.read_schema(pa.py_buffer(packed))) > 1
+
+
 def unpack(packed: bytes, tables: Mapping[str, Table]) -> tuple[Counts, dict[str, pa.Table]]:
     """The rows have today's columns, whichever they were packed with."""
     if is_ipc(packed):

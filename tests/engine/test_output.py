@@ -1,4 +1,4 @@
-"""Writing results: each row once, staged folders, and JSON messages."""
+"""Writing results: staged folders, and JSON messages."""
 
 import json
 
@@ -6,43 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.errors import UserError
-from pipeline.output.counts import Counts
 from pipeline.output.folder import Folder
-from pipeline.output.live_tables import LiveTables
 from pipeline.output.messages import message_lines
 from pipeline.output.publishing import new_results
-from pipeline.output.results import pack
 from pipeline.reports import REJECTS, REPORTS
-from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.tables import FORMAT_VERSION_KEY
-from pipeline.units import DAY_MS
-
-
-def result(*numbers):
-    rows = REJECTS.rows(source=[f"@{n}" for n in numbers], timestamp=[n % 2 * DAY_MS for n in numbers])
-    return [pack({"rejects": rows}, Counts({"rejected/late": len(numbers)}))]
-
-
-def test_rows_are_written_once_through_crashes_in_the_middle_of_a_replay(tmp_path):
-    folder = Folder(str(tmp_path))
-
-    def restored(checkpoint):
-        tables = LiveTables(folder, [REJECTS], {})
-        if checkpoint:
-            tables.load(from_bytes(checkpoint))
-        tables.recover(0)
-        return tables
-
-    tables = restored(None)
-    tables.write(result(1, 2), 0)
-    checkpoint = to_bytes(tables.state())
-    tables.write(result(3, 4, 5, 6), 0)
-    tables = restored(checkpoint)
-    tables.write(result(4), 0)
-    tables = restored(to_bytes(tables.state()))
-    tables.write(result(3, 5, 6, 7), 0)
-    assert sorted(folder.read("rejects")["source"].to_pylist()) == [f"@{n}" for n in range(1, 8)]
-    assert folder.summary()["reports_read"] == folder.summary()["rows"]["rejects"] == 7
 
 
 def test_a_failed_run_leaves_the_folder_as_it_was(tmp_path):
@@ -75,3 +43,14 @@ def test_a_message_is_the_row_as_json():
     known = {name: value for name, value in json.loads(first).items() if value is not None}
     assert (key, known) == ("7", {"mmsi": 7, "timestamp": "1970-01-01T00:00:01.500Z", "sog": 8.6, "name": '"Ü"\n'})
     assert (no_key, json.loads(second)) == ("", dict.fromkeys(REPORTS.schema.names))
+
+
+def test_a_message_that_kafka_would_refuse_loses_its_largest_fields():
+    rows = REJECTS.rows(reason=["late"] * 2, raw=["ü" * 400, "short"], source=["x" * 700, "@2"], mmsi=[7, 8])
+    long, short = (line.split("\t")[1] for line in message_lines(rows, 600).split("\n"))
+    assert "omitted" not in json.loads(short)
+    assert json.loads(long) == dict.fromkeys(rows.column_names) | {
+        "reason": "late",
+        "mmsi": 7,
+        "omitted": ["raw", "source"],
+    }

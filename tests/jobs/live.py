@@ -2,34 +2,51 @@
 
 import uuid
 from contextlib import closing
+from urllib.parse import quote
 
 import pandas as pd
 
 from jobs.kafka.access import KafkaAccess
 from jobs.kafka.feeder import Feeder
 from pipeline.output.folder import Folder
+from pipeline.output.ledger import FINAL
 from tests.jobs.feed import FIRST_PACER, pacers
-from tests.jobs.running import KEYS, Command, committed, get_json, sorted_rows, table
+from tests.jobs.running import KEYS, Command, committed, get_json, sorted_rows, table, wakeline
 
 COMPARED = ("activities", "events", "tracks", "vessels")
 
 
 def closed_live(backfilled, name):
-    """A backfill closes the gap of a vessel that has not returned when the input ends. Live it stays open."""
+    """A backfill closes the gap of a vessel that has not returned when the input ends. Live it stays open.
+
+    And only the end of an input cuts an encounter short.
+    """
     rows = table(backfilled, name)
     if name == "events":
         rows = rows[(rows["type"] != "gap") | rows["end_lat"].notna()].reset_index(drop=True).infer_objects()
+        rows["cut_short"] &= rows["type"] != "encounter"
     return rows
 
 
+def metrics(job, operator):
+    """Of the operator's first task."""
+    vertices, prefix = get_json(job.job_url())["vertices"], f"0.{operator.replace(' ', '_')}."
+    vertex = next(each["id"] for each in vertices if each["name"].startswith(operator))
+    url = f"{job.job_url()}/vertices/{vertex}/metrics"
+    if not (names := [each["id"] for each in get_json(url) if each["id"].startswith(prefix)]):
+        return {}
+    return {each["id"].removeprefix(prefix): each["value"] for each in get_json(f"{url}?get={quote(','.join(names))}")}
+
+
 class Live:
-    def __init__(self, folder, address, zones, out=None, properties=None):
+    def __init__(self, folder, address, zones, out=None, properties=None, topic=None, prefix=None):
         self.folder, self.address, self.properties = folder, address, properties
-        self.out, self.topic = out or folder / "out", f"ais-{uuid.uuid4().hex[:8]}"
-        self.access = KafkaAccess(address, properties)
+        self.out, self.topic = out or folder / "out", topic or f"ais-{uuid.uuid4().hex[:8]}"
+        self.access, self.prefix = KafkaAccess(address, properties), prefix or f"{self.topic}."
+        self._backfilled = {}
         self.arguments = [
             *("stream", "--kafka", address, "--topic", self.topic, "--out", self.out, "--zones", zones),
-            *("--topic-prefix", f"{self.topic}.", "--checkpoint-s", 2, "--write-every-s", 0.5),
+            *("--topic-prefix", self.prefix, "--checkpoint-s", 2, "--write-every-s", 0.5),
             *(["--kafka-properties", properties] if properties else []),
         ]
 
@@ -41,7 +58,10 @@ class Live:
             feeder.send(reports)
 
     def counted(self):
-        return (Folder(str(self.out)).summary() or {}).get("reports_read", 0)
+        return self.summary().get("reports_read", 0)
+
+    def summary(self):
+        return Folder(str(self.out)).summary() or {}
 
     def until_counted(self, job, count):
         job.until(lambda: self.counted() >= count, f"{count} reports to be counted")
@@ -65,21 +85,39 @@ class Live:
         rows = rows[~rows["mmsi"].between(FIRST_PACER, FIRST_PACER + 10**6)]
         return (rows[rows["is_closed"]] if "is_closed" in rows else rows).reset_index(drop=True).infer_objects()
 
+    def backfill(self, archive, *options):
+        """For the job to carry on from."""
+        wakeline("backfill", archive, "--out", self.out, *options)
+        for name in KEYS:
+            final = [pd.read_parquet(path)[KEYS[name]] for path in self.out.glob(f"{name}/*/{FINAL}*")]
+            self._backfilled[name] = {key for rows in final for key in rows.itertuples(index=False, name=None)}
+
+    def live_rows(self, name):
+        rows, backfilled = table(self.out, name), self._backfilled.get(name, ())
+        is_live = [key not in backfilled for key in rows[KEYS[name]].itertuples(index=False, name=None)]
+        return rows.loc[is_live].reset_index(drop=True).infer_objects()
+
     def messages(self, name):
-        return committed(self.address, f"{self.topic}.{name}", self.properties)
+        return committed(self.address, self.prefix + name, self.properties)
+
+    def assert_topics_agree(self):
+        """Tables, committed messages and the summary hold the same rows, each once."""
+        for name, key in KEYS.items():
+            written, sent = self.live_rows(name), pd.DataFrame([row for _, row in self.messages(name)])
+            assert len(written) == len(sent), name
+            assert len(whole := table(self.out, name)) == self.summary()["rows"].get(name, 0), name
+            assert not whole.duplicated(key).any()
+            plain = [column for column in sent if not sent[column].map(type).isin([list, dict]).any()]
+            if plain:
+                sent = sorted_rows(sent[plain].astype(written[plain].dtypes), name)
+                pd.testing.assert_frame_equal(sent.where(sent.notna()), written[plain].where(written[plain].notna()))
 
     def assert_equals(self, backfilled):
         """The tables hold the backfill's rows, and the topics hold the tables' rows, each once."""
         for name in COMPARED:
             pd.testing.assert_frame_equal(self.final_rows(name), closed_live(backfilled, name), check_exact=True)
-        for name, key in KEYS.items():
-            written, sent = table(self.out, name), pd.DataFrame([row for _, row in self.messages(name)])
-            assert not written.duplicated(key).any()
-            plain = [column for column in written if column not in ("geometry", "timestamps", "speeds")]
-            plain = [column for column in plain if sent[column].map(type).ne(list).all()]
-            sent = sorted_rows(sent[plain].astype(written[plain].dtypes), name)
-            pd.testing.assert_frame_equal(sent, written[plain])
-        events = table(self.out, "events")
+        self.assert_topics_agree()
+        events = self.live_rows("events")
         opened, closed = (events[events["is_closed"] == is_closed] for is_closed in (False, True))
         assert set(closed["event_id"]) <= set(opened["event_id"])
         assert set(opened.loc[~opened["event_id"].isin(closed["event_id"]), "type"]) <= {"gap"}

@@ -3,16 +3,18 @@
 import signal
 import time
 from contextlib import closing
-from urllib.parse import quote
 
 import pandas as pd
+import pyarrow.parquet as pq
+from kafka import KafkaAdminClient
 from pyais import encode_dict
 
 from jobs.kafka.broker import Broker
 from jobs.processes import free_port
 from pipeline.output.folder import Folder
-from tests.jobs.live import Live
-from tests.jobs.running import get_json, table, wakeline
+from pipeline.report_json import reports_as_json
+from tests.jobs.live import Live, metrics
+from tests.jobs.running import table, wakeline
 
 BAD_MESSAGES = {
     "malformed": [b"{not json", b"\xff\xfe\x00"],
@@ -21,30 +23,24 @@ BAD_MESSAGES = {
 }
 
 
-def track_metrics(job):
-    vertices = get_json(job.job_url())["vertices"]
-    url = (
-        f"{job.job_url()}/vertices/{next(each['id'] for each in vertices if each['name'].startswith('track'))}/metrics"
-    )
-    names = [each["id"] for each in get_json(url) if each["id"].startswith("0.track.")]
-    return {
-        each["id"].removeprefix("0.track."): each["value"] for each in get_json(f"{url}?get={quote(','.join(names))}")
-    }
-
-
-def test_live_equals_backfill_despite_bad_messages(tmp_path, broker, reports, zones, backfilled):
-    live = Live(tmp_path, broker, zones)
-    live.access.ensure_topics([live.topic])
-    with closing(live.access.producer()) as producer:
+def test_an_unkeyed_backlog_with_bad_messages_carries_a_backfill_on(tmp_path, broker, reports, zones, backfilled):
+    live, cut, overlap = Live(tmp_path, broker, zones), len(reports) // 10, 1_500
+    pq.write_table(reports[:cut], tmp_path / "archive.parquet")
+    live.backfill(tmp_path / "archive.parquet", "--zones", zones, "--shards", 4, "--parallelism", 1)
+    assert list(live.out.glob("events/*/open-*"))
+    with closing(KafkaAdminClient(bootstrap_servers=broker)) as admin:
+        admin.create_topics({live.topic: {"num_partitions": 6}}, wait_for_metadata=True)
+    with closing(live.access.producer(batch_size=1 << 17, linger_ms=200)) as producer:
         for message in (each for messages in BAD_MESSAGES.values() for each in messages):
             producer.send(live.topic, message, key=b"bad")
-    live.send(reports[:10_000])
-    with live.start() as job:
-        live.until_counted(job, 9_000)
-        live.send(reports[10_000:], rate=10_000)
+        for number, message in enumerate(reports_as_json(reports[cut - overlap :])):
+            producer.send(live.topic, message, partition=number % 6)
+    with live.start("--shards", 4) as job:
+        job.until_it_says("Carrying on from the backfill")
         live.finish(job, reports, backfilled)
-        job.until(lambda: track_metrics(job).get("reports_accepted") == str(len(reports) - 2), "the last metrics")
-        metrics = track_metrics(job)  # the list of names above may have been older than the values
+        labels = str(len(live.live_rows("activities")))
+        job.until(lambda: metrics(job, "track").get("windows_classified") == labels, "the last metrics")
+        shown = metrics(job, "track")  # the list of names above may have been older than the values
         listening = {
             each.laddr.ip
             for process in job.processes()
@@ -59,12 +55,13 @@ def test_live_equals_backfill_despite_bad_messages(tmp_path, broker, reports, zo
     assert summary["rejected"] == {"duplicate": 1, "jump": 1} | {
         reason: len(each) for reason, each in BAD_MESSAGES.items()
     }
-    assert summary["reports_read"] == len(reports) + 5
+    assert (summary["reports_read"], summary["overlap"]) == (len(reports) + 5, overlap)
+    assert not list(live.out.glob("*/*/open-*"))
     assert all(key == b"%d" % row["mmsi"] for key, row in live.messages("activities"))
     assert live.messages("tracks")[0][1]["geometry"]["type"].endswith(("LineString", "Point"))
-    assert int(metrics["windows_classified"]) == len(table(backfilled, "activities"))
-    assert (metrics["rejected_jump"], metrics["rejected_empty"]) == ("1", "2")
-    assert {"reports_in", "vessels_tracked", "batch_size", "inference_time_us", "lag_ms"} <= set(metrics)
+    assert len(reports) - cut - 2 <= int(shown["reports_accepted"]) < len(reports)
+    assert (shown["rejected_jump"], shown["rejected_empty"]) == ("1", "2")
+    assert {"reports_in", "vessels_tracked", "batch_size", "inference_time_us", "lag_ms"} <= set(shown)
     assert listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
@@ -75,12 +72,11 @@ def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones
         live = Live(tmp_path, broker.address, zones)
 
         def feed_on(job):
-            """Leaves rows in the tables that the last checkpoint does not know of."""
+            """Returns while a checkpoint has yet to cover the last reports."""
             part, counted = next(parts), live.counted()
             live.send(part[: sixth // 2])
-            live.until_checkpoint(job)
-            live.send(part[sixth // 2 :])
-            live.until_counted(job, counted + sixth * 2 // 3)
+            live.until_counted(job, counted + sixth // 3)
+            live.send(part[sixth // 2 :], rate=5_000)
 
         with live.start() as job:
             job.job_url()
@@ -101,6 +97,7 @@ def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones
             job.until_it_says("Resuming from .*savepoint-")
             assert "Another `wakeline stream`" in wakeline(*live.arguments, status=1).stderr
             feed_on(job)
+            assert job.until(lambda: metrics(job, "track").get("packets_replayed"), "metrics") == "0"
             job.kill()
 
         # A changed alert threshold fits the state. This one changes no row of this feed.
@@ -109,6 +106,7 @@ def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones
             for part in parts:
                 live.send(part)
             live.finish(job, reports, backfilled)
+            job.until(lambda: int(metrics(job, "track").get("packets_replayed", 0)), "a journal's replay")
             assert job.stop() == 0
         live.assert_equals(backfilled)
     assert live.counted() == len(reports)
