@@ -20,7 +20,7 @@ from pipeline.events.encounters.meetings import Encounters
 from pipeline.events.encounters.proximity import GRID_MS, PAIR, SIGHTING_LAG_MS, close_pairs, route
 from pipeline.events.gaps.reception import counted
 from pipeline.events.gaps.silences import Silences
-from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING
+from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING, chosen
 from pipeline.events.table import EVENTS
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.state.arrays import concatenated, conformed
@@ -75,18 +75,32 @@ class Region(Across):
     def __init__(self, recipe: Recipe, shards: int, live: bool = False) -> None:
         super().__init__(NOTICE, shards)
         self._settings, self._ahead_ms = recipe.alerts, settling_ms(recipe) if live else 0
+        # No state, only work that was done: the pairs ahead, and how many sightings each of their times had.
+        self._pairs, self._searched = np.zeros(0, PAIR), set[tuple[int, int]]()
 
     def advance(self, until_t: int) -> np.ndarray:
         """Findings for the fleet."""
         notices = self.gathering.pull(lambda rows: rows["news"] != SIGHTED)
         is_heard = notices["news"] == HEARD
-        notices = concatenated([counted(notices[is_heard]), notices[~is_heard]])
+        notices = concatenated([counted(chosen(notices, is_heard)), chosen(notices, ~is_heard)])
         passed = np.zeros(len(notices), _FINDING)
         passed["t"], passed["one"] = notices["t"], notices
         sightings = concatenated([self.gathering.release(until_t), self.gathering.before(until_t + self._ahead_ms)])
-        pairs = conformed(close_pairs(conformed(sightings, SIGHTING), self._settings), _FINDING)
+        pairs = conformed(self._pairs_among(sightings, until_t), _FINDING)
         pairs["foreseen"] = pairs["t"] >= until_t
         return concatenated([passed, pairs])
+
+    def _pairs_among(self, sightings: np.ndarray, until_t: int) -> np.ndarray:
+        """A grid time is searched again only if more sightings of it have come."""
+        counts = set(zip(*(each.tolist() for each in np.unique(sightings["t"], return_counts=True)), strict=True))
+        changed = [t for t, _ in counts - self._searched]
+        found = close_pairs(conformed(chosen(sightings, np.isin(sightings["t"], changed)), SIGHTING), self._settings)
+        pairs = concatenated([chosen(self._pairs, ~np.isin(self._pairs["t"], changed)), found])
+        self._pairs, self._searched = (
+            chosen(pairs, pairs["t"] >= until_t),
+            {each for each in counts if each[0] >= until_t},
+        )
+        return pairs
 
 
 class Fleet(Across):

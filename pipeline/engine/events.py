@@ -96,8 +96,9 @@ class Events(Stateful):
     def follow(self, tracked: Tracked, names: Texts) -> np.ndarray:
         """The notices that wait for no window. Call it after `feed` has had the batch's windows."""
         notices = [NO_NOTICES]
-        if len(tracked.steps):
-            notices += [self._sightings.follow(tracked.steps, names), self._hearings.follow(tracked.steps)]
+        if len(steps := tracked.steps):
+            slots = int(steps["slot"].max()) + 1
+            notices += [self._sightings.follow(steps, slots, names), self._hearings.follow(steps, slots)]
         if len(tracked.silent_ms):
             notices.append(self._losses.pass_time(tracked.silent_ms, names))
         return concatenated(notices)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.events.notices import chosen
 from pipeline.state import version_1
 from pipeline.state.arrays import Arrays, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
@@ -53,18 +54,18 @@ class Gathering(Stateful):
         """The rows that need not wait, whatever their time."""
         rows = concatenated(self._parts)
         pulled = wanted(rows)
-        self._parts = [_chosen(rows, ~pulled)]
-        return _chosen(rows, pulled)
+        self._parts = [chosen(rows, ~pulled)]
+        return chosen(rows, pulled)
 
     def before(self, t: int) -> np.ndarray:
         """The rows that have come so far, which stay."""
-        return _chosen(rows := concatenated(self._parts), rows["t"] < t)
+        return chosen(rows := concatenated(self._parts), rows["t"] < t)
 
     def release(self, before_t: int) -> np.ndarray:
         """Rows that came after their time had been released are left out: what followed them is already decided."""
         rows = concatenated(self._parts)
-        due = _chosen(rows, (rows["t"] >= self.released_t) & (rows["t"] < before_t))
-        self._parts, self.released_t, self.new_rows = [_chosen(rows, rows["t"] >= before_t)], before_t, 0
+        due = chosen(rows, (rows["t"] >= self.released_t) & (rows["t"] < before_t))
+        self._parts, self.released_t, self.new_rows = [chosen(rows, rows["t"] >= before_t)], before_t, 0
         return due
 
     def state(self) -> Arrays:
@@ -73,8 +74,3 @@ class Gathering(Stateful):
     def load(self, state: Arrays) -> None:
         super().load(state)
         self._parts = [conformed(state.get("rows", self._parts[0]), self._dtype)]
-
-
-def _chosen(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
-    """`rows[which]`. As bytes, it copies far faster."""
-    return rows.view(f"V{rows.itemsize}")[which].view(rows.dtype)

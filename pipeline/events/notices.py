@@ -30,12 +30,15 @@ NOTICE = np.dtype(
         *_SIGHTING,
         ("news", "i1"),
         ("since", "i8"),  # LOST and BACK: when the track was last heard
-        ("vessels", "i4"),  # HEARD: how many
+        ("vessels", "i4"),  # HEARD: how many,
+        ("spells", "i1"),  # in how many spells from `t` on,
+        ("clear", "?"),  # and whether without a break
         # The rest is for LOST.
         ("speed_kn", "f4"),
         ("course_deg", "f4"),
         ("ended", "?"),  # its track piece has ended, so no later notice of this silence knows more
-        ("steady", "?"),  # it had been heard regularly
+        ("signal", "i1"),  # see `signals`
+        ("sparse", "?"),
         ("elsewhere", "?"),  # its MMSI went on in another track
         ("fishes", "?"),  # whatever it declares
         ("activity", f"S{NAME_BYTES}"),
@@ -52,6 +55,11 @@ def notices_of(news: int | np.ndarray, rows: np.ndarray) -> np.ndarray:
         notices[field] = rows[field]
     notices["news"] = news
     return notices
+
+
+def chosen(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """`rows[which]`. As bytes, it copies far faster."""
+    return rows.view(f"V{rows.itemsize}")[which].view(rows.dtype)
 
 
 def encoded(keys: np.ndarray, names: Mapping[int, str]) -> list[bytes]:

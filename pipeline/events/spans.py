@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.events.table import CLOSED_VERSION, EVENTS, OPEN_VERSION
+from pipeline.geo import distance_m
 from pipeline.tracks.batches import track_ids
 from pipeline.units import HOUR_MS, KNOT_M_PER_S, SECOND_MS
 
@@ -40,8 +41,8 @@ def span_rows(
     series = [series] * len(spans) if isinstance(series, str) else series
     seconds = (spans["start"] // SECOND_MS).tolist()
     duration_ms = np.where(is_open, np.nan, spans["end"] - spans["start"])
-    distance_m = np.where(is_open, np.nan, spans["end_m"] - spans["start_m"])
-    speed_kn = distance_m / np.where(duration_ms > 0, duration_ms, np.nan) * (SECOND_MS / KNOT_M_PER_S)
+    sailed_m = np.where(is_open, np.nan, spans["end_m"] - spans["start_m"])
+    speed_kn = sailed_m / np.where(duration_ms > 0, duration_ms, np.nan) * (SECOND_MS / KNOT_M_PER_S)
     return EVENTS.rows(
         event_id=[f"{track}-{kind}-{second}" for track, kind, second in zip(ids, series, seconds, strict=True)],
         version=np.where(is_open, OPEN_VERSION, CLOSED_VERSION),
@@ -58,11 +59,16 @@ def span_rows(
         end_lon=np.where(is_open, np.nan, spans["end_lon"]),
         confidence=spans["confidence"].astype(np.float32),
         duration_h=duration_ms / HOUR_MS,
-        distance_m=distance_m,
+        distance_m=sailed_m,
         mean_speed_kn=speed_kn.astype(np.float32),
         cut_short=pa.array(spans["cut_short"], mask=is_open),
         **{"type": series, "began_before": spans["began_before"], **columns},
     )
+
+
+def apart_m(spans: np.ndarray) -> np.ndarray:
+    """The great circle from start to end."""
+    return np.array([distance_m(*ends) for ends in spans[["lat", "lon", "end_lat", "end_lon"]].tolist()], np.float64)
 
 
 def declared(tracks: np.ndarray) -> pa.Array:

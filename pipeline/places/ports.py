@@ -93,6 +93,12 @@ def bearings_from_ports(lat: np.ndarray, lon: np.ndarray) -> list[str]:
     return words
 
 
+def port_distances_m(lat: np.ndarray, lon: np.ndarray) -> list[float]:
+    """From the port that each position is described by."""
+    ports = _landmarks()[_nearest(_landmarks(), lat, lon)][["lat", "lon"]].tolist()
+    return [distance_m(*port, *position) for port, *position in zip(ports, lat.tolist(), lon.tolist(), strict=True)]
+
+
 def _harbour_near(lat: float, lon: float) -> str:
     return f"harbour {bearings_from_ports(np.array([lat]), np.array([lon]))[0]}"
 

@@ -41,6 +41,9 @@ SCENARIOS = {
         "unknown": ([voyage(Leg(3, 1, None))], []),
         "a ferry's calls": ([voyage(*[Leg(0.15, 0, "underway"), Leg(0.15, 8, "underway")] * 14)], []),
         "a harbour launch": ([voyage(*[Leg(0.3, 0, "moored"), Leg(0.05, 9, "moored")] * 14)], []),
+        "getting nowhere": ([voyage(PASSAGE, Leg(3, 0, "underway"), PASSAGE)], []),
+        "fast on average": ([voyage(*[Leg(0.9, 1.5, "underway"), Leg(0.15, 14, "underway")] * 4)], []),
+        "until a dash": ([voyage(DRIFT, Leg(0.2, 25, "underway"), Leg(1, 1, "underway"))], [(0, 3)]),
         "slow only when heard": ([voyage(*[Leg(0.1, 1, "underway"), silence(1, 10)] * 5)], []),
     },
     "status_mismatch": {

@@ -1,5 +1,6 @@
 """What the rules of severity know of an alert."""
 
+import math
 from dataclasses import dataclass
 
 from pipeline.places.kinds import Kind
@@ -17,6 +18,7 @@ _CODES = {
     "passenger ship": (*range(40, 50), *range(60, 70)),  # most high-speed craft carry passengers or crews
     "cargo ship": range(70, 80),
     "tanker": range(80, 90),
+    "special craft": range(90, 100),  # "other": mostly supply, drilling and survey ships
 }
 _CRAFTS = {code: craft for craft, codes in _CODES.items() for code in codes}
 SERVICE = frozenset(("tug", "work boat", "pilot boat", "state vessel"))
@@ -45,27 +47,28 @@ class Case:
     """Of the place."""
     closed_zone: str | None = None
     """One that is near its start or end."""
-    is_closed: bool = False
+    port_m: float = math.inf
+    """To the nearest port."""
     began_before: bool = False
     ship_type: int = 0
     other_ship_type: int = 0
-    mean_speed_kn: float = 0
     separation_m: float = 0
     nav_status: int = -1
-    previous_activity: str = ""
     zone: str = ""
     # The rest comes from the alert's own stage, through `with_facts`.
     withdrawn: bool = False
     """It was opened, and later evidence showed that it did not qualify."""
     moved_m: float = 0
     fishes: bool = False
-    returned: bool = False
-    steady: bool = False
+    soon_back: bool = False
+    faint: bool = False
+    fading: bool = False
+    abrupt: bool = False
     elsewhere: bool = False
     outage: bool = False
-    neighbours: int = 0
+    neighbours: bool = False
     heard_ahead: bool = False
-    heard_beyond: bool = False
+    covered: bool = False
     others_lost: int = 0
     apart_m: float = 0
     behaves_as: str = ""
@@ -85,6 +88,11 @@ class Case:
     @property
     def crafts(self) -> set[str]:
         return {self.craft, self.other_craft}
+
+    @property
+    def is_unexplained(self) -> bool:
+        """Of a gap: the feed could have heard the vessel, or the vessel stopped and started as if switched."""
+        return self.covered or (self.soon_back and (self.abrupt or self.heard_ahead))
 
     @property
     def is_inshore(self) -> bool:

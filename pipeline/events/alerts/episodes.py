@@ -8,7 +8,7 @@ from pipeline.events.activity.observed import Observed
 from pipeline.events.spans import SPAN_FIELDS
 from pipeline.kernels import compiled
 from pipeline.state.declared import Stateful, per_track
-from pipeline.units import MINUTE_MS
+from pipeline.units import KNOT_M_PER_S, MINUTE_MS, SECOND_MS
 
 EPISODE = np.dtype(
     [
@@ -31,6 +31,10 @@ class Rule:
     longest_break_ms: float
     forgiveness: float = 0.25
     """Break time that each millisecond of holding makes up for. Under 1, a ferry's calls never add up to a stop."""
+    least_m: float = -np.inf
+    """The distance that it must have sailed."""
+    most_kn: float = np.inf
+    """Its mean speed, breaks and all. An open episode ends before it would exceed that."""
 
 
 def advance(
@@ -50,7 +54,8 @@ def advance(
     out = np.empty(2 * len(holds), EPISODE)
     count = _advance(
         observed.windows.heads, observed.fixes, observed.bounds, rows, windows, holds, confirmed,
-        float(rule.shortest_ms), float(rule.longest_break_ms), rule.forgiveness, episodes, out,
+        float(rule.shortest_ms), float(rule.longest_break_ms), rule.forgiveness,
+        float(rule.least_m), rule.most_kn * KNOT_M_PER_S / SECOND_MS, episodes, out,
     )  # fmt: skip
     return out[:count]
 
@@ -82,6 +87,8 @@ def _advance(
     shortest_ms: float,
     longest_break_ms: float,
     forgiveness: float,
+    least_m: float,
+    most_m_per_ms: float,
     episodes: np.ndarray,
     out: np.ndarray,
 ) -> int:
@@ -94,7 +101,13 @@ def _advance(
             episode.active = False
         for index in range(lead, stop):
             fix = fixes[index]
-            if index > lead and holds[offset + index - lead]:
+            held = index > lead and holds[offset + index - lead]
+            too_fast = (
+                held and episode.active and fix.odometer_m - episode.start_m > most_m_per_ms * (fix.t - episode.start)
+            )
+            if too_fast and episode.announced:
+                episode.broken_ms = np.inf
+            elif held:
                 if not episode.active:
                     episode.start, episode.lat, episode.lon, episode.start_m = fix.t, fix.lat, fix.lon, fix.odometer_m
                     episode.nav_status, episode.confidence = fix.nav_status, np.nan
@@ -106,7 +119,9 @@ def _advance(
                 episode.broken_ms += fix.step_ms
             else:
                 continue
-            if not episode.announced and confirmed[window] and episode.end - episode.start >= shortest_ms:
+            lasted_ms, sailed_m = episode.end - episode.start, episode.end_m - episode.start_m
+            qualifies = lasted_ms >= shortest_ms and not (sailed_m < least_m or sailed_m > most_m_per_ms * lasted_ms)
+            if not episode.announced and confirmed[window] and qualifies:
                 episode.announced = True
                 out[count] = episode
                 count += 1

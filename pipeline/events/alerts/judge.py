@@ -11,6 +11,8 @@ from pipeline.events.alerts.severity import NEAR_ZONE_M, verdict
 from pipeline.events.table import EVENTS
 from pipeline.identity.flags import flags_of
 from pipeline.places.gazetteer import Gazetteer
+from pipeline.places.ports import port_distances_m
+from pipeline.places.shore import shore_m
 from pipeline.places.zones import Zones
 
 _FACTS = frozenset(field.name for field in fields(Case))
@@ -27,14 +29,18 @@ class Judge:
         if not tables:
             return None
         rows = pa.concat_tables(tables)
-        lat, lon = _positions(rows)
-        shore_m, place = self._gazetteer.locate(lat, lon)["shore_m"], self._gazetteer.describe(lat, lon)
-        return _with(rows, flag=flags_of(rows["mmsi"].to_numpy()), shore_m=shore_m, place=place)
+        # Both versions of an event have one position.
+        spots, spot_of = np.unique(np.array([1, 1j]) @ _positions(rows), return_inverse=True)
+        places = pa.array(self._gazetteer.describe(spots.real, spots.imag)).take(spot_of)
+        off_m = shore_m(spots.real, spots.imag)[spot_of]
+        return _with(rows, flag=flags_of(rows["mmsi"].to_numpy()), shore_m=off_m, place=places)
 
     def _judged(self, rows: pa.Table) -> pa.Table:
         where, alerts = self._gazetteer.locate(*_positions(rows)), rows["type"].to_pylist()
         facts = {name: rows[name].to_pylist() for name in rows.column_names if name in _FACTS}
         facts |= {"shore_m": where["shore_m"].tolist(), "kind": where["kind"].tolist()}
+        if alerts[0] == "loitering":
+            facts["port_m"] = port_distances_m(*_positions(rows))
         if self._zones.areas and alerts[0] in ("gap", "loitering"):
             facts["closed_zone"] = self._closed_zones(rows)
         cases = (
@@ -59,5 +65,6 @@ def _positions(rows: pa.Table, prefix: str = "") -> np.ndarray:
 def _with(rows: pa.Table, **columns: Any) -> pa.Table:
     for name, values in columns.items():
         field = EVENTS.schema.field(name)
-        rows = rows.set_column(EVENTS.schema.get_field_index(name), field, pa.array(values, field.type))
+        values = values if isinstance(values, pa.Array) else pa.array(values, field.type)
+        rows = rows.set_column(EVENTS.schema.get_field_index(name), field, values)
     return rows

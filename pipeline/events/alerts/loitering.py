@@ -6,14 +6,17 @@ from pipeline.events.activity.observed import Observed
 from pipeline.events.activity.roles import FISHING, MOORED, NO_ROLE
 from pipeline.events.alerts.episodes import Episodes, Rule
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.spans import with_facts
-from pipeline.geo import distance_m
+from pipeline.events.spans import apart_m, with_facts
 from pipeline.units import HOUR_MS, MINUTE_MS
+
+_LEAST_M = 100
+"""A vessel that has sailed less lies still, whatever its label."""
 
 
 class Loitering(Episodes):
     def __init__(self, settings: AlertSettings) -> None:
-        super().__init__(Rule(settings.loitering_h * HOUR_MS, longest_break_ms=15 * MINUTE_MS))
+        limits = {"least_m": _LEAST_M, "most_kn": settings.loitering_kn}
+        super().__init__(Rule(settings.loitering_h * HOUR_MS, longest_break_ms=15 * MINUTE_MS, **limits))
         self._speed_kn = settings.loitering_kn
 
     def feed(self, observed: Observed) -> pa.Table | None:
@@ -26,7 +29,5 @@ class Loitering(Episodes):
         spans = self.advance(observed, idle, confirmed)
         if not len(spans):
             return None
-        moved_m = [distance_m(*ends) for ends in spans[["lat", "lon", "end_lat", "end_lon"]].tolist()]
-        return with_facts(
-            observed.rows(spans, "loitering"), moved_m=moved_m, fishes=observed.gears[spans["window"]] != ""
-        )
+        fishes = observed.gears[spans["window"]] != ""
+        return with_facts(observed.rows(spans, "loitering"), moved_m=apart_m(spans), fishes=fishes)

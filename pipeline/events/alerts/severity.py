@@ -11,6 +11,11 @@ NEAR_ZONE_M = 20_000
 """A fishing vessel steams this far in little more than an hour."""
 _ALONGSIDE_M = 250
 """Between the aerials of two large ships that lie side by side, with the approach averaged in."""
+_ONE_SPOT_M = 1000
+_APPROACHES_M = 45_000
+"""Where the water is too deep to anchor, ships wait adrift up to two hours from the pilot."""
+_ATTENDANTS = frozenset(("passenger ship", "special craft"))
+"""What the crew and supply boats of an oil field or a wind farm declare."""
 _FACTORY_MMSIS = frozenset((1193046, 123456789, 987654321, *(digit * 111111111 for digit in range(10))))
 _GLITCH_H = 0.5
 _FISHER = "fishing vessel"
@@ -32,17 +37,18 @@ RULES: dict[str, tuple[Rule, ...]] = {
         Rule(INFO, lambda c: c.withdrawn, "Reports that came late showed that it was not silent for so long."),
         Rule(INFO, lambda c: c.is_inshore or c.kind in (Kind.PORT, Kind.MARINA), "It fell silent {c.where}."),
         Rule(INFO, lambda c: c.elsewhere, "Its MMSI went on reporting from another position."),
-        Rule(INFO, lambda c: not c.steady, "It was heard only briefly or faintly before it fell silent."),
-        Rule(INFO, lambda c: c.outage, "The feed stopped hearing the other vessels in the area too."),
+        Rule(INFO, lambda c: c.faint, "It was heard only briefly or faintly before it fell silent."),
+        Rule(INFO, lambda c: c.fading, "Its signal faded before it was lost, as at the edge of a receiver's range."),
+        Rule(INFO, lambda c: c.outage, "For much of the time the feed heard hardly any vessel in the area."),
         Rule(
             INFO,
-            lambda c: not c.heard_ahead and c.others_lost >= 2,
+            lambda c: c.others_lost >= 2 and not (c.covered or (c.abrupt and c.soon_back)),
             "It left the feed's range where {c.others_lost} other vessels were lost too.",
         ),
         Rule(
             HIGH,
-            lambda c: c.craft == _FISHER and c.closed_zone and (c.heard_ahead or c.neighbours or c.heard_beyond),
-            "A fishing vessel fell silent near the closed zone {c.closed_zone}, while other vessels were heard.",
+            lambda c: c.craft == _FISHER and c.closed_zone and (c.neighbours or c.is_unexplained),
+            "A well-heard fishing vessel fell silent near the closed zone {c.closed_zone}.",
         ),
         Rule(
             LOW,
@@ -51,24 +57,24 @@ RULES: dict[str, tuple[Rule, ...]] = {
         ),
         Rule(
             INFO,
-            lambda c: c.craft == "yacht" and not c.returned,
+            lambda c: c.craft == "yacht" and not c.soon_back,
             "It is a yacht, whose weak transmitter is soon out of range and may be switched off.",
         ),
+        Rule(LOW, lambda c: c.covered, "A {c.craft} fell silent {c.offshore}, where the feed hears others well."),
         Rule(
             LOW,
-            lambda c: c.heard_ahead,
-            "A well-heard {c.craft} fell silent {c.offshore}, where the feed hears others.",
+            lambda c: c.is_unexplained,
+            "A well-heard {c.craft} fell silent {c.offshore} without fading, and was back within a day.",
         ),
-        Rule(
-            LOW,
-            lambda c: c.heard_beyond and c.returned,
-            "A well-heard {c.craft} fell silent {c.offshore}, while vessels farther out were heard.",
-        ),
-        Rule(INFO, _always, "The feed hears no other vessel where it was going, so it may have left its range."),
+        Rule(INFO, _always, "The feed hears few vessels where it was going, so it may have left its range."),
     ),
     "loitering": (
         Rule(INFO, lambda c: c.is_sheltered, "It was slow {c.where}."),
-        Rule(INFO, lambda c: c.craft in SERVICE, "It is a {c.craft}, which is often slow at its work."),
+        Rule(
+            INFO,
+            lambda c: c.craft in SERVICE or c.craft in _ATTENDANTS,
+            "It is a {c.craft}, which is often slow at its work or ahead of its timetable.",
+        ),
         Rule(INFO, lambda c: c.craft == "yacht", "It is a yacht, which may be becalmed or angling."),
         Rule(
             LOW,
@@ -76,8 +82,13 @@ RULES: dict[str, tuple[Rule, ...]] = {
             "A fishing vessel drifted near the closed zone {c.closed_zone}.",
         ),
         Rule(INFO, lambda c: c.craft == _FISHER, "It is a fishing vessel, which drifts by its gear or for the night."),
-        Rule(INFO, lambda c: c.moved_m < 1000, "It held its position, as vessels do at a work site or at anchor."),
-        Rule(LOW, _always, "A {c.craft} drifted {c.offshore}, away from any known anchorage."),
+        Rule(
+            INFO, lambda c: c.moved_m < _ONE_SPOT_M, "It held its position, as vessels do at a work site or at anchor."
+        ),
+        Rule(
+            INFO, lambda c: c.port_m < _APPROACHES_M, "It drifted off a port, as ships do while they wait for a berth."
+        ),
+        Rule(LOW, _always, "A {c.craft} drifted {c.offshore}, away from any port or known anchorage."),
     ),
     "encounter": (
         Rule(INFO, lambda c: c.withdrawn, "Reports that came late showed that the two did not meet as it seemed."),
@@ -93,6 +104,11 @@ RULES: dict[str, tuple[Rule, ...]] = {
             HIGH,
             lambda c: c.crafts == {"tanker"} and c.separation_m < _ALONGSIDE_M,
             "Two tankers lay side by side {c.offshore}, as for a transfer of cargo.",
+        ),
+        Rule(
+            INFO,
+            lambda c: c.crafts & _ATTENDANTS and c.moved_m < _ONE_SPOT_M,
+            "A {c.craft} and a {c.other_craft} held one spot, as supply and crew boats do at a work site.",
         ),
         Rule(
             INFO,

@@ -1,5 +1,7 @@
 """`type_mismatch`: a vessel's profile contradicts the type that it declares."""
 
+from collections import defaultdict
+
 import numpy as np
 import pyarrow as pa
 
@@ -17,6 +19,7 @@ _LEFT_M = 2000
 """Until it has been this far from where it was first heard, its movement may be GPS noise at a berth."""
 _FEWEST_FIXES = 150
 """With fewer moving fixes than this, most contradictions go away as more come."""
+_EVIDENCE = ("track_id", "mismatch", "vessel_type", "moving_fixes", "fishing_min")
 _NO_VERDICT, _AGREES = -1, 0
 _VERDICT = np.dtype([("behaves_as", "i2"), ("fishes", "?")])
 """`behaves_as` is a ship type code."""
@@ -39,7 +42,7 @@ class TypeMismatch(Stateful):
         """`vessels` are the profiles that fell due with these windows."""
         self.make_room(observed.slots)
         heads, out = observed.windows.heads, np.empty(2 * len(observed.windows), _MISMATCH)
-        count = _follow(heads, observed.fixes, observed.bounds, _verdicts(observed, vessels), self._tracks, out)
+        count = _follow(heads, observed.fixes, observed.bounds, self._verdicts(observed, vessels), self._tracks, out)
         if not count:
             return None
         spans = out[:count]
@@ -50,24 +53,28 @@ class TypeMismatch(Stateful):
             fishes=spans["fishes"],
         )
 
-
-def _verdicts(observed: Observed, vessels: pa.Table | None) -> np.ndarray:
-    """For each window, that of the profile which fell due with it."""
-    verdicts = np.zeros(len(observed.windows), _VERDICT)
-    verdicts["behaves_as"] = _NO_VERDICT
-    if vessels is None:
+    def _verdicts(self, observed: Observed, vessels: pa.Table | None) -> np.ndarray:
+        """For each window, that of the profile which fell due with it. Those that can change nothing are skipped."""
+        heads, verdicts = observed.windows.heads, np.zeros(len(observed.windows), _VERDICT)
+        verdicts["behaves_as"] = _NO_VERDICT
+        if vessels is None:
+            return verdicts
+        mmsis, standing = vessels["mmsi"].to_numpy(), self._tracks["behaves_as"][heads["slot"]] != _AGREES
+        doubted = {*mmsis[vessels["mismatch"].fill_null(False).to_numpy()], *heads["mmsi"][standing]}
+        rows = [row for row, mmsi in enumerate(mmsis.tolist()) if mmsi in doubted]
+        if not rows:
+            return verdicts
+        windows = np.flatnonzero(np.isin(heads["mmsi"], mmsis[rows]))
+        times = observed.windows.points["t"][heads["stop"][windows] - 1].tolist()
+        window_of = defaultdict(list)
+        for window, *key in zip(windows, track_ids(heads[windows]), times, strict=True):
+            window_of[tuple(key)].append(window)
+        profiles = vessels.select(_EVIDENCE).take(rows).to_pylist()
+        for profile, t in zip(profiles, vessels["timestamp"].cast(pa.int64()).to_numpy()[rows], strict=True):
+            holds = profile["mismatch"] and profile["moving_fixes"] >= _FEWEST_FIXES
+            code = FIRST_CODES[VESSEL_TYPES.index(profile["vessel_type"])] if holds else _AGREES
+            verdicts[window_of[profile["track_id"], t]] = code, profile["fishing_min"] >= FISHES_MIN
         return verdicts
-    due_t, times = vessels["timestamp"].cast(pa.int64()).to_pylist(), observed.windows.last_points["t"]
-    keys = zip(vessels["track_id"].to_pylist(), due_t, strict=True)
-    columns = (vessels[name].to_pylist() for name in ("mismatch", "vessel_type", "moving_fixes", "fishing_min"))
-    profiles, windows = dict(zip(keys, zip(*columns, strict=True), strict=True)), np.flatnonzero(np.isin(times, due_t))
-    for window, track in zip(windows.tolist(), track_ids(observed.windows.heads[windows]), strict=True):
-        if profile := profiles.get((track, times[window])):
-            mismatch, vessel_type, moving_fixes, fishing_min = profile
-            holds = mismatch and moving_fixes >= _FEWEST_FIXES
-            code = FIRST_CODES[VESSEL_TYPES.index(vessel_type)] if holds else _AGREES
-            verdicts[window] = code, fishing_min >= FISHES_MIN
-    return verdicts
 
 
 @compiled

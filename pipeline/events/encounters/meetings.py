@@ -9,7 +9,7 @@ import pyarrow as pa
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.encounters.proximity import GRID_MS, PAIR
 from pipeline.events.notices import decoded
-from pipeline.events.spans import SPAN, declared, span_rows, with_facts
+from pipeline.events.spans import SPAN, apart_m, declared, span_rows, with_facts
 from pipeline.state.arrays import concatenated
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.batches import track_ids
@@ -122,4 +122,4 @@ def _rows(opened: np.ndarray, closed: np.ndarray, cut_short: np.ndarray | bool =
         other_lon=first["other"]["lon"],
         separation_m=(meetings["sum_m"] / meetings["count"]).astype(np.float32),
     )
-    return with_facts(rows, withdrawn=meetings["withdrawn"])
+    return with_facts(rows, withdrawn=meetings["withdrawn"], moved_m=apart_m(spans))

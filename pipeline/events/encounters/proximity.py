@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from pipeline.events.alerts.settings import MOST_CROWD_M, MOST_ENCOUNTER_M, AlertSettings
-from pipeline.events.notices import SIGHTED, SIGHTING
+from pipeline.events.notices import SIGHTED, SIGHTING, chosen
 from pipeline.units import EARTH_RADIUS_M, MINUTE_MS
 
 GRID_MS = 10 * MINUTE_MS
@@ -35,7 +35,7 @@ def route(notices: np.ndarray, regions: int) -> Iterator[tuple[int, np.ndarray]]
     for region in np.flatnonzero(np.bincount(np.append(home, beyond))).tolist():
         wanted = home == region
         wanted[border] |= (beyond == region).any(axis=1)
-        routed = notices.view(f"V{notices.itemsize}")[wanted].view(notices.dtype)  # as bytes, it copies far faster
+        routed = chosen(notices, wanted)
         routed["copy"] = home[wanted] != region
         yield region, routed
 

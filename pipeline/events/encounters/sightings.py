@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.events.activity.transitions import REST_KN
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.encounters.proximity import GRID_MS, SIGHTING_LAG_MS
-from pipeline.events.notices import NO_NOTICES, SIGHTED, encoded, notices_of
+from pipeline.events.notices import NO_NOTICES, SIGHTED, chosen, encoded, notices_of
 from pipeline.geo import turn_deg
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import kernel
@@ -21,6 +21,7 @@ from pipeline.units import KNOT_M_PER_S, SECOND_MS
 
 _BERTH_M = 300
 """A vessel at rest this near the shore is moored."""
+_SPOT_DEG = 0.001
 _REPORT = np.dtype([("t", "i8"), ("lat", "f8"), ("lon", "f8"), ("odometer_m", "f8")])
 _SEEN = np.dtype(
     [*_REPORT.descr, *((name, "i8") for name in ("mmsi", "born", "ordinal", "name", "ship_type")), ("resting", "?")],
@@ -34,17 +35,27 @@ class Sightings(Stateful):
     def __init__(self, settings: AlertSettings) -> None:
         self._speed_kn = float(settings.encounter_kn)
 
-    def follow(self, steps: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
-        self.make_room(int(steps["slot"].max()) + 1)
+    def follow(self, steps: np.ndarray, slots: int, names: Mapping[int, str]) -> np.ndarray:
+        self.make_room(slots)
         seen = np.empty(len(steps) * (SIGHTING_LAG_MS // GRID_MS), _SEEN)
         if not (count := _sight(steps, self._newest, self._speed_kn, seen)):
             return NO_NOTICES
-        seen = seen[:count][are_ships(seen["name"][:count])]
-        moored = seen["resting"].copy()
-        moored[moored] = shore_m(seen["lat"][moored], seen["lon"][moored]) < _BERTH_M
-        notices = notices_of(SIGHTED, seen := seen[~moored])
+        seen = seen[:count]
+        wanted, resting = are_ships(seen["name"]), np.flatnonzero(seen["resting"])
+        wanted[resting[_at_berths(seen["lat"][resting], seen["lon"][resting])]] = False
+        if not wanted.any():
+            return NO_NOTICES
+        notices = notices_of(SIGHTED, seen := chosen(seen, wanted))
         notices["name"] = encoded(seen["name"], names)
         return notices
+
+
+def _at_berths(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """A vessel's sightings follow each other, mostly on one spot, which is looked up once."""
+    spots = np.rint(lat / _SPOT_DEG) + 1j * np.rint(lon / _SPOT_DEG)
+    is_new = np.diff(spots, prepend=np.nan) != 0
+    spots = spots[is_new] * _SPOT_DEG
+    return (shore_m(spots.real, spots.imag) < _BERTH_M)[is_new.cumsum() - 1]
 
 
 @kernel

@@ -1,23 +1,27 @@
-"""A shard's notices that a vessel is `HEARD`, once each half hour, and that it is `BACK` from a silence."""
+"""A shard's notices that a vessel is `HEARD`, in each half hour, and that it is `BACK` from a silence."""
 
 import numpy as np
 
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.gaps.reception import SPELL_MS
+from pipeline.events.gaps.reception import CELL_DEG, MOST_SPELLS, SPELL_MS
 from pipeline.events.notices import BACK, HEARD, NO_NOTICES, notices_of
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.steps import APPEND, INSERT
-from pipeline.units import HOUR_MS
+from pipeline.units import HOUR_MS, MINUTE_MS
 
-_TIMES = np.dtype([("heard_t", "i8"), ("back_t", "i8")])
+_CLEAR_MS = 10 * MINUTE_MS
+"""A vessel is heard clearly if no step of its last spell was longer."""
+_TIMES = np.dtype([("heard_t", "i8"), ("back_t", "i8"), ("patchy", "?")], align=True)
 _TOLD = np.dtype(
     [
-        *((name, "i8") for name in ("news", "t", "since", "mmsi", "born", "ordinal", "name")),
+        *((name, "i8") for name in ("news", "t", "since", "mmsi", "born", "ordinal", "name", "spells")),
         ("lat", "f8"),
         ("lon", "f8"),
-    ]
+        ("clear", "?"),
+    ],
+    align=True,
 )
 
 
@@ -27,20 +31,29 @@ class Hearings(Stateful):
     def __init__(self, settings: AlertSettings) -> None:
         self._gap_ms = round(settings.gap_h * HOUR_MS)
 
-    def follow(self, steps: np.ndarray) -> np.ndarray:
-        self.make_room(int(steps["slot"].max()) + 1)
+    def follow(self, steps: np.ndarray, slots: int) -> np.ndarray:
+        self.make_room(slots)
         told = np.empty(2 * len(steps), _TOLD)
-        told = told[: _hear(steps, self._times, self._gap_ms, told)]
+        if not (count := _hear(steps, self._times, self._gap_ms, told)):
+            return NO_NOTICES
         # A virtual aid is sent from elsewhere, and an aircraft is heard far beyond any ship.
-        told = told[are_ships(told["name"]) | (told["news"] == BACK)]
-        return notices_of(told["news"], told) if len(told) else NO_NOTICES
+        told = told[:count][are_ships(told["name"][:count]) | (told["news"][:count] == BACK)]
+        return notices_of(told["news"], told)
 
 
 @part_of_kernel
 def _tell(told: np.void, news: int, step: np.void, since: int) -> None:
-    row, told["news"], told["since"] = step["row"], news, since
+    row, told["news"], told["since"], told["spells"], told["clear"] = step["row"], news, since, 1, False
     told["mmsi"], told["born"], told["ordinal"] = row["mmsi"], step["born"], step["ordinal"]
     told["t"], told["lat"], told["lon"], told["name"] = row["t"], row["lat"], row["lon"], row["name"]
+
+
+@part_of_kernel
+def _goes_on(earlier: np.void, told: np.void) -> bool:
+    """Most vessels lie still, and one notice does for all their spells in a batch."""
+    is_alike = earlier["news"] == HEARD and earlier["name"] == told["name"] and earlier["clear"] == told["clear"]
+    is_next = earlier["t"] // SPELL_MS + earlier["spells"] == told["t"] // SPELL_MS and earlier["spells"] < MOST_SPELLS
+    return is_alike and is_next and earlier["lat"] == told["lat"] and earlier["lon"] == told["lon"]
 
 
 @kernel
@@ -58,9 +71,16 @@ def _hear(steps: np.ndarray, all_times: np.ndarray, gap_ms: int, out: np.ndarray
             # Windows are thinned, so `Losses` may take a step for a little longer than it was.
             is_back = not step["first"] and (step["resumes"] or t - times["heard_t"] >= gap_ms // 2)
             since = step["unheard_t"]
+            times["patchy"] |= t - times["heard_t"] > _CLEAR_MS
             if t // SPELL_MS != times["heard_t"] // SPELL_MS:
-                _tell(out[count], HEARD, step, since)
-                count += 1
+                _tell(told := out[count], HEARD, step, since)
+                told["clear"], times["patchy"] = not times["patchy"], False
+                told["lat"], told["lon"] = np.rint(told["lat"] / CELL_DEG), np.rint(told["lon"] / CELL_DEG)
+                told["lat"], told["lon"] = told["lat"] * CELL_DEG, told["lon"] * CELL_DEG
+                if count and _goes_on(out[count - 1], told):
+                    out[count - 1]["spells"] += 1
+                else:
+                    count += 1
             times["heard_t"] = t
         if is_back:
             _tell(out[count], BACK, step, since)

@@ -8,17 +8,18 @@ from pipeline.events.activity.observed import Observed
 from pipeline.events.activity.roles import FISHING
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.gaps.reception import JUDGED_MS
+from pipeline.events.gaps.signals import HEARD_IN, note_report, signals_of
 from pipeline.events.notices import BACK, LOST, NO_NOTICES, OVERDUE, encoded, notices_of
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.declared import Stateful, per_track
-from pipeline.units import HOUR_MS, MINUTE_MS
+from pipeline.tracks.steps import NEVER
+from pipeline.units import HOUR_MS
 
-_SLICE_MS, _SLICES = 10 * MINUTE_MS, 62
 _LAST = np.dtype(
     [
         *((name, "i8") for name in ("mmsi", "born", "ordinal", "name", "since")),
-        ("slices", "i8"),  # a bit for each slice of time in which it was heard; the lowest is that of `since`
+        ("heard_in", HEARD_IN),
         ("lat", "f8"),
         ("lon", "f8"),
         ("speed_kn", "f4"),
@@ -55,23 +56,13 @@ class Losses(Stateful):
         return self._notices(self._last[slots], names)
 
     def _notices(self, told: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
-        if not len(told := told[are_ships(told["name"])]):
+        if not len(told) or not len(told := told[are_ships(told["name"])]):
             return NO_NOTICES
         notices = notices_of(told["news"], told)
         notices["t"] = told["since"] + np.where(told["news"] == BACK, 0, min(self._gap_ms, JUDGED_MS))
         notices["name"], notices["activity"] = encoded(told["name"], names), self._activities[told["kind"]]
-        notices["steady"] = list(map(is_steady, told["slices"].tolist()))
+        notices["signal"], notices["sparse"] = signals_of(np.ascontiguousarray(told["heard_in"]))
         return notices
-
-
-def is_steady(slices: int) -> bool:
-    """It was heard nearly throughout its last two hours; or for ten hours, as by satellites, and at last no worse."""
-    heard = f"{slices:0{_SLICES}b}"
-    recent, earlier = heard[-12:], heard[:-12]
-    if recent.count("1") >= 11:
-        return True
-    longest = [max(map(len, part.split("1"))) for part in (earlier, recent, heard)]
-    return longest[2] < 9 and longest[1] <= longest[0] and recent.count("1") / 12 >= earlier.count("1") / len(earlier)
 
 
 @part_of_kernel
@@ -82,8 +73,7 @@ def _know(last: np.void, head: np.void) -> None:
 
 @part_of_kernel
 def _move(last: np.void, fix: np.void) -> None:
-    passed = min(fix["t"] // _SLICE_MS - last["since"] // _SLICE_MS, _SLICES)
-    last["slices"] = (last["slices"] & (2 ** (_SLICES - max(passed, 0)) - 1)) << max(passed, 0) | 1
+    note_report(last["heard_in"], last["since"], fix["t"])
     last["since"], last["lat"], last["lon"], last["kind"] = fix["t"], fix["lat"], fix["lon"], fix["kind"]
     last["news"], last["ended"], last["elsewhere"] = 0, False, False
 
@@ -105,11 +95,11 @@ def _lose(
         head, lead = heads[window], fixes[bounds[window]]
         last = all_last[head["slot"]]
         if head["first"] or last["since"] != lead["t"]:
-            last["slices"], last["speed_kn"], last["fishes"] = 0, 0.0, False
+            last["since"], last["speed_kn"], last["fishes"] = NEVER, 0.0, False
             _know(last, head)
             _move(last, lead)
         for index in range(bounds[window] + 1, bounds[window + 1]):
-            is_gap, news = fixes[index]["step_ms"] >= gap_ms, last["news"]
+            is_gap, news = fixes[index]["silent_ms"] >= gap_ms, last["news"]
             if is_gap and not news:
                 out[count] = all_last[head["slot"]]
                 out[count]["news"] = LOST

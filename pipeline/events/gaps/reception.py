@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from pipeline.places.shore import shore_m
+from pipeline.events.notices import chosen
 from pipeline.state.arrays import concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.units import DAY_MS, DEGREE_M, EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
@@ -13,34 +13,41 @@ SPELL_MS = 30 * MINUTE_MS
 """Vessels are counted once in each spell of this length."""
 JUDGED_MS = 12 * HOUR_MS
 """A silence is judged by this much of its beginning, and by as much time before it."""
-NEAR_M, WIDE_M = 30_000, 120_000
-_CELL_DEG = 0.05
+MOST_SPELLS = 48
+CELL_DEG = 0.05
+_EDGE_M, _NEAR_M, _WIDE_M = 15_000, 30_000, 120_000
 _EDGES_MS = 3 * DAY_MS
 _WORKING_KN = 5.0
 """A slower vessel is fishing, drifting or at rest, and its course says little about where it will be."""
 _AHEAD_S = 2 * 3600
+_FEWEST_CLEAR, _CLEAR_SHARE = 6, 0.7
+"""Reception is good where this many hearings were clear, and this share of all. Stray ones come from far beyond."""
 
 EVIDENCE = np.dtype(
     [
         ("outage", "?"),  # the feed, or its part that serves the area, was down for much of the silence
-        ("neighbours", "i4"),  # other vessels heard nearby meanwhile, in a typical spell
-        ("heard_ahead", "?"),  # vessels are heard where it would be next
-        ("heard_beyond", "?"),  # in the wider area, vessels are heard farther from the shore than that
+        ("neighbours", "?"),  # other vessels were heard clearly nearby, for much of it
+        ("heard_ahead", "?"),  # some vessel was, where it would be next
+        ("covered", "?"),  # reception is good there
         ("others_lost", "i4"),  # other vessels that have lately had a gap begin nearby
     ]
 )
-_COUNT = np.dtype([("spell", "i4"), ("lat", "f4"), ("lon", "f4"), ("vessels", "i4")])
+_COUNT = np.dtype([("spell", "i4"), ("lat", "f4"), ("lon", "f4"), ("vessels", "i4"), ("clear", "?")])
 _LOSS = np.dtype([("t", "i8"), ("mmsi", "i8"), ("lat", "f4"), ("lon", "f4")])
 
 
 def counted(hearings: np.ndarray) -> np.ndarray:
-    """One `HEARD` notice for each cell and spell. Such counts add up, however the vessels were divided."""
-    row, column = (np.rint(hearings[axis] / _CELL_DEG).astype(np.int64) for axis in ("lat", "lon"))
-    keys = (hearings["t"] // SPELL_MS << 32) + (row << 16) + column
-    _, first, vessels = np.unique(keys, return_index=True, return_counts=True)
-    cells: np.ndarray = hearings[first]
-    cells["lat"], cells["lon"], cells["vessels"] = row[first] * _CELL_DEG, column[first] * _CELL_DEG, vessels
+    """One `HEARD` notice for all that are alike. Such counts add up, however the vessels were divided."""
+    times = hearings["t"] // SPELL_MS * (MOST_SPELLS + 1) + hearings["spells"]
+    _, first, vessels = np.unique(_keys(times, hearings), return_index=True, return_counts=True)
+    cells = chosen(hearings, first)
+    cells["vessels"] = vessels
     return cells
+
+
+def _keys(times: np.ndarray, hearings: np.ndarray) -> np.ndarray:
+    row, column = (np.rint(hearings[axis] / CELL_DEG).astype(np.int64) for axis in ("lat", "lon"))
+    return (2 * times + hearings["clear"] << 26) + (row << 13) + column
 
 
 class Reception(Stateful):
@@ -48,8 +55,12 @@ class Reception(Stateful):
     _losses = array(_LOSS)
 
     def hear(self, cells: np.ndarray) -> None:
-        counts = conformed(cells, _COUNT)
-        counts["spell"] = cells["t"] // SPELL_MS
+        spells = cells["spells"].astype(np.int64)
+        spell = np.repeat(cells["t"] // SPELL_MS - spells.cumsum() + spells, spells) + np.arange(spells.sum())
+        each = chosen(conformed(cells, _COUNT), np.repeat(np.arange(len(cells)), spells))
+        _, first, alike = np.unique(_keys(spell, each), return_index=True, return_inverse=True)
+        counts = chosen(each, first)
+        counts["spell"], counts["vessels"] = spell[first], np.bincount(alike, each["vessels"])
         self._counts = _joined(self._counts, counts, "spell")
 
     def lose(self, lost: np.ndarray, known_t: np.ndarray) -> None:
@@ -60,36 +71,39 @@ class Reception(Stateful):
 
     def forget(self, until_t: int) -> None:
         """What no silence that is judged from now on needs."""
-        self._counts = self._counts[self._counts["spell"] >= (until_t - 2 * JUDGED_MS) // SPELL_MS]
+        self._counts = self._counts[bisect_left(self._counts["spell"], (until_t - 2 * JUDGED_MS) // SPELL_MS) :]
         self._losses = self._losses[self._losses["t"] >= until_t - _EDGES_MS]
 
-    def evidence(self, lost: np.void, until_t: int) -> tuple[bool, int, bool, bool, int]:
+    def evidence(self, lost: np.void, until_t: int) -> tuple[bool, bool, bool, bool, int]:
         """The `EVIDENCE` on a silence, from the whole spells before `until_t`."""
         here, since = (float(lost["lat"]), float(lost["lon"])), int(lost["since"])
         first, own, stop = (since - JUDGED_MS) // SPELL_MS, since // SPELL_MS, until_t // SPELL_MS
         starts = [bisect_left(self._counts["spell"], spell) for spell in range(first, stop + 1)]
         counts = self._counts[starts[0] : starts[-1]]
-        counts = counts[np.abs(counts["lat"] - here[0]) < WIDE_M / DEGREE_M]
+        counts = chosen(counts, np.abs(counts["lat"] - here[0]) < _WIDE_M / DEGREE_M)
         away_m = _distances_m(counts, *here)
-        near, wide = (_by_spell(counts[away_m < radius_m], first, stop) for radius_m in (NEAR_M, WIDE_M))
+        near, wide = (_by_spell(counts, away_m < radius_m, first, stop) for radius_m in (_NEAR_M, _WIDE_M))
         before, during = slice(own - first - 4, own - first), slice(own - first + 1, None)
         is_down = np.diff(starts)[during] == 0
         for area in (near, wide):
             if (usual := np.median(area[before]) - 1) >= 4:  # less the vessel itself
                 is_down |= area[during] < usual / 5
 
+        # On a feed that samples its vessels, none is heard without a break.
+        is_clear = counts["clear"] | lost["sparse"]
+        neighbours = _by_spell(counts, is_clear & (away_m < _NEAR_M), first, stop)[during] > 0
         ahead, radius_m = _ahead(*here, float(lost["speed_kn"]), float(lost["course_deg"]))
-        others = counts[(counts["spell"] > own) & (away_m < WIDE_M)]
         # Hours earlier, a vessel under way was elsewhere. A slow one would only find its own reports.
-        witnesses = others if ahead == here else counts[(counts["spell"] > own) | (counts["spell"] < own - 4)]
-        cells = np.unique(others["lat"] + 1j * others["lon"])
+        is_ahead = (_distances_m(counts, *ahead) < radius_m) & ((counts["spell"] > own) | (ahead != here))
+        heard, clear = counts["vessels"][is_ahead].sum(), counts["vessels"][is_ahead & is_clear].sum()
+
         losses = self._losses[slice(*(bisect_left(self._losses["t"], t) for t in (until_t - _EDGES_MS, until_t + 1)))]
-        losses = losses[(_distances_m(losses, *here) < NEAR_M) & (losses["mmsi"] != lost["mmsi"])]
+        losses = losses[(_distances_m(losses, *here) < _EDGE_M) & (losses["mmsi"] != lost["mmsi"])]
         return (
-            bool(len(is_down)) and bool(is_down.mean() >= 0.3),
-            int(np.ceil(near[during].mean())) if len(is_down) else 0,
-            bool((_distances_m(witnesses, *ahead) < radius_m).any()),
-            bool(shore_m(cells.real, cells.imag).max(initial=-1) >= shore_m(*ahead)[0]),
+            is_down.sum() > 0.3 * len(is_down),
+            neighbours.sum() > 0.3 * len(neighbours),
+            clear > 0,
+            clear >= max(_FEWEST_CLEAR, _CLEAR_SHARE * heard),
             len(np.unique(losses["mmsi"])),
         )
 
@@ -100,18 +114,18 @@ def _joined(rows: np.ndarray, more: np.ndarray, time: str) -> np.ndarray:
         return rows
     kept = bisect_left(rows[time], more[time].min())
     rest = concatenated([rows[kept:], more])
-    return concatenated([rows[:kept], rest[np.argsort(rest[time], kind="stable")]])
+    return concatenated([rows[:kept], chosen(rest, np.argsort(rest[time], kind="stable"))])
 
 
-def _by_spell(counts: np.ndarray, first: int, stop: int) -> np.ndarray:
-    return np.bincount(counts["spell"] - first, counts["vessels"], stop - first)
+def _by_spell(counts: np.ndarray, which: np.ndarray, first: int, stop: int) -> np.ndarray:
+    return np.bincount(counts["spell"][which] - first, counts["vessels"][which], stop - first)
 
 
 def _ahead(lat: float, lon: float, speed_kn: float, course_deg: float) -> tuple[tuple[float, float], float]:
     """The middle and the radius of the circle that a vessel sails into. It leaves out the waters that it came from."""
     if not speed_kn >= _WORKING_KN or np.isnan(course_deg):
-        return (lat, lon), NEAR_M
-    run_m, course = min(speed_kn * KNOT_M_PER_S * _AHEAD_S, WIDE_M / 3), np.radians(course_deg)
+        return (lat, lon), _NEAR_M
+    run_m, course = min(speed_kn * KNOT_M_PER_S * _AHEAD_S, _WIDE_M / 3), np.radians(course_deg)
     north = min(max(lat + run_m * np.cos(course) / DEGREE_M, -89.9), 89.9)
     east = lon + run_m * np.sin(course) / DEGREE_M / np.cos(np.radians(north))
     return (north, (east + 180) % 360 - 180), 0.7 * run_m

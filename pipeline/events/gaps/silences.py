@@ -6,15 +6,17 @@ import pyarrow as pa
 from pipeline.events.alerts.cases import COAST_M
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.gaps.reception import EVIDENCE, JUDGED_MS, Reception
-from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, decoded
-from pipeline.events.spans import SPAN, span_rows, with_facts
-from pipeline.geo import distance_m
+from pipeline.events.gaps.signals import ABRUPT, FADING, FAINT
+from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, chosen, decoded
+from pipeline.events.spans import SPAN, apart_m, span_rows, with_facts
 from pipeline.places.shore import shore_m
 from pipeline.state.arrays import blank, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
-from pipeline.units import HOUR_MS
+from pipeline.units import DAY_MS, HOUR_MS
 
 _NOT_YET = 2**62
+_SOON_MS = DAY_MS
+"""A vessel that is back later than this may have made a whole trip beyond the feed's range."""
 _TRACK = ["mmsi", "born", "ordinal"]
 _KEY = [*_TRACK, "since"]
 _SILENCE = np.dtype(
@@ -46,7 +48,7 @@ class Silences(Stateful):
 
     def add(self, notices: np.ndarray) -> None:
         news = notices["news"]
-        self._reception.hear(notices[news == HEARD])
+        self._reception.hear(chosen(notices, news == HEARD))
         self._returns = concatenated([self._returns, conformed(notices[news == BACK], _RETURN)])
         overdue = notices[news == OVERDUE]
         self._lose(concatenated([notices[news == LOST], overdue[~overdue["ended"]]]))
@@ -73,7 +75,7 @@ class Silences(Stateful):
 
         is_over = over_t < until_t
         closes = is_over & silences["opened"]
-        self._silences = silences[~is_over] if is_over.any() else silences
+        self._silences = chosen(silences, ~is_over) if is_over.any() else silences
         self._returns = self._returns[self._returns["t"] + JUDGED_MS >= until_t]
         self._reception.forget(until_t)
         return _rows(opened, silences[closes], backs[closes], over_t[closes])
@@ -99,7 +101,8 @@ class Silences(Stateful):
 
     def _judge(self, which: np.ndarray, until_t: np.ndarray) -> None:
         silences = self._silences
-        for row in np.flatnonzero(which & ~silences["judged"] & silences["at_sea"] & silences["lost"]["steady"]):
+        is_in_doubt = ~silences["judged"] & silences["at_sea"] & (silences["lost"]["signal"] > FADING)
+        for row in np.flatnonzero(which & is_in_doubt):
             silences["evidence"][row] = self._reception.evidence(silences["lost"][row], int(until_t[row]))
 
     def _next_returns(self) -> np.ndarray:
@@ -131,12 +134,15 @@ def _rows(opened: np.ndarray, closed: np.ndarray, backs: np.ndarray, over_t: np.
     ends, is_back = spans[len(opened) :], backs["t"] == over_t
     ends["closed"], ends["end"], ends["cut_short"] = True, over_t, ~is_back
     ends["end_lat"][is_back], ends["end_lon"][is_back] = backs["lat"][is_back], backs["lon"][is_back]
-    places = ends[["lat", "lon", "end_lat", "end_lon"]].tolist()
-    ends["end_m"] = [distance_m(*each) if back else np.nan for each, back in zip(places, is_back, strict=True)]
+    ends["end_m"] = apart_m(ends)
     return with_facts(
         span_rows(spans, lost, decoded(lost["name"]), "gap", previous_activity=decoded(lost["activity"])),
         withdrawn=spans["closed"] & ~silences["certain"],
-        returned=np.append(np.zeros(len(opened), np.bool_), is_back),
-        **{name: lost[name] for name in ("steady", "elsewhere", "fishes")},
+        soon_back=np.append(np.zeros(len(opened), np.bool_), is_back & (over_t - ends["start"] <= _SOON_MS)),
+        faint=lost["signal"] == FAINT,
+        fading=lost["signal"] == FADING,
+        abrupt=lost["signal"] == ABRUPT,
+        elsewhere=lost["elsewhere"],
+        fishes=lost["fishes"],
         **{name: silences["evidence"][name] for name in EVIDENCE.names or ()},
     )
