@@ -125,13 +125,11 @@ class Fleet(Across):
 
     def advance(self, until_t: int) -> Outputs:
         gaps, encounters, out = self._gaps, self._encounters, Outputs()
-        gaps.add(np.ascontiguousarray(self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"]))
+        notices = np.ascontiguousarray(self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"])
+        gaps.add(notices)
+        encounters.lose(chosen(notices, notices["ended"]))
         pairs = conformed(self.gathering.release(until_t), PAIR)
-        if until_t == END_T:
-            last_t = int(pairs["t"].max(initial=gaps.last_t))
-            found = [gaps.advance(until_t, last_t), encounters.feed(pairs, last_t + 1), encounters.finish(last_t)]
-        else:
-            found = [gaps.advance(until_t), encounters.feed(pairs, until_t)]
+        found = [gaps.advance(until_t, is_last=until_t == END_T), encounters.feed(pairs, until_t)]
         if self._live:
             ahead = concatenated([self.gathering.before(END_T), self._foreseen])
             found.append(encounters.look_ahead(conformed(ahead, PAIR)))

@@ -171,6 +171,12 @@ def test_an_encounter_names_both():
     assert (met.separation_m, met.mean_speed_kn) == pytest.approx((200, 1), rel=0.03)
 
 
+def test_an_encounter_is_cut_short_by_a_silence_and_not_by_parting():
+    stays = beside(200, DRIFT, DRIFT, DRIFT)
+    assert only("encounter", voyage(DRIFT, silence(5, 12), PASSAGE), stays).cut_short
+    assert not only("encounter", voyage(DRIFT, PASSAGE), stays).cut_short
+
+
 def test_a_shared_mmsi_gives_both_places():
     both = only("shared_mmsi", voyage(Leg(4, 12, "underway")), twin(PASSAGE))
     assert (both.lat, both.other_lat) == pytest.approx((20, 0), abs=0.01)

@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pipeline.engine.across import END_T
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.encounters.meetings import Encounters
 from pipeline.events.encounters.proximity import GRID_MS, PAIR, close_pairs, route
@@ -63,8 +64,8 @@ def test_rows_do_not_depend_on_cuts_order_or_restores():
             found.append(stage.feed(pairs[due], until * GRID_MS))
             saved, stage = to_bytes(stage.state()), Encounters(SETTINGS)
             stage.load(from_bytes(saved))
-        table = pa.concat_tables([part for part in (*found, stage.finish(100 * GRID_MS)) if part is not None])
-        assert stage.finish(100 * GRID_MS) is None
+        table = pa.concat_tables([part for part in (*found, stage.feed(pairs[:0], END_T)) if part is not None])
+        assert stage.feed(pairs[:0], END_T) is None
         return table.sort_by([("event_id", "ascending"), ("version", "ascending")])
 
     whole = rows(100)

@@ -25,7 +25,7 @@ from tests.events.voyages import CLASSES, Leg, events_of, labelled, silence, voy
 FISHER, TUG, YACHT, PASSENGER, CARGO, TANKER, OTHER = 30, 52, 37, 60, 70, 80, 90
 TOW, STEAM, STILL = Leg(3, 3, "fishing"), Leg(3, 12, "underway"), Leg(3, 0, "anchored")
 FADES = [silence(0.2, 12), Leg(0.02, 12, "underway")]
-CLOSED = Zones((Area("Bank", shapely.box(0.2, -0.1, 0.3, 0.1), Closure()),))
+CLOSED = Zones((Area("Bank", shapely.box(0.2, 0.9, 0.3, 1.1), Closure()),))
 
 
 def others(*legs, lon=0.15):
@@ -83,7 +83,7 @@ SCENARIOS = {
 
 
 def verdicts(alert, voyages, **options):
-    rows = events_of(*voyages, **options)
+    rows = events_of(*(each.assign(lat=each.lat + (each.lat < 1)) for each in voyages), **options)  # off Null Island
     return list(rows[(rows.type == alert) & (rows.mmsi == 1)][["severity", "reason"]].itertuples(index=False))
 
 

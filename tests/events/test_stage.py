@@ -145,7 +145,9 @@ def test_sightings_agree_with_plain_interpolation():
         dashed = (step_ms > 10 * MINUTE_MS) & (step_m / 1852 >= 2 * step_ms / 3.6e6)
         grid = grid[(own["row"]["sog"][after] < 2) & (step_ms <= 60 * MINUTE_MS) & ~dashed]
         expected += [(mmsi, at, np.interp(at, t, lat)) for at in grid]
-    sightings = np.concatenate([stage.follow(part, 4, {}) for part in np.array_split(tracked.steps, 50)])
+    sightings = np.concatenate(
+        [stage.follow(part, steps["slot"].max() + 1, {}) for part in np.array_split(tracked.steps, 50)]
+    )
     np.testing.assert_allclose(sorted(sightings[["mmsi", "t", "lat"]].tolist()), expected, rtol=0, atol=1e-9)
 
 

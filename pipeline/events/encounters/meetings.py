@@ -10,7 +10,7 @@ from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.encounters.proximity import GRID_MS, PAIR
 from pipeline.events.notices import decoded
 from pipeline.events.spans import SPAN, apart_m, declared, span_rows, with_facts
-from pipeline.state.arrays import concatenated
+from pipeline.state.arrays import concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.batches import track_ids
 from pipeline.units import HOUR_MS
@@ -22,15 +22,21 @@ _LONGEST_BREAK_MS = 3 * HOUR_MS
 _MEETING = np.dtype(
     [("first", PAIR), ("last", PAIR), ("sum_m", "f8"), ("count", "i8"), ("announced", "?"), ("withdrawn", "?")]
 )
+_ENDING = np.dtype([(name, "i8") for name in ("mmsi", "born", "ordinal", "since")])
 
 
 class Encounters(Stateful):
     _meetings = array(_MEETING)
     _foreseen = array(_MEETING)
     """Opened by `look_ahead`, and not yet borne out."""
+    _endings = array(_ENDING)
 
     def __init__(self, settings: AlertSettings) -> None:
         self._shortest_ms = settings.encounter_h * HOUR_MS
+
+    def lose(self, lost: np.ndarray) -> None:
+        """Take the notices of track pieces that have ended. They cut an encounter short."""
+        self._endings = concatenated([self._endings, conformed(lost, _ENDING)])
 
     def feed(self, pairs: np.ndarray, until_t: int) -> pa.Table | None:
         """Take all pairs before `until_t` that were not given earlier, in any order."""
@@ -40,7 +46,10 @@ class Encounters(Stateful):
         is_void = (waiting["first"]["t"] < until_t) & ~_among(waiting, self._meetings)
         waiting["withdrawn"] = is_void
         opened, self._foreseen = opened[~_among(opened, self._foreseen)], waiting[~is_void]
-        return _rows(opened, np.concatenate([closed, expired, waiting[is_void]]))
+        closed = concatenated([closed, expired, waiting[is_void]])
+        cut_short = self._are_cut_short(closed["last"])
+        self._endings = self._endings[self._endings["since"] + _LONGEST_BREAK_MS >= until_t]
+        return _rows(opened, closed, cut_short)
 
     def look_ahead(self, pairs: np.ndarray) -> pa.Table | None:
         """Open what qualifies by these pairs: all that are known so far from the last `until_t` on."""
@@ -49,12 +58,13 @@ class Encounters(Stateful):
         self._foreseen = np.concatenate([self._foreseen, opened])
         return _rows(opened, opened[:0])
 
-    def finish(self, last_t: int) -> pa.Table | None:
-        """Close what is open, at the end of the input."""
-        self._foreseen["withdrawn"] = True
-        closed = np.concatenate([self._meetings[self._meetings["announced"]], self._foreseen])
-        self._meetings, self._foreseen = closed[:0], closed[:0]
-        return _rows(closed[:0], closed, closed["last"]["t"] + _LONGEST_STEP_MS > last_t)
+    def _are_cut_short(self, lasts: np.ndarray) -> np.ndarray:
+        """Whether one of the two fell silent before the next grid time."""
+        sides, track = (lasts["one"], lasts["other"]), ["mmsi", "born", "ordinal"]
+        endings = self._endings[np.isin(self._endings["mmsi"], [side["mmsi"] for side in sides])]
+        ended = set(zip(endings[track].tolist(), (endings["since"] // GRID_MS).tolist(), strict=True))
+        keys = (zip(side[track].tolist(), (lasts["t"] // GRID_MS).tolist(), strict=True) for side in sides)
+        return np.array([one in ended or other in ended for one, other in zip(*keys, strict=True)], np.bool_)
 
     def _follow(self, meetings: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The meetings after these pairs, those that became encounters, and those that closed."""

@@ -49,11 +49,19 @@ def _tell(told: np.void, news: int, step: np.void, since: int) -> None:
 
 
 @part_of_kernel
-def _goes_on(earlier: np.void, told: np.void) -> bool:
+def _place(told: np.void, is_clear: bool) -> None:
+    told["lat"], told["lon"] = np.rint(told["lat"] / CELL_DEG) * CELL_DEG, np.rint(told["lon"] / CELL_DEG) * CELL_DEG
+    told["clear"] = is_clear
+
+
+@part_of_kernel
+def _absorbs(earlier: np.void, told: np.void) -> bool:
     """Most vessels lie still, and one notice does for all their spells in a batch."""
     is_alike = earlier["news"] == HEARD and earlier["name"] == told["name"] and earlier["clear"] == told["clear"]
     is_next = earlier["t"] // SPELL_MS + earlier["spells"] == told["t"] // SPELL_MS and earlier["spells"] < MOST_SPELLS
-    return is_alike and is_next and earlier["lat"] == told["lat"] and earlier["lon"] == told["lon"]
+    goes_on = is_alike and is_next and earlier["lat"] == told["lat"] and earlier["lon"] == told["lon"]
+    earlier["spells"] += goes_on
+    return goes_on
 
 
 @kernel
@@ -73,13 +81,10 @@ def _hear(steps: np.ndarray, all_times: np.ndarray, gap_ms: int, out: np.ndarray
             since = step["unheard_t"]
             times["patchy"] |= t - times["heard_t"] > _CLEAR_MS
             if t // SPELL_MS != times["heard_t"] // SPELL_MS:
-                _tell(told := out[count], HEARD, step, since)
-                told["clear"], times["patchy"] = not times["patchy"], False
-                told["lat"], told["lon"] = np.rint(told["lat"] / CELL_DEG), np.rint(told["lon"] / CELL_DEG)
-                told["lat"], told["lon"] = told["lat"] * CELL_DEG, told["lon"] * CELL_DEG
-                if count and _goes_on(out[count - 1], told):
-                    out[count - 1]["spells"] += 1
-                else:
+                _tell(out[count], HEARD, step, since)
+                _place(out[count], not times["patchy"])
+                times["patchy"] = False
+                if count == 0 or not _absorbs(out[count - 1], out[count]):
                     count += 1
             times["heard_t"] = t
         if is_back:

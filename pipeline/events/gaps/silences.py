@@ -36,7 +36,7 @@ _RETURN = np.dtype([*((name, "i8") for name in ("t", "since", *_TRACK)), ("lat",
 class Silences(Stateful):
     _silences = array(_SILENCE)
     _returns = array(_RETURN)
-    last_t = number(0)
+    _last_t = number(0)
     """The newest report of a lost track. At the end of the input all are lost, so it is the input's last."""
 
     def __init__(self, settings: AlertSettings, forget_ms: int, live: bool) -> None:
@@ -55,9 +55,9 @@ class Silences(Stateful):
         rows = self._find(overdue)
         self._silences["overdue"][rows[rows >= 0]] = True
 
-    def advance(self, until_t: int, end_t: int = _NOT_YET) -> pa.Table | None:
-        """Every notice before `until_t` has been added. `end_t` is the end of the input, once that is known."""
-        silences, backs = self._silences, self._next_returns()
+    def advance(self, until_t: int, is_last: bool = False) -> pa.Table | None:
+        """Every notice before `until_t` has been added. After the last call the input has ended."""
+        silences, backs, end_t = self._silences, self._next_returns(), self._last_t if is_last else _NOT_YET
         since = silences["lost"]["since"]
         over_t = np.minimum(backs["t"], np.minimum(since + self._forget_ms, end_t))
         is_gap = over_t - np.maximum(since, backs["since"]) >= self._gap_ms
@@ -84,7 +84,7 @@ class Silences(Stateful):
         """A silence may be told of twice. The notice that came with the end of the track piece knows more."""
         lost = lost[np.argsort(lost["ended"], kind="stable")]
         lost = lost[list({key: row for row, key in enumerate(lost[_KEY].tolist())}.values())]
-        rows, self.last_t = self._find(lost), int(lost["since"].max(initial=self.last_t))
+        rows, self._last_t = self._find(lost), int(lost["since"].max(initial=self._last_t))
         again = (rows >= 0) & lost["ended"]
         self._silences["lost"][rows[again]] = lost[again]
         if len(lost := lost[rows < 0]):
