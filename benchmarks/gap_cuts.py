@@ -31,8 +31,9 @@ def gaps_of(reports: pa.Table) -> pd.DataFrame:
         unknown = Labels(_CLASSES, np.full((len(windows), len(_CLASSES)), np.nan, np.float32))
         notices += [stage.feed(windows, unknown, np.full(len(windows), ""))[1], stage.follow(tracked, windows.names)]
     events = pa.concat_tables(run_across(notices, recipe).tables["events"]).to_pandas()
-    gaps = events[events.is_closed & (events.type == "gap")]
-    return gaps.assign(start=gaps.start.astype("int64"), end=gaps.end.astype("int64"))
+    gaps = events[events.type == "gap"]
+    opened, gaps = gaps[~gaps.is_closed].set_index("event_id").severity, gaps[gaps.is_closed]
+    return gaps.assign(start=gaps.start.astype("int64"), end=gaps.end.astype("int64"), opened=gaps.event_id.map(opened))
 
 
 def chosen_cuts(reports: pd.DataFrame, count: int, seed: int) -> pd.Series:
@@ -44,6 +45,10 @@ def chosen_cuts(reports: pd.DataFrame, count: int, seed: int) -> pd.Series:
     fit = reports[has_past & has_future].sample(frac=0.05, random_state=seed)
     fit = fit[shore_m(fit.lat, fit.lon) >= _AT_SEA_M].drop_duplicates("mmsi")
     return fit.sample(min(count, len(fit)), random_state=seed).set_index("mmsi").t
+
+
+def _raised(gaps: pd.DataFrame) -> str:
+    return f"{(gaps.severity != 'info').sum()} raised; {(gaps.opened != 'info').sum()} as they opened"
 
 
 def main() -> None:
@@ -59,14 +64,14 @@ def main() -> None:
     cuts = chosen_cuts(reports, options.vessels, options.seed)
     gaps = gaps_of(table.filter(~(reports.t - reports.mmsi.map(cuts)).between(1, _CUT_MS).to_numpy()))
     found = gaps[(gaps.start - gaps.mmsi.map(cuts)).abs() < _LONGEST_STEP_MS]
-    print(f"Eight hours cut from {len(cuts)} vessels: {(found.severity != 'info').sum()} raised")
+    print(f"Eight hours cut from {len(cuts)} vessels: {_raised(found)}")
     print(found.reason[found.severity == "info"].value_counts().to_string())
 
     start = int(np.random.default_rng(options.seed).uniform(*reports.t.quantile([0.15, 0.55])))
     gaps = gaps_of(table.filter(~(reports.t - start).between(0, _OUTAGE_MS).to_numpy()))
     # A vessel that had been silent for six hours when the feed stopped has its gap with or without the outage.
     gaps = gaps[gaps.start.between(start - 6 * HOUR_MS, start) & (gaps.end > start)]
-    print(f"Seven hours cut from the feed: {len(gaps)} gaps, {(gaps.severity != 'info').sum()} raised")
+    print(f"Seven hours cut from the feed: {len(gaps)} gaps, {_raised(gaps)}")
 
 
 if __name__ == "__main__":

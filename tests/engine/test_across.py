@@ -4,8 +4,8 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from pipeline.engine.across import Fleet, Region, by_region
@@ -80,10 +80,9 @@ class Job(Feed):
 
 
 def assert_closed_as_in_a_backfill(job, parts, kind):
-    live, expected = (each.last_versions("events").to_pandas() for each in (job, archived(pa.concat_tables(parts))))
-    live, expected = (rows[(rows.type == kind) & rows.end_lat.notna()] for rows in (live, expected))
-    assert len(expected)
-    pd.testing.assert_frame_equal(*(rows.reset_index(drop=True).infer_objects() for rows in (live, expected)))
+    wanted = (pc.field("type") == kind) & pc.field("end_lat").is_valid()
+    live, expected = (each.last_versions("events").filter(wanted) for each in (job, archived(pa.concat_tables(parts))))
+    assert live.to_pylist() == expected.to_pylist() != []
 
 
 @pytest.mark.parametrize("late_min", [0, 120])
