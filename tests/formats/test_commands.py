@@ -8,15 +8,13 @@ import pyarrow.parquet as pq
 import pytest
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.partitioner import murmur2
-from kafka.record import MemoryRecordsBuilder
 
 from jobs.commands import convert, replay
 from jobs.kafka.access import KafkaAccess
-from jobs.kafka.feeder import record_batch
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.reports import REPORTS
-from tests.formats.samples import EPOCH, csv_of, timed, written
+from tests.formats.samples import csv_of, timed, written
 
 
 @pytest.fixture(autouse=True)
@@ -54,18 +52,6 @@ def test_an_interrupted_convert_leaves_nothing(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("count", [1, 2, 300])
-def test_a_record_batch_is_what_the_library_would_build(monkeypatch, count):
-    monkeypatch.setattr("time.time_ns", lambda: EPOCH * 10**9)
-    keys, values = [b"%d" % row for row in range(count)], [b"x" * row for row in range(count)]
-    ours, theirs = record_batch(keys, values), MemoryRecordsBuilder(2, 0, 1 << 20)
-    for key, value in zip(keys, values, strict=True):
-        theirs.append(EPOCH * 1000, key, value)
-    ours.close()
-    theirs.close()
-    assert (ours.buffer(), ours.next_offset()) == (theirs.buffer(), count)
-
-
 def test_replay_sends_each_report_once_in_order_by_key(tmp_path, broker, capsys):
     header, *rows = csv_of(5_000).splitlines()
     path = written(tmp_path / "a.csv", "\n".join([header, *reversed(rows)]))
@@ -84,8 +70,8 @@ def test_replay_sends_each_report_once_in_order_by_key(tmp_path, broker, capsys)
         assert keys == [mmsi for mmsi, hashed in hashes.items() if hashed % len(partitions) == partition.partition]
 
 
-def test_replay_says_when_the_broker_refuses_a_batch(tmp_path, broker):
+def test_replay_says_when_the_broker_refuses_a_report(tmp_path, broker):
     with closing(KafkaAdminClient(bootstrap_servers=broker)) as admin:
-        admin.create_topics({"narrow": {"configs": {"max.message.bytes": "2000"}}}, wait_for_metadata=True)
+        admin.create_topics({"narrow": {"configs": {"max.message.bytes": "100"}}}, wait_for_metadata=True)
     with pytest.raises(UserError, match=r"max\.message\.bytes"):
         replay.command([str(written(tmp_path / "a.csv", csv_of(100)))], broker, "narrow", ReadSettings())
