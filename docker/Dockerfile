@@ -12,7 +12,7 @@ ENV WAKELINE_CACHE=/var/cache/wakeline
 RUN /opt/wakeline/bin/python /source/docker/fetch_jars.py
 
 FROM python:3.11-slim-bookworm
-RUN apt-get update && apt-get install -y --no-install-recommends openjdk-17-jre-headless tini \
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 openjdk-17-jre-headless tini \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --create-home --uid 1000 wakeline \
  && install -d -o wakeline /data

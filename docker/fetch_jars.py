@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pyflink
 
-from jobs.flink.session import S3_PLUGIN
+from jobs.flink.channels import channels_jar
+from jobs.flink.libraries import S3_PLUGIN, connector_jars
 from jobs.java import jars
-from jobs.kafka.connector import CONNECTOR
 
-jars(CONNECTOR)
+connector_jars()
+channels_jar()
 plugin = Path(pyflink.__file__).with_name("plugins") / "s3"
 plugin.mkdir()
 (plugin / "s3.jar").symlink_to(jars(S3_PLUGIN)[0])  # Flink does not look into a linked folder

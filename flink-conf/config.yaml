@@ -1,4 +1,4 @@
-# A standalone Flink cluster for Wakeline. It listens on loopback; docker/compose.yaml and docs/operations.md show
+# A standalone Flink cluster for Wakeline. It listens on loopback; docker/compose.yaml and docs/clusters.md show
 # what to change for several machines. The jobs set what their results depend on themselves.
 
 jobmanager:
@@ -28,8 +28,8 @@ taskmanager:
     network.min: 128m
     network.max: 128m
 
-# Workers need Wakeline installed in this interpreter.
-python.executable: python
+# Workers need Wakeline installed in their interpreter: `python`, unless the JobManager is given another:
+#   -Dpython.executable=/opt/wakeline/bin/python
 
 # A dead TaskManager is noticed in seconds.
 heartbeat:
@@ -61,6 +61,8 @@ metrics.reporter.prometheus:
 external-resource.gpu:
   amount: 1
   driver-factory.class: org.apache.flink.externalresource.gpu.GPUDriverFactory
+  # TaskManagers on one machine get different GPUs.
+  param.discovery-script.args: --enable-coordination-mode
   kubernetes.config-key: nvidia.com/gpu
   yarn.config-key: yarn.io/gpu
 

@@ -9,6 +9,11 @@ from pipeline.errors import UserError
 
 ENDED = ("FINISHED", "FAILED", "CANCELED")
 WORKER_DIED = "a Python worker died; if that happens again, it may be short of memory"
+# The last two are how `ServerFactory.java` fails a task.
+_SIGNS_OF_DEATH = (
+    r"StatusRuntimeException: CANCELLED|Multiplexer hanging up|Process died|Failed to start remote bundle"
+    r"|Inbound observer closed|(?m:^(Caused by: )?java.lang.InterruptedException)"
+)
 
 
 class Rest:
@@ -28,14 +33,17 @@ class Rest:
         except (OSError, ValueError) as error:
             raise UserError(f"No Flink cluster answers at {self.url}: {getattr(error, 'reason', error)}") from error
 
+    def configuration(self) -> dict[str, str]:
+        """Empty if it does not answer: `flink run` has other ways to a cluster, or starts one itself."""
+        try:
+            return {entry["key"]: entry["value"] for entry in self.call("/jobmanager/config")}
+        except (OSError, ValueError):
+            return {}
+
     def running(self, name: str) -> str | None:
         """The id of the job of that name, if it has not ended."""
         jobs = self.call("/jobs/overview")["jobs"]
         return next((job["jid"] for job in jobs if job["name"] == name and job["state"] not in ENDED), None)
-
-    def busy_slots(self, job_id: str) -> int:
-        """At least this many: the running tasks of one operator each have a slot of their own."""
-        return max(vertex["tasks"]["RUNNING"] for vertex in self.call(f"/jobs/{job_id}")["vertices"])
 
     def failures(self, job_id: str) -> list[tuple[int, str]]:
         """Times and causes, oldest first."""
@@ -53,9 +61,9 @@ def cause_in(trace: str) -> str:
         return found[0]
     if re.search(r"Failed to execute the command: \S*python|No module named 'pyflink'", trace):
         return "the cluster's `python` does not have Wakeline installed (see python.executable)"
-    if re.search(r"StatusRuntimeException: CANCELLED|Multiplexer hanging up|Process died", trace):
+    if re.search(_SIGNS_OF_DEATH, trace):
         return WORKER_DIED
     if "Not all required tasks are currently running" in trace:
         return "the job is starting or restarting"
-    causes = re.findall(r"^Caused by: (.*)", trace, re.MULTILINE) or trace.splitlines() or ["no cause was given"]
+    causes = re.findall(r"^Caused by: (.*)", trace, re.MULTILINE) or trace.splitlines()[:1] or ["no cause was given"]
     return re.sub(r"\b(?:[a-z0-9]+\.)+(?=[A-Z])", "", causes[-1])[:500]

@@ -30,6 +30,12 @@ def check_topic_name(name: str) -> None:
         raise UserError(f"{name!r} is not a topic name: use letters, digits, '.', '_' and '-'.")
 
 
+def jaas_options(line: str) -> dict[str, str]:
+    """Java takes a value in double quotes, in single quotes, or bare."""
+    found = re.findall(r"""([\w.-]+)\s*=\s*(?:(["'])((?:(?!\2)[^\\]|\\.)*)\2|([^\s;]+))""", line)
+    return {key: bare or re.sub(r"\\(.)", r"\1", quoted) for key, _, quoted, bare in found}
+
+
 class KafkaAccess:
     def __init__(self, address: str, properties_file: Path | None = None) -> None:
         if not re.fullmatch(r"[^\s,/]+:\d{1,5}(,[^\s,/]+:\d{1,5})*", address):
@@ -84,11 +90,11 @@ class KafkaAccess:
             "security_protocol": protocol,
         }
         if protocol.startswith("SASL"):
-            login = dict(re.findall(r'(\w+)\s*=\s*"((?:[^"\\]|\\.)*)"', self.properties.get("sasl.jaas.config", "")))
+            login = jaas_options(self.properties.get("sasl.jaas.config", ""))
             if not {"username", "password"} <= set(login):
                 raise UserError(f"{self._file}: this command needs a username and a password in sasl.jaas.config.")
             options["sasl_mechanism"] = self.properties.get("sasl.mechanism", "PLAIN").strip()
-            options |= {f"sasl_plain_{key}": re.sub(r"\\(.)", r"\1", login[key]) for key in ("username", "password")}
+            options |= {f"sasl_plain_{key}": login[key] for key in ("username", "password")}
         if protocol.endswith("SSL"):
             options["ssl_context"] = context = self._tls()
             options["ssl_check_hostname"] = context.check_hostname

@@ -10,15 +10,13 @@ from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.table import DataTypes, Schema, StreamTableEnvironment, TableDescriptor
 from pyflink.table.udf import udf
 
-from jobs.java import jars
 from jobs.kafka.access import KafkaAccess
 from jobs.kafka.admin import Admin, admin_of
+from jobs.kafka.java_client import SHADED, add_connector
 from pipeline.errors import UserError
 from udfs.decode_messages import DecodeMessages
 from udfs.records import KEYED, Routing
 
-CONNECTOR = "org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2"
-_SHADED = "org.apache.flink.kafka.shaded."
 # The most that a broker allows by default. The rows of a transaction that outlasts it have to be sent again.
 _TRANSACTION_MS = 900_000
 # A batch is what arrives in this time, up to this size. Large batches are what makes Python fast enough.
@@ -47,11 +45,11 @@ def transaction_ms(kafka: KafkaAccess) -> int:
 
 class Connector:
     def __init__(self, env: StreamExecutionEnvironment, kafka: KafkaAccess) -> None:
-        env.add_jars(jars(CONNECTOR)[0].as_uri())
+        add_connector(env, kafka)
         self._env, self._kafka = env, kafka
         # The connector has its own copy of Kafka's classes, login modules among them, under another name.
         given = {
-            key: value.replace("org.apache.kafka.", _SHADED + "org.apache.kafka.")
+            key: value.replace("org.apache.kafka.", SHADED + "org.apache.kafka.")
             for key, value in kafka.properties.items()
         }
         self._properties = given | {"bootstrap.servers": kafka.address}

@@ -9,14 +9,13 @@ import sys
 import time
 import urllib.request
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pandas as pd
 import psutil
 from kafka import TopicPartition
 
-from jobs.flink.workers import is_worker
 from jobs.kafka.access import KafkaAccess
 from jobs.processes import kill_trees
 from pipeline.engine.outputs import result_tables
@@ -27,10 +26,9 @@ KEYS = {table.name: list(table.key) for table in result_tables(())}
 PATIENCE_S = 300
 
 
-def wakeline(*arguments, status=0, env=None):
-    done = subprocess.run(
-        [WAKELINE, *map(str, arguments)], capture_output=True, text=True, timeout=600, env=os.environ | (env or {})
-    )
+def wakeline(*arguments, status=0, env=None, cwd=None):
+    command, environment = [WAKELINE, *map(str, arguments)], os.environ | (env or {})
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment, cwd=cwd)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -48,15 +46,23 @@ def get_json(url):
         return json.load(response)
 
 
+def is_worker(process):
+    try:
+        return "pyflink.fn_execution.beam.beam_boot" in process.cmdline()
+    except psutil.Error:
+        return False
+
+
 class Command:
     """A `wakeline` command in the background. Its descendants are known by a mark in their environment."""
 
-    def __init__(self, folder, *arguments, env=None):
+    def __init__(self, folder, *arguments, env=None, cwd=None):
         self._mark = uuid.uuid4().hex
         self._said = folder / f"said-{self._mark}.txt"
         with self._said.open("w") as said:
             environment = os.environ | (env or {}) | {"WAKELINE_TEST_MARK": self._mark}
-            self.process = subprocess.Popen([WAKELINE, *map(str, arguments)], stdout=said, stderr=said, env=environment)
+            command = [WAKELINE, *map(str, arguments)]
+            self.process = subprocess.Popen(command, stdout=said, stderr=said, env=environment, cwd=cwd)
 
     def __enter__(self):
         return self
@@ -97,6 +103,12 @@ class Command:
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
+        return self.process.wait(PATIENCE_S)
+
+    def stop_as_systemd_does(self):
+        for each in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                each.terminate()
         return self.process.wait(PATIENCE_S)
 
     def kill(self):

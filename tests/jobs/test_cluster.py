@@ -8,13 +8,15 @@ from pathlib import Path
 
 import pandas as pd
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
-from jobs.flink.workers import is_worker
+from jobs.flink.rest import ENDED, WORKER_DIED, Rest
 from jobs.processes import free_port, kill_trees
 from models.activity.description import SHIPPED
 from tests.jobs.live import COMPARED, Live
-from tests.jobs.running import get_json, table, until, wakeline
+from tests.jobs.mishaps import QuietDeath, users_folder
+from tests.jobs.running import Command, get_json, is_worker, table, until, wakeline
 
 CONF = Path(__file__).parents[2] / "flink-conf"
 
@@ -22,7 +24,9 @@ CONF = Path(__file__).parents[2] / "flink-conf"
 class Cluster:
     def __init__(self, logs):
         self.address, self.logs = f"127.0.0.1:{free_port()}", logs
+        self.death, self.folder = QuietDeath(logs), users_folder(logs)
         self.env = os.environ | {
+            **self.death.env,
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "FLINK_LOG_DIR": str(logs),
         }
@@ -31,12 +35,22 @@ class Cluster:
             "-Denv.java.opts.taskmanager=-XX:TieredStopAtLevel=1",
             "-Denv.java.opts.jobmanager=-XX:TieredStopAtLevel=1",
         ]
-        self.process = psutil.Popen([CONF / "cluster", *ports, *quick], env=self.env, stdout=subprocess.PIPE, text=True)
+        command = [CONF / "cluster", *ports, *quick, f"-Dpython.executable={sys.executable}"]
+        self.process = psutil.Popen(command, env=self.env, cwd=self.folder, stdout=subprocess.PIPE, text=True)
 
     def flink(self, *arguments):
         command = [CONF / "flink", "run", "-m", self.address, *map(str, arguments)]
-        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=600)
+        done = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stdout + done.stderr
+
+    def workers(self):
+        return list(filter(is_worker, self.process.children(recursive=True)))
+
+    def failures(self):
+        """Of the job that is running."""
+        rest = Rest(f"http://{self.address}")
+        (job,) = (each["jid"] for each in rest.call("/jobs/overview")["jobs"] if each["state"] not in ENDED)
+        return [cause for _, cause in rest.failures(job)]
 
     def busy_task_managers(self):
         java = (
@@ -57,35 +71,50 @@ def cluster(tmp_path_factory):
         kill_trees([started.process])
 
 
-def test_backfill_by_flink_run_with_a_model_folder(tmp_path, cluster, archive, zones, backfilled):
-    model = shutil.copytree(SHIPPED, tmp_path / "model")
-    out = tmp_path / "out"
-    cluster.flink("-pym", "jobs.cli", "backfill", archive, "--out", out, "--zones", zones, "--model", model)
+def test_a_backfill_by_flink_run_and_an_append_by_address_equal_one_run(tmp_path, cluster, reports, zones, backfilled):
+    pq.write_table(reports[:20_000], first := tmp_path / "first.parquet")
+    pq.write_table(reports[20_000:], second := tmp_path / "second.parquet")
+    options = ["--out", out := tmp_path / "out", "--zones", zones, "--model", shutil.copytree(SHIPPED, tmp_path / "m")]
+    cluster.flink("-pym", "jobs.cli", "backfill", first, *options)
     (job,) = get_json(f"http://{cluster.address}/jobs/overview")["jobs"]
     assert max(each["parallelism"] for each in get_json(f"http://{cluster.address}/jobs/{job['jid']}")["vertices"]) == 2
+
+    options += ["--append", "--cluster", cluster.address, "--parallelism", 1]
+    with Command(tmp_path, "backfill", first, second, *options, cwd=cluster.folder) as job:
+        assert set(job.until(lambda: [each.cmdline()[0] for each in cluster.workers()], "a worker")) == {sys.executable}
+        assert job.process.wait() == 0, job.said
     for name in COMPARED:
         pd.testing.assert_frame_equal(table(out, name), table(backfilled, name), check_exact=True)
 
 
-def test_stream_outlives_its_client_and_a_task_manager(tmp_path, cluster, broker, reports, zones, backfilled):
+def test_stream_outlives_its_client_a_worker_and_a_task_manager(tmp_path, cluster, broker, reports, zones, backfilled):
     live = Live(tmp_path, broker, zones)
     live.send(reports[:15_000])
     cluster.flink("--detached", "-pym", "jobs.cli", *live.arguments)
+    until(lambda: live.counted() >= 14_000, "the first reports")
+    assert {each.cmdline()[0] for each in cluster.workers()} == {sys.executable}
+    sockets = [each for manager in cluster.busy_task_managers() for each in manager.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+    cluster.death.order()  # with no command there to watch
+    live.send(reports[15_000:20_000])
+    assert until(cluster.failures, "the dead worker to be noticed") == [WORKER_DIED]
+
     with live.start("--cluster", cluster.address) as job:
         job.until_it_says("on the cluster already")
-        live.until_counted(job, 14_000)
+        live.until_counted(job, 19_000)
         live.until_checkpoint(job)
-        live.send(reports[15_000:30_000])
-        live.until_counted(job, 20_000)
+        live.send(reports[20_000:30_000])
+        live.until_counted(job, 22_000)
         kill_trees(cluster.busy_task_managers()[:1])
         live.send(reports[30_000:])
-        job.until_it_says("Restarting from the last checkpoint")
+        job.until(lambda: job.said.count("Restarting from the last checkpoint") > 1, "a second restart")
         until(lambda: get_json(f"http://{cluster.address}/overview")["taskmanagers"] == 1, "the loss to be noticed")
         live.finish(job, reports, backfilled)
         assert job.stop() == 0
     live.assert_equals(backfilled)
 
 
-def test_backfill_by_address(tmp_path, cluster, archive, zones, backfilled):
-    wakeline("backfill", archive, "--out", tmp_path / "out", "--zones", zones, "--cluster", cluster.address)
-    pd.testing.assert_frame_equal(table(tmp_path / "out", "events"), table(backfilled, "events"), check_exact=True)
+def test_a_backfill_ends_when_a_worker_dies_with_its_last_data_unsent(tmp_path, cluster, archive):
+    cluster.death.order()
+    failed = wakeline("backfill", archive, "--cluster", cluster.address, "--out", tmp_path / "out", status=1)
+    assert f"The job failed: {WORKER_DIED}" in failed.stderr

@@ -1,13 +1,24 @@
-"""A live job as it is deployed: SASL over TLS to the broker, and tables and checkpoints on S3."""
+"""A live job as it is deployed: SASL over TLS to the broker, a compressed topic, and tables and checkpoints on S3."""
 
+import base64
+import hmac
+import json
 import re
 import subprocess
+import threading
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
 
 from jobs.java import java_program
+from jobs.kafka.access import jaas_options
 from jobs.kafka.broker import Broker
 from jobs.processes import free_port
 from pipeline.errors import UserError
@@ -15,42 +26,92 @@ from pipeline.output.folder import Folder
 from pipeline.output.publishing import new_results
 from pipeline.reports import REJECTS
 from tests.jobs.live import Live
-from tests.jobs.running import get_json, wakeline
+from tests.jobs.mishaps import users_folder
+from tests.jobs.running import Command, get_json, until, wakeline
 
 pytest_plugins = ["tests.jobs.s3"]
 PASSWORD, STORE_PASSWORD = "kafka-s3cret-word", "store-s3cret-word"
 LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+OAUTH = "org.apache.kafka.common.security.oauthbearer.OAuthBearer"
+SIGNING_KEY = b"0123456789abcdef" * 2
+
+
+def encoded(content):
+    content = content if isinstance(content, bytes) else json.dumps(content).encode()
+    return base64.urlsafe_b64encode(content).decode().rstrip("=")
 
 
 @pytest.fixture
-def secured_broker(tmp_path):
-    """Its address, and the client's properties file."""
+def token_endpoint():
+    @Request.application
+    def issue(request):
+        if request.authorization.password != PASSWORD:
+            return Response(status=401)
+        claims = {"sub": "harbour", "aud": "kafka", "iat": int(time.time()), "exp": int(time.time()) + 3600}
+        signed = f"{encoded({'alg': 'HS256', 'kid': 'only'})}.{encoded(claims)}"
+        token = f"{signed}.{encoded(hmac.digest(SIGNING_KEY, signed.encode(), 'sha256'))}"
+        return Response(json.dumps({"access_token": token}))
+
+    server = make_server("127.0.0.1", 0, issue)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}/token"
+    server.shutdown()
+
+
+@pytest.fixture
+def secured_broker(tmp_path, monkeypatch, token_endpoint):
+    """The broker, its secured address, and properties files that log in by password and by OAuth."""
+    (keys := tmp_path / "keys.json").write_text(
+        json.dumps({"keys": [{"kty": "oct", "kid": "only", "k": encoded(SIGNING_KEY)}]})
+    )
     store, address = tmp_path / "broker.p12", f"127.0.0.1:{free_port()}"
     certificate = ["-keyalg", "EC", "-dname", "CN=localhost", "-ext", "san=ip:127.0.0.1"]
     keytool = [java_program("keytool"), "-genkeypair", *certificate, "-keystore", store, "-storepass", STORE_PASSWORD]
     subprocess.run(keytool, check=True, capture_output=True)
     settings = {
         "listeners": f"SASL_SSL://{address}",
-        "sasl.enabled.mechanisms": "PLAIN",
+        "sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
+        "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": f"{OAUTH}LoginModule required;",
+        "listener.name.sasl_ssl.oauthbearer.sasl.server.callback.handler.class": f"{OAUTH}ValidatorCallbackHandler",
+        "sasl.oauthbearer.jwks.endpoint.url": f"file://{keys}",
+        "sasl.oauthbearer.expected.audience": "kafka",
         "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{LOGIN} user_harbour="{PASSWORD}";',
         "ssl.keystore.location": str(store),
         "ssl.keystore.password": STORE_PASSWORD,
     }
-    (properties := tmp_path / "client.properties").write_text(
-        "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\n"
-        f'sasl.jaas.config={LOGIN} \\\n  username="harbour" password="{PASSWORD}";\n'
-        f"ssl.truststore.location={store}\nssl.truststore.password={STORE_PASSWORD}\n"
+    tls = f"security.protocol=SASL_SSL\nssl.truststore.location={store}\nssl.truststore.password={STORE_PASSWORD}\n"
+    (by_password := tmp_path / "password.properties").write_text(
+        f"{tls}sasl.mechanism=PLAIN\nsasl.jaas.config={LOGIN} \\\n  username='harbour' password='{PASSWORD}';\n"
     )
-    with Broker(tmp_path / "broker", settings=settings):
-        yield address, properties
+    (by_oauth := tmp_path / "oauth.properties").write_text(
+        f"{tls}sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url={token_endpoint}\n"
+        f"sasl.login.callback.handler.class={OAUTH}LoginCallbackHandler\n"
+        f'sasl.jaas.config={OAUTH}LoginModule required clientId="harbour" clientSecret="{PASSWORD}";\n'
+    )
+    with monkeypatch.context() as only_for_the_broker:
+        allowed = f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file://{keys}"
+        only_for_the_broker.setenv("JDK_JAVA_OPTIONS", allowed, prepend=" ")
+        with Broker(tmp_path / "broker", settings=settings) as broker:
+            only_for_the_broker.undo()
+            yield broker, address, by_password, by_oauth
+
+
+def compress_with(codec, broker, topic):
+    """From now on the broker compresses what it is sent."""
+    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+        admin.alter_configs([setting := ConfigResource("topic", topic, {"compression.type": codec})])
+        until(lambda: f"'value': '{codec}'" in str(admin.describe_configs([setting])), codec)
 
 
 def test_secrets_stay_secret_and_a_job_resumes_from_s3(tmp_path, secured_broker, bucket, reports, zones, backfilled):
-    address, properties = secured_broker
+    broker, address, properties, by_oauth = secured_broker
     live = Live(tmp_path, address, zones, f"{bucket}/live", properties)
-    pq.write_table(reports[:20_000], tmp_path / "first.parquet")
+    pq.write_table(reports[:4_000], tmp_path / "first.parquet")
     wakeline("replay", tmp_path / "first.parquet", *live.arguments[1:5], "--kafka-properties", properties)
-    with live.start("--write-every-s", 3) as job:
+    for quarter, codec in enumerate(["zstd", "lz4", "snappy", "gzip"], 1):
+        compress_with(codec, broker, live.topic)
+        live.send(reports.slice(quarter * 4_000, 4_000))
+    with live.start("--write-every-s", 3, "--kafka-properties", by_oauth) as job:
         live.until_counted(job, 19_000)
         live.until_checkpoint(job)
         url = job.job_url()
@@ -61,16 +122,32 @@ def test_secrets_stay_secret_and_a_job_resumes_from_s3(tmp_path, secured_broker,
     shown += job.said + "".join(path.read_text() for path in logs.iterdir())
     assert "s3cret" not in shown + str(Folder(f"{bucket}/live/_state").get("job.json"))
 
-    with live.start("--write-every-s", 3) as job:
+    with Command(tmp_path, *live.arguments, "--write-every-s", 3, cwd=users_folder(tmp_path)) as job:
         job.until_it_says(f"Resuming from {bucket}/live/_state/checkpoints")
         live.send(reports[20_000:])
         live.finish(job, reports, backfilled)
-        assert job.stop() == 0
+        job.kill_workers()  # with no input left, nothing but the closed channel tells of it
+        job.until_it_says("Restarting from the last checkpoint, because: a Python worker died")
+        live.until_checkpoint(job)
+        assert job.stop_as_systemd_does() == 0
+        assert "savepoint-" in job.said.splitlines()[-1] and not job.processes()
     live.assert_equals(backfilled)
 
     properties.write_text(properties.read_text().replace(PASSWORD, "wrong-s3cret"))
     said = wakeline(*live.arguments, status=1).stderr
     assert "Authentication failed" in said and "s3cret" not in said
+
+
+@pytest.mark.parametrize(
+    ("options", "password"),
+    [
+        ('username="u" password="a b;\'c\\"d=e"', "a b;'c\"d=e"),
+        ("username = 'u' password = 'a+/\"b\\'c'", "a+/\"b'c"),
+        ("username=u password=plain-word", "plain-word"),
+    ],
+)
+def test_jaas_values_are_read_as_java_reads_them(options, password):
+    assert jaas_options(f"{LOGIN} {options};") == {"username": "u", "password": password}
 
 
 def test_a_staged_result_appears_on_s3_whole_or_not_at_all(bucket):

@@ -1,0 +1,112 @@
+"""The JVM that builds a job and, if Flink is embedded, runs it."""
+
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+from pyflink import java_gateway, pyflink_gateway_server
+from pyflink.find_flink_home import _find_flink_home
+
+from jobs.flink.channels import channels_jar
+from jobs.flink.libraries import S3_PLUGIN, connector_jars
+from jobs.java import cache_folder, jars, java_program
+from pipeline.errors import UserError
+
+_KEPT_LOGS = 20
+# Beam swallows a lack of memory in its channels, and the job would then wait for ever.
+_JVM_OPTIONS = (
+    "-Xmx1500m -XX:+ExitOnOutOfMemoryError -XX:+UseSerialGC "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
+# A backfill's JVM only moves large records, so it should start quickly. A stream's handles every message.
+_FOR_BATCHES, _FOR_MESSAGES = "-Xms256m -XX:TieredStopAtLevel=1", "-Xms900m -Xmn500m"
+WORKER_VARIABLES = {
+    # Else a user's own `pipeline.py` in the working folder would be imported.
+    "PYTHONSAFEPATH": "1",
+    # Flink's parallelism fills the cores; threads inside each worker would only fight for them.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Each batch needs megabytes for a moment. This halves the page faults of getting them anew every time.
+    "GLIBC_TUNABLES": (
+        "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x4000000"
+    ),
+}
+
+
+def start_jvm(job: str, scratch: Path, with_s3: bool) -> Path:
+    """Returns the folder of its logs."""
+    java_program()
+    logs = _new_log_folder(job)
+    for name in ("root", "py4j.java_gateway"):  # Py4J logs a traceback for every object of a JVM that has died
+        logging.getLogger(name).addFilter(lambda record: record.module != "java_gateway")
+    for name in ("FLINK_HOME", "FLINK_CONF_DIR", "FLINK_LIB_DIR", "FLINK_OPT_DIR"):  # they may be another Flink's
+        os.environ.pop(name, None)
+    _find_flink_home()  # the first call sets those, and the plugin folder
+    options = f"{_JVM_OPTIONS} {_FOR_MESSAGES if job == 'stream' else _FOR_BATCHES}"
+    os.environ |= WORKER_VARIABLES | {
+        # Without this, an embedded Flink runs all Python in threads of this process, under one lock.
+        "_python_worker_execution_mode": "process",
+        "FLINK_LOG_DIR": str(logs),
+        "FLINK_PLUGINS_DIR": str(scratch / "plugins"),
+        "LOG4J_PROPERTIES": str(Path(__file__).with_name("log4j.properties")),
+        "JDK_JAVA_OPTIONS": f'{options} "-Djava.io.tmpdir={scratch}" {os.environ.get("JDK_JAVA_OPTIONS", "")}',
+    }
+    (scratch / "plugins").mkdir()
+    if with_s3:
+        (scratch / "plugins" / "s3").mkdir()
+        (scratch / "plugins" / "s3" / "s3.jar").symlink_to(jars(S3_PLUGIN)[0])
+    # A terminal or systemd signals every process of a command at once, and a savepoint needs the JVM and its workers.
+    ignored = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP] if job == "stream" else [signal.SIGINT]
+    # Kafka's client registers its SASL classes for the whole JVM, so the job may not load a second copy of them.
+    first = [channels_jar(), *(connector_jars() if job == "stream" else [])]
+    pyflink_gateway_server.Popen = partial(_launch, first, logs / "jvm.out", ignored)
+    try:
+        jvm = java_gateway.get_gateway().jvm
+    except RuntimeError as error:
+        raise UserError(f"Flink did not start. It needs Java 17 or 21. {error}") from error
+    if with_s3:
+        _load_s3_plugin(jvm.org.apache.flink)
+    return logs
+
+
+def _launch(
+    first: list[Path], noise: Path, ignored: list[signal.Signals], command: list[str], **options: Any
+) -> subprocess.Popen[bytes]:
+    """In place of PyFlink's `Popen`. Its class path ends in an empty entry, which means the working folder."""
+
+    def ignore_signals() -> None:
+        for number in ignored:
+            signal.signal(number, signal.SIG_IGN)
+
+    place = command.index("-cp") + 1
+    command[place] = os.pathsep.join([*map(str, first), *filter(None, command[place].split(os.pathsep))])
+    with noise.open("wb") as output:
+        options.update(stdout=output, preexec_fn=ignore_signals)
+        return subprocess.Popen(command, **options)
+
+
+def _load_s3_plugin(flink: Any) -> None:
+    """A cluster's start-up does this; an embedded Flink's does not."""
+    config = flink.configuration.Configuration()
+    if endpoint := os.environ.get("AWS_ENDPOINT_URL"):
+        config.setString("s3.endpoint", endpoint)
+        config.setString("s3.path.style.access", "true")
+    flink.core.fs.FileSystem.initialize(config, flink.core.plugin.PluginUtils.createPluginManagerFromRootFolder(config))
+
+
+def _new_log_folder(job: str) -> Path:
+    root = cache_folder() / "logs"
+    root.mkdir(parents=True, exist_ok=True)
+    for old in sorted(root.iterdir())[:-_KEPT_LOGS]:
+        if not psutil.pid_exists(int(pid) if (pid := old.name.rpartition("-")[2]).isdigit() else 0):
+            shutil.rmtree(old, ignore_errors=True)
+    folder = root / f"{time.strftime('%Y%m%d-%H%M%S')}-{job}-{os.getpid()}"
+    folder.mkdir(exist_ok=True)
+    return folder
