@@ -20,6 +20,7 @@ COMMANDS = {
     "convert": ("convert", "Write any input as a reports table."),
     "compress": ("compress", "Compress tracks, without Flink."),
     "report": ("report", "Write a map and timelines as one HTML file."),
+    "notify": ("notify", "Send alerts by mail, chat or webhook."),
     "train activity": ("train.activity", "Train the activity model."),
     "train gear": ("train.gear", "Train the fishing gear model."),
     "train vessel-type": ("train.vessel_type", "Train the vessel type model."),

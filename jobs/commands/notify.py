@@ -1,0 +1,101 @@
+"""`wakeline notify`: a result folder's alerts to mail, chat or a webhook."""
+
+import hashlib
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+import pyarrow.compute as pc
+import typer
+
+from jobs.notify.choosing import Choice, watch_list, zones_named
+from jobs.notify.following import NewAlerts
+from jobs.notify.receiver import Receiver
+from jobs.processes import interrupt_on_termination
+from pipeline.errors import UserError
+from pipeline.output.folder import STATE, SUMMARY, Folder
+from pipeline.output.lease import lease
+
+_TRIES_ONCE = 4
+_LOOK_EVERY_S = 1.0
+
+
+def command(
+    results: Annotated[str, typer.Argument(metavar="DIR", help="A result folder, local or s3://.")],
+    to: Annotated[
+        list[str],
+        typer.Option(metavar="URL", envvar="WAKELINE_NOTIFY_TO", help="An Apprise URL. Repeat it for more receivers."),
+    ],
+    once: Annotated[bool, typer.Option("--once", help="Send what is new and end, instead of following.")] = False,
+    severity: Annotated[str, typer.Option(metavar="low|high", help="The least severity to send.")] = "low",
+    types: Annotated[list[str] | None, typer.Option("--type", metavar="TYPE", help="Only these alerts.")] = None,
+    zone: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only in these of the job's zones.")] = None,
+    vessel: Annotated[list[int] | None, typer.Option(metavar="MMSI", help="Only these vessels.")] = None,
+    watch: Annotated[Path | None, typer.Option(metavar="FILE", help="Only the vessels in this list of MMSIs.")] = None,
+    console: Annotated[str, typer.Option(metavar="URL", help="Where links lead.")] = "http://127.0.0.1:8642/",
+    most: Annotated[int, typer.Option(min=1, help="More alerts than this in ten minutes go as a digest.")] = 10,
+) -> None:
+    """Send alerts by mail, chat or webhook, each once. What was sent is kept in DIR, so a restart loses none."""
+    (folder := Folder(results)).refuse_if_file()
+    if not {SUMMARY, STATE} & set(folder.names()):
+        raise UserError(f"{folder.location} is not a result folder: it has no {SUMMARY}.")
+    kinds = tuple(name.strip().lower() for given in types or () for name in given.split(","))
+    vessels = (*(vessel or ()), *(watch_list(watch) if watch else ()))
+    choice = Choice(severity.lower(), kinds, zones_named(zone or [], folder), vessels)
+    receivers = [Receiver(url, number, folder, console, most, _say) for number, url in enumerate(dict.fromkeys(to), 1)]
+    interrupt_on_termination()
+    with ExitStack() as leases, suppress(KeyboardInterrupt):
+        for receiver in receivers:
+            own = receiver.folder / hashlib.sha256(str(choice).encode()).hexdigest()[:12]
+            leases.enter_context(lease(own, "wakeline notify"))
+        (_send_once if once else _follow)(NewAlerts(folder), choice, receivers)
+    for receiver in receivers:
+        print(f"{receiver.count:,} new alert{'s' * (receiver.count != 1)} sent to {receiver.name}.")
+    if once and (failed := [receiver for receiver in receivers if receiver.waiting]):
+        raise UserError(f"{len(failed[0].waiting):,} did not reach {failed[0].name}. The same command sends them.")
+
+
+def _offer(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
+    """Only rows that are wanted, or that close one that was, are made Python objects: most alerts are neither."""
+    rows = alerts.read()
+    wanted = choice.wants(rows)
+    events = {*rows["event_id"].filter(wanted).to_pylist(), *(event for each in receivers for event in each.waiting)}
+    if events:
+        rows = rows.filter(pc.field("event_id").isin(list(events)))
+        for receiver in receivers:
+            receiver.offer(rows.to_pylist(), choice.wants(rows))
+
+
+def _send_once(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
+    for attempt in range(_TRIES_ONCE):
+        try:
+            _offer(alerts, choice, receivers)
+            break
+        except FileNotFoundError:  # a merge or an append has replaced it
+            if attempt == _TRIES_ONCE - 1:
+                raise
+    while busy := [receiver for receiver in receivers if receiver.waiting and receiver.failures < _TRIES_ONCE]:
+        for receiver in busy:
+            receiver.send()
+        time.sleep(0.1)
+
+
+def _follow(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
+    _say("Following the folder. Ctrl-C stops it.")
+    while True:
+        try:
+            _offer(alerts, choice, receivers)
+            for receiver in receivers:
+                receiver.send()
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            _say(f"Cannot use the folder just now: {error}")
+            time.sleep(10)
+        time.sleep(_LOOK_EVERY_S)
+
+
+def _say(line: str) -> None:
+    print(f"{time.strftime('%H:%M:%S')} {line}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Brings alerts to a person: which ones, in what words, and each once."""
