@@ -1,4 +1,4 @@
-"""Reports through the jobs' own tracker and profiles: examples for training, and `vessels` rows for evaluation."""
+"""Reports through the jobs' own tracker and profiles, as examples for training."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from models.activity.classifier import ActivityModel
-from models.profiler import Profiler
 from pipeline.engine.runner import windows_of
 from pipeline.profiles.evidence import unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import VESSELS, Verdicts
+from pipeline.profiles.table import Verdicts
 from pipeline.profiles.vessel_types import VESSEL_TYPES
 from pipeline.state.arrays import concatenated
 from pipeline.tracks.batches import Windows
@@ -62,7 +60,7 @@ def examples_of(reports: pa.Table, wanted: str, trace_steps: int = 0) -> Iterato
 
     for windows in windows_of(reports, TrackSettings()):
         profiles = Profiles(Verdicts(("",), [1] * len(VESSEL_TYPES), ""), EVERY_TRACK, (), trace_steps)
-        rows, _ = profiles.feed(windows, unlabelled(windows), record)
+        rows = profiles.feed(windows, unlabelled(windows), record)[0]
         if rows is None:
             continue
         records = shown.pop()
@@ -73,30 +71,3 @@ def examples_of(reports: pa.Table, wanted: str, trace_steps: int = 0) -> Iterato
         kept = records[wanted] & (is_last if trace_steps else ~repeated)
         if kept.any():
             yield Examples(rows["mmsi"].to_numpy(), records, is_last).select(kept)
-
-
-def vessel_rows(
-    reports: pa.Table,
-    profiler: Profiler,
-    variants: Sequence[ProfileSettings] = (ProfileSettings(),),
-    activity: ActivityModel | None = None,
-    declare: int | None = None,
-) -> list[pd.DataFrame]:
-    """For each variant, every row that a backfill would write to `vessels`, in time order.
-
-    Without `activity` no track is seen fishing. With `declare`, every vessel gives that AIS ship type.
-    """
-    if declare is not None:
-        reports = reports.drop_columns("ship_type").append_column("ship_type", [np.full(len(reports), declare, "i2")])
-    parts = [[VESSELS.schema.empty_table()] for _ in variants]
-    for windows in windows_of(reports, TrackSettings(window_h=activity.window_h) if activity else TrackSettings()):
-        labels = activity.predict(windows) if activity else unlabelled(windows)
-        for settings, found in zip(variants, parts, strict=True):
-            if (rows := profiler.new_profiles(settings).feed(windows, labels, profiler.score)[0]) is not None:
-                found.append(rows)
-    return [pa.concat_tables(found).sort_by("timestamp").to_pandas() for found in parts]
-
-
-def latest(rows: pd.DataFrame, mmsis: pd.Index) -> pd.DataFrame:
-    """Each of these vessels' latest row; all null for one that has none."""
-    return rows.drop_duplicates("mmsi", keep="last").set_index("mmsi").reindex(mmsis)

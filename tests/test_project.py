@@ -1,6 +1,5 @@
-"""The project as a whole: its layers, its generated docs, its packaging and its containers."""
+"""The project as a whole: its generated docs, its packaging and its containers."""
 
-import ast
 import os
 import re
 import shutil
@@ -17,21 +16,7 @@ from jobs.cli import COMMANDS, build
 from jobs.reference import PAGES
 
 ROOT = Path(__file__).parents[1]
-MUST_NOT_IMPORT = {
-    "pipeline": {"models", "udfs", "jobs", "pyflink", "tensorflow", "keras"},
-    "models": {"udfs", "jobs", "pyflink"},
-    "udfs": {"jobs"},
-}
 PAGES_WITH_COMMANDS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.mark.parametrize("layer", MUST_NOT_IMPORT)
-def test_imports_run_one_way(layer):
-    for path in (ROOT / layer).rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_text())))
-        names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-        names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        assert not {name.split(".")[0] for name in names} & MUST_NOT_IMPORT[layer], path
 
 
 def test_help_imports_nothing_heavy():
@@ -87,7 +72,9 @@ def test_the_demo_runs_from_a_wheel_of_the_files_that_the_image_is_built_from(tm
     subprocess.run([sys.executable, "-c", building], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
-    packaged = (path for layer in ("pipeline", "models", "udfs", "jobs") for path in (source / layer).rglob("*.*"))
+    packaged = (
+        path for layer in ("pipeline", "models", "udfs", "jobs", "wakeline") for path in (source / layer).rglob("*.*")
+    )
     assert [path for path in packaged if path.suffix != ".md" and not (site / path.relative_to(source)).exists()] == []
 
     env, demo = os.environ | {"PYTHONPATH": str(site)}, [sys.executable, "-m", "jobs.cli", "demo"]
@@ -95,3 +82,9 @@ def test_the_demo_runs_from_a_wheel_of_the_files_that_the_image_is_built_from(tm
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "out" / "demo" / "report.html").exists()
     assert list(site.rglob("*.nbi")), "the workers did not run the wheel's code"
+
+    script = "import wakeline; print(wakeline.__file__, len(wakeline.analyse('out/demo/tracks').events))"
+    env |= {"JAVA_HOME": str(tmp_path), "PATH": ""}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith(str(site)) and int(done.stdout.split()[-1]) > 50

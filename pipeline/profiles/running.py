@@ -140,7 +140,7 @@ def _advance(
             return index, found
         head = heads[index]
         profile, trace = profiles[head.slot], traces[head.slot]
-        if head.first:
+        if head.first or profile.next_moving == 0:  # or the stored state had no profiles
             profiles[head.slot] = _BLANK[0]
             profile.window_t, profile.row_t = head.born, head.born - 1
             profile.next_moving, profile.next_fishing_min = TYPE_AFTER_MOVING, gear_after_min

@@ -11,9 +11,10 @@ from safetensors.numpy import load_file
 from typer.testing import CliRunner
 
 from jobs.cli import build
+from models.evaluation.rows import vessel_rows
 from models.families.folder import WEIGHTS, write_folder
 from models.gear.classifier import SHIPPED
-from models.profiled import EVERY_TRACK, vessel_rows
+from models.profiled import EVERY_TRACK
 from models.profiler import Profiler
 from pipeline.errors import UserError
 from tests.profiles.voyages import evidence_of, sail, wander

@@ -30,7 +30,7 @@ def command(
     Writes scores.json and a plot of confusion.
     """
     shared.check_vessels(vessels)
-    from models.gear.evaluation import evaluate
+    from models.evaluation.gear import evaluate
 
     with new_folder(out) as folder:
         profiler = Profiler(gear=model)

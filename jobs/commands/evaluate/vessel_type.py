@@ -28,7 +28,7 @@ def command(
     self-organising map of all such vessels.
     """
     shared.check_vessels(vessels)
-    from models.vessel_type.evaluation import draw_map, evaluate, judged
+    from models.evaluation.vessel_type import draw_map, evaluate, judged
 
     with new_folder(out) as folder:
         profiler = Profiler(vessel_type=model)

@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from models.activity.classifier import ActivityModel
-from models.confusion import draw_confusion, vessel_scores
+from models.evaluation.confusion import draw_confusion, vessel_scores
+from models.evaluation.rows import latest, vessel_rows
 from models.fleet import Fleet
-from models.profiled import EVERY_TRACK, latest, vessel_rows
+from models.profiled import EVERY_TRACK
 from models.profiler import Profiler
 from pipeline.profiles.settings import ProfileSettings
 

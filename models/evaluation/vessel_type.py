@@ -12,9 +12,10 @@ from matplotlib.patches import Patch
 from minisom import MiniSom
 
 from models.activity.classifier import ActivityModel
-from models.confusion import draw_confusion, vessel_scores
+from models.evaluation.confusion import draw_confusion, vessel_scores
+from models.evaluation.rows import latest, vessel_rows
 from models.fleet import Fleet
-from models.profiled import examples_of, latest, vessel_rows
+from models.profiled import examples_of
 from models.profiler import Profiler
 from models.vessel_type.scores import (
     ENOUGH_MOVING,
