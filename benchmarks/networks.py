@@ -1,24 +1,29 @@
-"""What an image costs with each activity network, drawing included: `python -m benchmarks.networks [NETWORK...]`.
+"""What an image costs with each activity network: `python -m benchmarks.networks [INPUT] [NETWORK...]`.
 
-It runs where the jobs would: on a GPU if Keras has one. The paper's networks get random weights, which cost the same.
+Drawing and transfer are included. With a GPU, each network runs on both devices, and their labels are compared. The
+paper's networks get random weights, which cost the same. Without INPUT the windows are simulated.
 """
 
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
 
 from models.activity.backbones import paper_network
 from models.activity.classifier import ActivityModel, has_enough
-from models.activity.description import DEFAULT, NETWORKS
-from models.activity.runtime import claim_gpu
+from models.activity.description import DEFAULT, NETWORKS, SHIPPED, Description, describe
+from models.activity.network import save_network
+from models.devices import CPU, GPU, claim_gpu
 from pipeline.engine.runner import windows_of
-from pipeline.images.paper import paper_images
-from pipeline.images.track import track_images
+from pipeline.formats import ReadSettings, load_reports
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 
-_AT_LEAST_S = 2
+_AT_LEAST_S = 1.5
 
 
 def _say(title: str, work: Callable[[Windows], object], windows: Windows) -> None:
@@ -30,23 +35,33 @@ def _say(title: str, work: Callable[[Windows], object], windows: Windows) -> Non
     print(f"{title}, {len(windows)} at a time: {1000 * (time.perf_counter() - start_s) / images:.4f} ms an image")
 
 
-def _paper(name: str) -> Callable[[Windows], object]:
-    network = paper_network(name)
-    return lambda windows: network.predict_on_batch(paper_images(windows))
+def _compare(name: str, folder: Path, devices: list[str], batches: list[Windows]) -> None:
+    many, answers = (2048 if name == DEFAULT else 16), []
+    for device in devices:
+        model = ActivityModel(folder, device)
+        for size in (2, many):
+            _say(f"{name}, {model.runtime.name}", model.predict, batches[0].select(slice(size)))
+        compared = batches if name == DEFAULT else [batches[0].select(slice(many))]
+        answers.append(np.concatenate([model.predict(batch).probabilities for batch in compared]))
+        alone = [model.predict(compared[0].select(slice(at, at + 1))).probabilities[0] for at in range(16)]
+        print(f"  the same bits alone as in a batch: {np.array_equal(alone, answers[-1][:16])}")
+    if name == DEFAULT:
+        _say("drawing alone", model.description.inputs, batches[0].select(slice(64)))
+    if len(answers) > 1:
+        same, apart = answers[0].argmax(axis=1) == answers[1].argmax(axis=1), np.abs(answers[0] - answers[1]).max()
+        print(f"  {same.sum():,} of {len(same):,} labels agree; probabilities differ by {apart:.1e} at most")
 
 
-def main(names: list[str]) -> None:
-    device = "GPU" if claim_gpu() else "CPU"
-    windows = next(windows_of(fleet(150, 12), TrackSettings()))
-    windows = windows.select(has_enough(windows))
-    for name in names or NETWORKS:
-        if name != DEFAULT:
-            _say(f"{name}, Keras on the {device}", _paper(name), windows.select(slice(16)))
-            continue
-        model = ActivityModel()
-        _say("drawing alone", lambda part: track_images(part, TrackSettings().window_h), windows.select(slice(2048)))
-        for size in (4, 2048):
-            _say(f"{name}, {model.runtime.name}", model.predict, windows.select(slice(size)))
+def main(arguments: list[str]) -> None:
+    devices, inputs = [CPU, GPU] if claim_gpu() else [CPU], [each for each in arguments if each not in NETWORKS]
+    reports = load_reports(inputs, ReadSettings()) if inputs else fleet(150, 12)
+    batches = [windows.select(has_enough(windows)) for windows in windows_of(reports, TrackSettings())]
+    for name in [each for each in arguments if each in NETWORKS] or NETWORKS:
+        with TemporaryDirectory() as scratch:
+            if name != DEFAULT:
+                classes = describe().classes
+                save_network(paper_network(name, len(classes)), Description(classes, 4.0, name), Path(scratch))
+            _compare(name, SHIPPED if name == DEFAULT else Path(scratch), devices, batches)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jobs.device import device_for
 from models.activity.description import describe
+from models.activity.runtime import runtime_name
+from models.devices import AUTO, DEVICES
 from models.profiler import Profiler
 from models.serving import ModelFolders
 from pipeline.engine.outputs import result_tables
@@ -36,6 +39,11 @@ class JobSettings(Settings):
     model: Path | None = setting(None, "A folder from `train activity`, in place of the shipped model.")
     vessel_type_model: Path | None = setting(None, "A folder from `train vessel-type`.")
     gear_model: Path | None = setting(None, "A folder from `train gear`.")
+    device: str = setting(
+        AUTO,
+        "Where the activity network runs. auto takes a GPU only for the paper's networks, which gain from one.",
+        choices=DEVICES,
+    )
     cluster: str | None = setting(None, "HOST:PORT of a running Flink cluster's web UI. Without it, Flink is embedded.")
     parallelism: int | None = setting(
         None, "Workers. A backfill takes one a core, up to 8, or a cluster's free slots; a stream takes 1.", low=1
@@ -75,11 +83,16 @@ class Analysis:
         if job.places is not None:
             recipe = replace(recipe, places=(places := load_places(job.places)))
             say(f"{job.places.name}: {places.describe()}")
+        self.device = device_for(activity, job.device, job.cluster)
+        runtime = runtime_name(activity, self.device)
+        say(f"Labels come from {activity.name}, run by {runtime} on the {self.device.upper()}.")
         self.recipe, self.tables = recipe, result_tables(activity.classes)
         self.gear_state = [*profiler.gear.classes, profiler.gear.trace_steps]
         """What a running profile's form depends on."""
         self.about: dict[str, Any] = {
             "model": activity.name,
+            "device": self.device,
+            "runtime": runtime,
             "classes": list(activity.classes),
             "profile_models": profiler.name,
             "settings": recipe.settings(),
@@ -122,4 +135,4 @@ class Analysis:
         for name, folder in sent.items():
             archive = shutil.make_archive(str(session.scratch / name), "zip", folder)
             session.env.add_python_archive(archive, f"{name}_model")
-        return ModelFolders(**{name: Path(f"{name}_model") for name in sent})
+        return ModelFolders(**{name: Path(f"{name}_model") for name in sent}, device=self.device)

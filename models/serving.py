@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from models.activity.classifier import ActivityModel
+from models.devices import AUTO
 from models.profiler import Profiler
 from pipeline.events.activity.settings import EventSettings
 from pipeline.profiles.running import Profiles
@@ -21,11 +22,14 @@ class ModelFolders:
     activity: Path | None = None
     vessel_type: Path | None = None
     gear: Path | None = None
+    device: str = AUTO
+    """Where the activity network runs."""
 
 
 class ServedModels:
     def __init__(self, folders: ModelFolders) -> None:
-        self._activity, self._profiler = ActivityModel(folders.activity), Profiler(folders.vessel_type, folders.gear)
+        self._activity = ActivityModel(folders.activity, folders.device)
+        self._profiler = Profiler(folders.vessel_type, folders.gear)
         self.name, self.classes, self.score_width = self._activity.name, self._activity.classes, self._profiler.width
         self.last_batch_windows, self.last_batch_s = 0, 0.0
 

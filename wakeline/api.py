@@ -78,8 +78,8 @@ def _understood(settings: dict[str, Any]) -> tuple[Analysis, ReadSettings]:
         raise TypeError(
             f"There is no setting {', '.join(sorted(unknown))}. They are the options of `wakeline backfill`."
         )
-    paths: dict[str, Any] = {name: settings[name] and Path(settings[name]) for name in of_job & settings.keys()}
-    job = JobSettings(**paths)
+    given = {name: settings[name] for name in of_job & settings.keys()}
+    job = JobSettings(**{name: Path(value) if value and name != "device" else value for name, value in given.items()})
     reading = ReadSettings(**{name: settings[name] for name in of_reading & settings.keys()})
     return Analysis(job, Recipe().with_settings(settings), settings.keys(), say=lambda _: None), reading
 
@@ -101,7 +101,7 @@ def _run(
     run(
         splits,
         analysis.recipe,
-        ServedModels(ModelFolders(job.model, job.vessel_type_model, job.gear_model)),
+        ServedModels(ModelFolders(job.model, job.vessel_type_model, job.gear_model, analysis.device)),
         put,
         watch,
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from models.activity.description import SHIP_TYPES, SHIPPED, describe
 from models.activity.runtime import load_runtime
+from models.devices import AUTO
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
 from pipeline.units import MINUTE_MS
@@ -27,12 +28,12 @@ def has_enough(windows: Windows) -> np.ndarray:
 class ActivityModel:
     """The shipped model, or the one in `folder`. One thread at a time may use it."""
 
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None, device: str = AUTO) -> None:
         self.description = describe(folder)
         self.name = self.description.name
         self.classes = self.description.classes
         self.window_h = self.description.window_h
-        self.runtime = load_runtime(Path(folder or SHIPPED), self.description)
+        self.runtime = load_runtime(Path(folder or SHIPPED), self.description, device)
         self._odds = self.description.odds_by_ship_type()
 
     def predict(self, windows: Windows, prior: bool = True) -> Labels:

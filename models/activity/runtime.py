@@ -3,14 +3,13 @@
 Both always run batches of one size, padded with blank images, so that a window's result cannot depend on its batch.
 """
 
-import ctypes
-import os
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from models.activity.description import DEFAULT, LITE_BATCH, LITE_NETWORK, Description
+from models.devices import AUTO, CPU, GPU, NO_GPU, claim_gpu
 from models.native_log import native_log_hidden
 from pipeline.errors import UserError
 
@@ -50,46 +49,41 @@ class LiteRuntime:
 class KerasRuntime:
     def __init__(self, folder: Path, description: Description, gpu: bool) -> None:
         with native_log_hidden():
+            import keras
+
             from models.activity.network import load_network
 
         self.name = f"Keras on the {'GPU' if gpu else 'CPU'}"
-        self.chunk = (512 if gpu else 64) if description.network == DEFAULT else (16 if gpu else 1)
-        self._network = load_network(folder, description)
+        # On a GPU a call of this size takes little longer than one of a single window.
+        self.chunk = 64 if description.network == DEFAULT else (4 if gpu else 1)
+        self._on_device = partial(keras.device, "gpu:0" if gpu else "cpu:0")
+        with self._on_device():
+            self._network = load_network(folder, description)
 
     def __call__(self, inputs: tuple[np.ndarray, ...]) -> np.ndarray:
         batch = [_padded(images, self.chunk) for images in inputs]
-        return np.asarray(self._network.predict_on_batch(batch if len(batch) > 1 else batch[0]))[: len(inputs[0])]
+        with self._on_device():
+            probabilities = self._network.predict_on_batch(batch if len(batch) > 1 else batch[0])
+        return np.asarray(probabilities)[: len(inputs[0])]
 
 
-def load_runtime(folder: Path, description: Description) -> LiteRuntime | KerasRuntime:
-    gpu = claim_gpu()
-    if gpu or LITE_NETWORK not in description.files:
-        return KerasRuntime(folder, description, gpu)
+def runtime_name(description: Description, device: str) -> str:
+    return "LiteRT" if device == CPU and LITE_NETWORK in description.files else "Keras"
+
+
+def gains_from_gpu(description: Description) -> bool:
+    """The default network does not: drawing its image takes as long as running it on the CPU."""
+    return description.network != DEFAULT
+
+
+def load_runtime(folder: Path, description: Description, device: str) -> LiteRuntime | KerasRuntime:
+    if device == AUTO:
+        device = GPU if gains_from_gpu(description) and claim_gpu() else CPU
+    elif device == GPU and not claim_gpu():
+        raise UserError(NO_GPU)
+    if runtime_name(description, device) == "Keras":
+        return KerasRuntime(folder, description, device == GPU)
     return LiteRuntime(folder / LITE_NETWORK, len(description.classes))
-
-
-def claim_gpu() -> bool:
-    """Whether Keras has a GPU. If so it takes memory only as it needs it, because workers share one."""
-    if not _has_cuda_driver() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return False
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if os.environ.get("KERAS_BACKEND") == "jax" and find_spec("jax"):
-        import jax
-
-        return bool(jax.default_backend() == "gpu")
-    import tensorflow as tf
-
-    return bool(tf.config.list_physical_devices("GPU"))
-
-
-def _has_cuda_driver() -> bool:
-    """TensorFlow needs this library to see a GPU, and takes seconds and much memory to say that it sees none."""
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return False
-    return True
 
 
 def _padded(images: np.ndarray, multiple: int) -> np.ndarray:

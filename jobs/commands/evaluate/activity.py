@@ -17,8 +17,8 @@ from models.activity.classifier import ActivityModel
 from models.activity.description import NETWORKS, Description
 from models.activity.examples import PAPER_WINDOWS_A_CLASS, TEST, VALIDATION, part_of
 from models.activity.labels import LabelledReports, LabelSettings
-from models.activity.runtime import claim_gpu
 from models.activity.settings import FittingSettings, TrainingSettings
+from models.devices import claim_gpu
 from models.folder import new_folder
 from models.native_log import native_log_hidden
 from pipeline.errors import UserError

@@ -13,8 +13,8 @@ from models.activity.description import DEFAULT, SHIPPED, Description, check_cla
 from models.activity.examples import PAPER_WINDOWS_A_CLASS, TEST, TRAIN, VALIDATION, Examples, part_of, sample
 from models.activity.labels import LabelledReports, LabelSettings
 from models.activity.rules import PRIOR
-from models.activity.runtime import claim_gpu
 from models.activity.settings import TrainingSettings
+from models.devices import claim_gpu
 from models.folder import new_folder
 from models.native_log import native_log_hidden
 from pipeline.errors import UserError
