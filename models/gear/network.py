@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from pipeline.profiles.slices import STATISTICS
+from pipeline.profiles.slices import MEAN_POSITION, STATISTICS
 from pipeline.state.arrays import Arrays
 
 WIDTH, FILTERS = 128, 64
@@ -18,6 +18,7 @@ CONVOLUTIONS, DILATION = 4, 3
 LEARNING_RATE, BATCH = 0.001, 64
 DROPOUT = 0.1
 """The paper does not give it."""
+WAVE_LENGTHS_DEG = 0.2, 8.0
 
 
 class IndRNN(layers.Layer):
@@ -53,9 +54,11 @@ def _convolved(sequence: Any, convolutions: int) -> Any:
     return layers.BatchNormalization(momentum=0.9)(layers.LeakyReLU(0.01)(layers.GlobalAveragePooling1D()(sequence)))
 
 
-def build(family: str, slices: int, classes: int, convolutions: int = CONVOLUTIONS) -> keras.Model:
+def build(
+    family: str, slices: int, classes: int, convolutions: int = CONVOLUTIONS, width: int = STATISTICS
+) -> keras.Model:
     """`family` names its branches: `cnn-indrnn`, `cnn`, `indrnn` or `lstm`."""
-    inputs = keras.Input((slices, STATISTICS))
+    inputs = keras.Input((slices, width))
     embedded = layers.SpatialDropout1D(DROPOUT)(layers.LeakyReLU(0.01)(layers.Dense(WIDTH)(inputs)))
     branches: dict[str, Callable[[], Any]] = {
         "cnn": lambda: _convolved(embedded, convolutions),
@@ -69,19 +72,38 @@ def build(family: str, slices: int, classes: int, convolutions: int = CONVOLUTIO
     )
 
 
-def fit(family: str, slices: np.ndarray, labels: np.ndarray, epochs: int, seed: int) -> Arrays:
-    """The learning rate falls to zero over the last third, so that a short run does not end on a chance swing."""
+def fit(family: str, views: np.ndarray, labels: np.ndarray, epochs: int, seed: int, waves: int = 0) -> Arrays:
+    """`views` is (view, track, slice, statistic), whole tracks first. A pass shows each track in one of its views.
+
+    The learning rate falls to zero over the last third, so that a short run does not end on a chance swing.
+    """
     keras.utils.set_random_seed(seed)
-    mean, scale = slices.mean(axis=(0, 1), dtype="f8"), slices.std(axis=(0, 1), dtype="f8") + 1e-6
-    network = build(family, slices.shape[1], int(labels.max()) + 1)
-    network.compile(keras.optimizers.Adam(LEARNING_RATE), "sparse_categorical_crossentropy")
-    decay = keras.callbacks.LearningRateScheduler(lambda epoch: LEARNING_RATE * min(1, 3 * (1 - epoch / epochs)))
-    network.fit(((slices - mean) / scale).astype("f4"), labels, BATCH, epochs, verbose=2, callbacks=[decay])
-    return {"mean": mean, "scale": scale} | {f"weight{i}": weight for i, weight in enumerate(network.get_weights())}
+    random, tracks = np.random.default_rng(seed), np.arange(len(labels))
+    arrays = {"mean": views[0].mean(axis=(0, 1), dtype="f8"), "scale": views[0].std(axis=(0, 1), dtype="f8") + 1e-6}
+    if waves:
+        angles, lengths = random.uniform(0, np.pi, waves), np.geomspace(*WAVE_LENGTHS_DEG, waves)
+        arrays["waves"] = 2 * np.pi / lengths * np.array([np.cos(angles), np.sin(angles)])
+    inputs = np.array([_inputs(view, arrays) for view in views])
+    network = build(family, inputs.shape[2], int(labels.max()) + 1, width=inputs.shape[3])
+    network.compile(optimizer := keras.optimizers.Adam(LEARNING_RATE), "sparse_categorical_crossentropy")
+    for epoch in range(epochs):
+        optimizer.learning_rate = LEARNING_RATE * min(1, 3 * (1 - epoch / epochs))
+        shown = inputs[random.integers(len(views), size=len(labels)), tracks]
+        network.fit(shown, labels, BATCH, epoch + 1, verbose=2, initial_epoch=epoch)
+    return arrays | {f"weight{i}": weight for i, weight in enumerate(network.get_weights())}
 
 
 def predictor(family: str, slices: int, classes: int, arrays: Arrays) -> Callable[[np.ndarray], np.ndarray]:
     """From one trace's slices to its probabilities. One at a time, because rounding differs with a batch's size."""
-    network = build(family, slices, classes)
+    network = build(family, slices, classes, width=_inputs(np.zeros(STATISTICS), arrays).shape[-1])
     network.set_weights([arrays[f"weight{i}"] for i in range(len(network.weights))])
-    return lambda one: network.predict_on_batch(((one[None] - arrays["mean"]) / arrays["scale"]).astype("f4"))[0]
+    return lambda one: network.predict_on_batch(_inputs(one[None], arrays))[0]
+
+
+def _inputs(slices: np.ndarray, arrays: Arrays) -> np.ndarray:
+    """Standardised over a whole coast, two harbours look alike. Waves over the map tell them apart."""
+    parts = [(slices - arrays["mean"]) / arrays["scale"]]
+    if "waves" in arrays:
+        phases = (slices[..., MEAN_POSITION] @ arrays["waves"] % (2 * np.pi)).astype("f4")
+        parts += [np.sin(phases), np.cos(phases)]
+    return np.concatenate(parts, axis=-1, dtype="f4")

@@ -8,6 +8,7 @@ from pipeline.units import DEGREE_M, KNOT_M_PER_S
 
 MINUTE, LAT, LON, SPEED, COURSE = range(5)
 STATISTICS = 20
+MEAN_POSITION = slice(8, 10)
 SPACING_MIN = 10.0
 LONGEST_FILL_MIN = 180.0
 """Nothing is invented across a longer gap."""
