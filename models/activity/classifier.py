@@ -39,10 +39,8 @@ class ActivityModel:
     def predict(self, windows: Windows, prior: bool = True) -> Labels:
         """From motion alone; with `prior`, the declared ship type then shifts the odds."""
         probabilities = np.full((len(windows), len(self.classes)), np.nan, np.float32)
-        chosen = np.flatnonzero(has_enough(windows))
-        for first in range(0, len(chosen), self.runtime.chunk):
-            part = chosen[first : first + self.runtime.chunk]
-            probabilities[part] = self.runtime(self.description.inputs(windows.select(part)))
+        chosen = has_enough(windows)
+        probabilities[chosen] = self.runtime(windows.select(chosen))
         labels = Labels(self.classes, probabilities)
         return self.with_prior(labels, windows) if prior else labels
 

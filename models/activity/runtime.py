@@ -1,6 +1,6 @@
 """Runs a trained network: through Keras on a GPU, else through LiteRT, which needs no TensorFlow in the worker.
 
-Both always run batches of one size, padded with blank images, so that a window's result cannot depend on its batch.
+Both always run batches of one size, however few windows fill them, so a window's result cannot depend on its batch.
 """
 
 from functools import partial
@@ -12,14 +12,15 @@ from models.activity.description import DEFAULT, LITE_BATCH, LITE_NETWORK, Descr
 from models.devices import AUTO, CPU, GPU, NO_GPU, claim_gpu
 from models.native_log import native_log_hidden
 from pipeline.errors import UserError
+from pipeline.images.track import MAP_SHAPE, STRIP_SHAPE, draw_into
+from pipeline.tracks.batches import Windows
+from pipeline.units import HOUR_MS
 
 
 class LiteRuntime:
     name = "LiteRT on the CPU"
-    chunk = 64
-    """Windows to draw at a time. This many images stay in the processor's cache."""
 
-    def __init__(self, path: Path, classes: int) -> None:
+    def __init__(self, path: Path, description: Description) -> None:
         from ai_edge_litert.interpreter import Interpreter
 
         try:
@@ -31,19 +32,23 @@ class LiteRuntime:
         inputs = sorted(self._interpreter.get_input_details(), key=lambda tensor: -len(tensor["shape"]))
         self._inputs = [self._interpreter.tensor(tensor["index"]) for tensor in inputs]
         self._output = self._interpreter.tensor(self._interpreter.get_output_details()[0]["index"])
-        if self._output().shape != (LITE_BATCH, classes):
+        self._window_ms = float(description.window_h * HOUR_MS)
+        if [tensor().shape for tensor in self._inputs] != [(LITE_BATCH, *MAP_SHAPE), (LITE_BATCH, *STRIP_SHAPE)]:
+            raise UserError(f"{path} does not take the images that Wakeline draws.")
+        if self._output().shape != (LITE_BATCH, classes := len(description.classes)):
             raise UserError(f"{path} does not have the {classes} classes that its folder lists.")
 
-    def __call__(self, inputs: tuple[np.ndarray, ...]) -> np.ndarray:
-        maps, strips = (_padded(images, LITE_BATCH) for images in inputs)
-        (map_input, strip_input), invoke = self._inputs, self._interpreter.invoke
-        probabilities = np.empty((len(maps), self._output().shape[1]), np.float32)
-        for first in range(0, len(maps), LITE_BATCH):
+    def __call__(self, windows: Windows) -> np.ndarray:
+        """Images are drawn straight into the network's input, where they stay in the processor's cache."""
+        (maps, strips), invoke, output = self._inputs, self._interpreter.invoke, self._output
+        points, starts, stops = windows.points, windows.heads["start"].copy(), windows.heads["stop"].copy()
+        probabilities = np.empty((len(windows) + LITE_BATCH, output().shape[1]), np.float32)
+        for first in range(0, len(windows), LITE_BATCH):
             part = slice(first, first + LITE_BATCH)
-            map_input()[:], strip_input()[:] = maps[part], strips[part]
+            draw_into(points, starts[part], stops[part], self._window_ms, maps(), strips())
             invoke()
-            probabilities[part] = self._output()
-        return probabilities[: len(inputs[0])]
+            probabilities[part] = output()
+        return probabilities[: len(windows)]
 
 
 class KerasRuntime:
@@ -55,16 +60,20 @@ class KerasRuntime:
 
         self.name = f"Keras on the {'GPU' if gpu else 'CPU'}"
         # On a GPU a call of this size takes little longer than one of a single window.
-        self.chunk = 64 if description.network == DEFAULT else (4 if gpu else 1)
+        self._description = description
+        self._batch = 64 if description.network == DEFAULT else (4 if gpu else 1)
         self._on_device = partial(keras.device, "gpu:0" if gpu else "cpu:0")
         with self._on_device():
             self._network = load_network(folder, description)
 
-    def __call__(self, inputs: tuple[np.ndarray, ...]) -> np.ndarray:
-        batch = [_padded(images, self.chunk) for images in inputs]
-        with self._on_device():
-            probabilities = self._network.predict_on_batch(batch if len(batch) > 1 else batch[0])
-        return np.asarray(probabilities)[: len(inputs[0])]
+    def __call__(self, windows: Windows) -> np.ndarray:
+        probabilities = np.empty((len(windows) + self._batch, len(self._description.classes)), np.float32)
+        for first in range(0, len(windows), self._batch):
+            part = slice(first, first + self._batch)
+            inputs = [_padded(images, self._batch) for images in self._description.inputs(windows.select(part))]
+            with self._on_device():
+                probabilities[part] = self._network.predict_on_batch(inputs if len(inputs) > 1 else inputs[0])
+        return probabilities[: len(windows)]
 
 
 def runtime_name(description: Description, device: str) -> str:
@@ -83,7 +92,7 @@ def load_runtime(folder: Path, description: Description, device: str) -> LiteRun
         raise UserError(NO_GPU)
     if runtime_name(description, device) == "Keras":
         return KerasRuntime(folder, description, device == GPU)
-    return LiteRuntime(folder / LITE_NETWORK, len(description.classes))
+    return LiteRuntime(folder / LITE_NETWORK, description)
 
 
 def _padded(images: np.ndarray, multiple: int) -> np.ndarray:

@@ -25,6 +25,7 @@ from pipeline.tracks.labels import ACTIVITIES, Labels, activity_rows
 from pipeline.tracks.rows import Locate, reject_rows, take
 from pipeline.tracks.steps import REASONS
 from pipeline.tracks.tracker import Tracked, Tracker
+from pipeline.tracks.unmoved import Unmoved
 from pipeline.units import DAY_MS
 
 
@@ -54,6 +55,7 @@ class Engine(Stateful):
         self.tracker, self._compressor = Tracker(recipe.track), Compressor(recipe.compression)
         self._models, self._locate = models, locate
         if models:
+            self._unmoved = Unmoved(len(models.classes), recipe.track.window_h)
             self._profiles = models.new_profiles(recipe.profiles, recipe.events)
             gazetteer = Gazetteer(recipe.places)
             self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones, gazetteer)
@@ -61,7 +63,9 @@ class Engine(Stateful):
 
     def parts(self) -> dict[str, Stateful]:
         labelled: dict[str, Stateful] = (
-            {"profiles": self._profiles, "events": self._events, "calls": self._calls} if self._models else {}
+            {"unmoved": self._unmoved, "profiles": self._profiles, "events": self._events, "calls": self._calls}
+            if self._models
+            else {}
         )
         return {"tracker": self.tracker, "compressor": self._compressor} | labelled
 
@@ -87,7 +91,7 @@ class Engine(Stateful):
             self._calls.finish(out.add)
 
     def _label(self, windows: Windows, models: Models, out: Outputs) -> None:
-        labels = Labels(models.classes, models.classify(windows))
+        labels = Labels(models.classes, self._unmoved.answers(windows, models.classify))
         vessels, gears = self._profiles.feed(windows, labels, models.score)
         events, sightings = self._events.feed(windows, labels, gears, vessels, partial(self._calls.feed, put=out.add))
         activities = activity_rows(windows, labels, models.name)

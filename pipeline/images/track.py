@@ -38,27 +38,36 @@ MAP_SHAPE, STRIP_SHAPE = (MAP_PX, MAP_PX, 3), (COLUMNS, ROWS)
 
 def track_images(windows: Windows, window_h: float) -> tuple[np.ndarray, np.ndarray]:
     """Maps and strips, with values near [0, 1]. A strip's first column is the newest."""
-    maps = np.zeros((len(windows), *MAP_SHAPE), np.float32)
-    strips = np.zeros((len(windows), *STRIP_SHAPE), np.float32)
+    maps = np.empty((len(windows), *MAP_SHAPE), np.float32)
+    strips = np.empty((len(windows), *STRIP_SHAPE), np.float32)
     starts, stops = windows.heads["start"].copy(), windows.heads["stop"].copy()
-    _draw(windows.points, starts, stops, float(window_h * HOUR_MS), maps, strips)
+    draw_into(windows.points, starts, stops, float(window_h * HOUR_MS), maps, strips)
     return maps, strips
 
 
 @compiled_with(nogil=True)
-def _draw(
+def draw_into(
     points: np.ndarray, starts: np.ndarray, stops: np.ndarray, window_ms: float, maps: np.ndarray, strips: np.ndarray
 ) -> None:
+    """Over whatever the first images of `maps` and `strips` held."""
     longest = 1
     for window in range(len(starts)):
         longest = max(longest, stops[window] - starts[window])
     path = np.empty((longest, 6))
     for window in range(len(starts)):
+        _wipe(maps[window].reshape(-1))
+        _wipe(strips[window].reshape(-1))
         if stops[window] > starts[window]:
             count = _project(points, starts[window], stops[window], window_ms, path)
             box_m = _draw_map(path, count, window_ms, False, maps, window)
             _draw_map(path, count, window_ms * CLOSE_UP_SHARE, True, maps, window)
             _draw_strip(path, count, window_ms, box_m, strips, window)
+
+
+@compiled
+def _wipe(values: np.ndarray) -> None:
+    for at in range(len(values)):
+        values[at] = 0
 
 
 # A path's columns. Its first row is the newest point, which is the origin.

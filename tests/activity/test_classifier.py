@@ -71,9 +71,8 @@ def test_the_status_is_ignored_and_the_type_is_only_a_prior(model):
 
 
 def test_keras_which_serves_on_a_gpu_agrees_with_litert(model):
-    inputs = model.description.inputs(BATCH)
     on_keras = runtime.KerasRuntime(SHIPPED, model.description, gpu=False)
-    np.testing.assert_allclose(on_keras(inputs), model.runtime(inputs), atol=1e-4)
+    np.testing.assert_allclose(on_keras(BATCH), model.runtime(BATCH), atol=1e-4)
 
 
 def test_without_a_gpu_tensorflow_is_not_imported(monkeypatch):
