@@ -32,6 +32,10 @@ class Results:
         return self._frame("events")
 
     @cached_property
+    def hauls(self) -> pd.DataFrame:
+        return self._frame("hauls")
+
+    @cached_property
     def port_calls(self) -> pd.DataFrame:
         return self._frame("port_calls")
 

@@ -29,6 +29,7 @@ from pipeline.errors import UserError
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.formats import ReadSettings, Split, Tally
+from pipeline.hauls.settings import HaulSettings
 from pipeline.output.collector import reported
 from pipeline.output.counts import (
     ACCEPTED,
@@ -76,13 +77,14 @@ def command(
     events: EventSettings,
     alerts: AlertSettings,
     profiles: ProfileSettings,
+    hauls: HaulSettings,
     chosen: Chosen,
     append: Annotated[
         bool, typer.Option("--append", help="Carry on from the results in DIR, skipping files that it has taken.")
     ] = False,
 ) -> None:
-    """Archives in; activities, events, port calls, compressed tracks, vessel profiles and rejects out."""
-    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles), chosen)
+    """Archives in; activities, events, hauls, port calls, compressed tracks, vessel profiles and rejects out."""
+    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles, hauls), chosen)
     backfill(inputs, read, Folder(out), analysis, append)
 
 
@@ -193,6 +195,7 @@ def _in_words(added: Counts, counts: Counts, out: Folder, seconds: float) -> str
         f"  activities  {rows['activities']:,} windows",
         f"  events      {listed(events)}",
         innocent and f"              and {innocent:,} alerts with an innocent explanation (severity info)",
+        f"  hauls       {rows['hauls']:,}, with {summary_of(counts).get('fishing_h', 0):,.1f} fishing hours",
         f"  calls       {rows['port_calls']:,} port calls, {rows['voyages']:,} voyages",
         f"  tracks      {rows['tracks']:,} pieces, with {kept:.1%} of the points",
         f"  vessels     {rows['vessels']:,} profile versions",

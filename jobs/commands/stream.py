@@ -26,6 +26,7 @@ from pipeline.errors import UserError
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.formats import ReadSettings
+from pipeline.hauls.settings import HaulSettings
 from pipeline.output.counts import Counts
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.live_tables import LiveTables
@@ -78,6 +79,7 @@ def command(
     events: EventSettings,
     alerts: AlertSettings,
     profiles: ProfileSettings,
+    hauls: HaulSettings,
     chosen: Chosen,
     kafka_properties: PropertiesFile = None,
 ) -> None:
@@ -85,7 +87,7 @@ def command(
 
     Ctrl-C or SIGTERM stops it with a savepoint. The same command resumes from that, or from the last checkpoint.
     """
-    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles), chosen)
+    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles, hauls), chosen)
     stream(KafkaAccess(kafka, kafka_properties), topic, Folder(out), analysis, live, read)
 
 

@@ -25,6 +25,7 @@ from pipeline.events.gaps.hearings import Hearings
 from pipeline.events.gaps.losses import Losses
 from pipeline.events.notices import NO_NOTICES
 from pipeline.events.ships import Ships
+from pipeline.hauls.hauled import Hauled
 from pipeline.identity.declarations import Texts
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.zones import Zones
@@ -56,7 +57,6 @@ class Events(Stateful):
         gazetteer = gazetteer or Gazetteer()
         self._classes, self._ships = tuple(classes), Ships()
         self._roles = roles_of(self._classes, event_settings)
-        gazetteer = Gazetteer()
         self._merger, self._observer = Merger(self._roles, event_settings, gazetteer), Observer(self._roles)
         self._sightings, self._hearings = Sightings(alert_settings), Hearings(alert_settings)
         self._losses, self._type_mismatch = Losses(alert_settings, self._classes), TypeMismatch()
@@ -76,15 +76,19 @@ class Events(Stateful):
         gears: np.ndarray,
         vessels: pa.Table | None = None,
         then: Then = lambda *_: None,
+        hauled: Hauled | None = None,
     ) -> tuple[pa.Table | None, np.ndarray]:
         """`gears` and `vessels` are what `Profiles.feed` gave. Returns the new rows, if any, and notices."""
+        hauled = hauled or Hauled.nothing(windows)
         windows, shown = self._ships.feed(windows)
+        hauled = hauled.select(shown)
         labels, gears = Labels(labels.classes, labels.probabilities[shown]), gears[shown]
         windows = Windows(np.ascontiguousarray(windows.heads), windows.points, windows.names)
         slots = int(windows.heads["slot"].max(initial=-1)) + 1
-        spans, current = self._merger.feed(windows, labels, slots)
+        spans, current = self._merger.feed(windows, labels, slots, hauled.windows["since"].copy())
         roles = self._roles[labels.index], self._roles[current["kind"]]
-        observed = Observed(windows, gears, self._classes, slots, *roles, *self._observer.feed(windows, current, slots))
+        fixes, bounds = self._observer.feed(windows, current, slots)
+        observed = Observed(windows, gears, self._classes, slots, *roles, fixes, bounds, hauled)
         then(observed, spans, self._roles[spans["kind"]])
         alerts = [
             *(alert.feed(observed) for alert in self._alerts.values()),

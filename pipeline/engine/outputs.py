@@ -9,6 +9,7 @@ import pyarrow as pa
 from pipeline.compression.table import TRACKS
 from pipeline.events.calls.tables import PORT_CALLS, VOYAGES
 from pipeline.events.table import EVENTS
+from pipeline.hauls.table import HAULS
 from pipeline.output.counts import Counts
 from pipeline.profiles.table import VESSELS
 from pipeline.reports import REJECTS
@@ -17,7 +18,7 @@ from pipeline.tracks.labels import activities_table
 
 
 def result_tables(classes: tuple[str, ...]) -> list[Table]:
-    return [activities_table(classes), EVENTS, PORT_CALLS, VOYAGES, TRACKS, VESSELS, REJECTS]
+    return [activities_table(classes), EVENTS, HAULS, PORT_CALLS, VOYAGES, TRACKS, VESSELS, REJECTS]
 
 
 @dataclass

@@ -8,6 +8,7 @@ from typing import Any
 from pipeline.compression.settings import CompressionSettings
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
+from pipeline.hauls.settings import HaulSettings
 from pipeline.places.layers import Layer
 from pipeline.places.own import Places
 from pipeline.places.zones import Zones
@@ -23,6 +24,7 @@ class Recipe:
     events: EventSettings = field(default_factory=EventSettings)
     alerts: AlertSettings = field(default_factory=AlertSettings)
     profiles: ProfileSettings = field(default_factory=ProfileSettings)
+    hauls: HaulSettings = field(default_factory=HaulSettings)
     zones: Zones | None = None
     places: Places | None = None
 

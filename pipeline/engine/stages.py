@@ -1,7 +1,6 @@
-"""A shard's stages in their order: track, classify, profile, merge into events and port calls, compress."""
+"""A shard's stages in their order: track, classify, profile, find hauls, merge into events and port calls, compress."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -10,10 +9,14 @@ from pipeline.compression import TRACKS, Compressor
 from pipeline.engine.events import Events
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recipe import Recipe
+from pipeline.events.activity.observed import Observed
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.calls.calls import Calls
+from pipeline.events.hauls import HaulRows
 from pipeline.events.table import EVENTS
-from pipeline.output.counts import ACCEPTED, REJECTED, WINDOWS
+from pipeline.hauls.stage import Hauls
+from pipeline.hauls.table import HAULS
+from pipeline.output.counts import ACCEPTED, FISHING_MS, REJECTED, WINDOWS
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
@@ -58,16 +61,17 @@ class Engine(Stateful):
             self._unmoved = Unmoved(len(models.classes), recipe.track.window_h)
             self._profiles = models.new_profiles(recipe.profiles, recipe.events)
             gazetteer = Gazetteer(recipe.places)
+            self._hauls = Hauls(models.classes, recipe.events.fishing_names, recipe.hauls, gazetteer)
+            self._haul_rows = HaulRows()
             self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones, gazetteer)
             self._calls = Calls(gazetteer, recipe.track.forget_days * DAY_MS)
 
     def parts(self) -> dict[str, Stateful]:
-        labelled: dict[str, Stateful] = (
-            {"unmoved": self._unmoved, "profiles": self._profiles, "events": self._events, "calls": self._calls}
-            if self._models
-            else {}
-        )
-        return {"tracker": self.tracker, "compressor": self._compressor} | labelled
+        parts: dict[str, Stateful] = {"tracker": self.tracker, "compressor": self._compressor}
+        if self._models:
+            parts |= {"profiles": self._profiles, "events": self._events, "calls": self._calls}
+            parts |= {"unmoved": self._unmoved, "hauls": self._hauls, "haul_rows": self._haul_rows}
+        return parts
 
     def run(self, batches: Iterable[Tracked], out: Outputs) -> None:
         for tracked in batches:
@@ -92,8 +96,17 @@ class Engine(Stateful):
 
     def _label(self, windows: Windows, models: Models, out: Outputs) -> None:
         labels = Labels(models.classes, self._unmoved.answers(windows, models.classify))
-        vessels, gears = self._profiles.feed(windows, labels, models.score)
-        events, sightings = self._events.feed(windows, labels, gears, vessels, partial(self._calls.feed, put=out.add))
+        vessels, gears, is_due = self._profiles.feed(windows, labels, models.score)
+        hauled, labels = self._hauls.feed(windows, labels, vessels, is_due)
+        vessels = vessels and hauled.counted_in(vessels, is_due)
+
+        def then(observed: Observed, spans: np.ndarray, roles: np.ndarray) -> None:
+            self._calls.feed(observed, spans, roles, put=out.add)
+            if hauls := self._haul_rows.feed(observed, spans, roles):
+                out.add(HAULS, hauls)
+                out.counts[FISHING_MS] += observed.hauled.closed_ms
+
+        events, sightings = self._events.feed(windows, labels, gears, vessels, then, hauled)
         activities = activity_rows(windows, labels, models.name)
         out.add(ACTIVITIES, activities)
         out.add(VESSELS, vessels)

@@ -30,6 +30,11 @@ SPAN_FIELDS = [
 SPAN = np.dtype(SPAN_FIELDS, align=True)
 
 
+def event_ids(tracks: Sequence[str], series: Sequence[str], start_t: np.ndarray) -> list[str]:
+    seconds = (start_t // SECOND_MS).tolist()
+    return [f"{track}-{kind}-{second}" for track, kind, second in zip(tracks, series, seconds, strict=True)]
+
+
 def span_rows(
     spans: np.ndarray, tracks: np.ndarray, names: Sequence[str | None], series: str | Sequence[str], **columns: Any
 ) -> pa.Table:
@@ -39,12 +44,11 @@ def span_rows(
     """
     ids, is_open = track_ids(tracks), ~spans["closed"]
     series = [series] * len(spans) if isinstance(series, str) else series
-    seconds = (spans["start"] // SECOND_MS).tolist()
     duration_ms = np.where(is_open, np.nan, spans["end"] - spans["start"])
     sailed_m = np.where(is_open, np.nan, spans["end_m"] - spans["start_m"])
     speed_kn = sailed_m / np.where(duration_ms > 0, duration_ms, np.nan) * (SECOND_MS / KNOT_M_PER_S)
     return EVENTS.rows(
-        event_id=[f"{track}-{kind}-{second}" for track, kind, second in zip(ids, series, seconds, strict=True)],
+        event_id=event_ids(ids, series, spans["start"]),
         version=np.where(is_open, OPEN_VERSION, CLOSED_VERSION),
         is_closed=spans["closed"],
         mmsi=tracks["mmsi"],

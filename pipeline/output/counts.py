@@ -6,10 +6,13 @@ from typing import Any
 import pyarrow as pa
 
 from pipeline.errors import UserError
+from pipeline.units import HOUR_MS
 
 Counts = Counter[str]
 READ, BYTES_READ, ACCEPTED, STATICS, WINDOWS = "read", "bytes_read", "accepted", "statics", "windows"
 REJECTED, ROWS, EVENTS_OF, VERTICES = "rejected/", "rows/", "events/", "vertices"
+FISHING_MS = "fishing_ms"
+"""Of all hauls."""
 PENDING = "pending/"
 """Live: not a sum, but one more than the reports that a shard now holds undecided."""
 OVERLAP = "overlap"
@@ -29,12 +32,14 @@ def under(prefix: str, counts: Counts) -> dict[str, int]:
 
 def summary_of(counts: Counts) -> dict[str, Any]:
     rejected = under(REJECTED, counts)
+    fishing = {"fishing_h": round(counts[FISHING_MS] / HOUR_MS, 2)} if counts[WINDOWS] else {}
     return {
         "reports_read": counts[ACCEPTED] + sum(rejected.values()),
         "reports_accepted": counts[ACCEPTED],
         "rejected": rejected,
         "static_messages": counts[STATICS],
         "rows": under(ROWS, counts),
+        **fishing,
     } | ({"overlap": counts[OVERLAP]} if counts[OVERLAP] else {})
 
 

@@ -24,6 +24,7 @@ _RESULTS = {
     STATE,
     "activities",
     "events",
+    "hauls",
     "port_calls",
     "voyages",
     "tracks",

@@ -60,11 +60,11 @@ class Profiles(Stateful):
 
     def feed(
         self, windows: Windows, labels: Labels, score: Callable[[np.ndarray, Windows], np.ndarray]
-    ) -> tuple[pa.Table | None, np.ndarray]:
-        """The `vessels` rows that fell due, and for each window its track's gear so far, or ""."""
+    ) -> tuple[pa.Table | None, np.ndarray, np.ndarray]:
+        """The `vessels` rows that fell due; for each window its track's gear so far, or ""; and which have a row."""
         heads = windows.heads
         if not len(heads):
-            return None, self._gear_names[:0]
+            return None, self._gear_names[:0], np.zeros(0, bool)
         slots = heads["slot"]
         self.make_room(int(slots.max()) + 1)
         fishing = np.array([*(name.lower() in self._fishing_classes for name in labels.classes), False])[labels.index]
@@ -83,7 +83,7 @@ class Profiles(Stateful):
             parts.append((due[:found], traces[:found]))
             count += found
         if not count:
-            return None, self._gear_names[gears]
+            return None, self._gear_names[gears], is_due
 
         due = concatenated([part for part, _ in parts])
         scores = score(pack(due, np.concatenate([part for _, part in parts])), windows.select(is_due))
@@ -92,7 +92,7 @@ class Profiles(Stateful):
         waiting = slots[stored[slots] < 0]
         stored[waiting] = codes[-1 - stored[waiting]]
         gears[gears < 0] = codes[-1 - gears[gears < 0]]
-        return self._verdicts.rows(heads[is_due], due, scores, windows.names), self._gear_names[gears]
+        return self._verdicts.rows(heads[is_due], due, scores, windows.names), self._gear_names[gears], is_due
 
     def state(self) -> Arrays:
         return super().state() | {"gear_names": self._gear_names}

@@ -41,7 +41,7 @@ VESSELS = Table(
         Column("ship_type", pa.int16(), "The AIS ship type code as declared."),
         Column("mismatch", pa.bool_(), "Behaviour confidently contradicts `declared_type`. Null if either is unknown."),
         Column("moving_fixes", pa.int32(), "The evidence: positions at 0.5 knots or more, about one a minute at most."),
-        Column("fishing_min", pa.float32(), "Minutes for which the track has been labelled fishing."),
+        Column("fishing_min", pa.float32(), "Minutes of the track's `hauls` by then."),
         Column("model", pa.string(), "The vessel type model and the gear model that decided."),
         *(Column(f"m_{name}", pa.float32(), f"Membership of {name}, from 0 to 1.") for name in VESSEL_TYPES),
         Column("kind", pa.string(), f"One of `{'`, `'.join(KINDS)}`. Only a ship has a type, a gear and events."),

@@ -41,6 +41,7 @@ def recipe(tmp_path_factory):
 def one_run(recipe):
     results = archived(two_days(), recipe)
     assert {"gap", "encounter", "zone_visit", "fishing"} <= set(results.rows("events")["type"].to_pylist())
+    assert results.rows("hauls")["event_id"].null_count < len(results.rows("hauls"))
     return results
 
 

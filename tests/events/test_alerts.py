@@ -124,7 +124,7 @@ ZONE_SCENARIOS = {
         "closed": ([zone(Closure())], voyage(TOW), [(2, 5)]),
         "open": ([zone()], voyage(TOW), []),
         "slow passage": ([zone(Closure())], voyage(Leg(7, 3, "underway")), []),
-        "one stray label": ([zone(Closure())], voyage(DRIFT, DRIFT, DRIFT, Leg(0.5, 1, "fishing"), DRIFT), []),
+        "a tanker that looks like fishing": ([zone(Closure())], voyage(TOW, ship_type=80), []),
         "passage after fishing": ([zone(Closure())], voyage(Leg(1.9, 3, "fishing"), PASSAGE), []),
         "fishing outside": ([zone(Closure())], voyage(TOW, lat=1.01 * MILE), []),
         "in season": ([zone(Closure(1101, 301))], voyage(TOW), [(2, 5)]),
@@ -184,6 +184,6 @@ def test_a_shared_mmsi_gives_both_places():
 
 
 def test_zone_fishing_and_mismatch_say_what_was_wrong():
-    track = voyage(Leg(7, 3, "fishing", status=1), gear="trawl")
+    track = voyage(Leg(7, 3, "fishing", status=1), gear="trawl", ship_type=30)
     assert only("zone_fishing", track, zones=Zones((zone(Closure()),))).gear == "trawl"
     assert only("status_mismatch", track).nav_status == 1

@@ -127,7 +127,8 @@ def test_spells_agree_with_a_plain_reference(batch):
                 expected += [(held[0], held[-1])] * (held[-1] - held[0] >= rule.shortest_ms)
                 held = []
     fixes, bounds = Observer(np.zeros(2, np.int8)).feed(windows, np.zeros(len(windows), CURRENT), 99)
-    spans = Episodes(rule).advance(Observed(windows, None, (), 99, None, None, fixes, bounds), fixes["nav_status"] == 5)
+    observed = Observed(windows, None, (), 99, None, None, fixes, bounds, None)
+    spans = Episodes(rule).advance(observed, fixes["nav_status"] == 5)
     assert spans[spans["closed"]][["start", "end"]].tolist() == expected != []
 
 

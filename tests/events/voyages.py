@@ -14,6 +14,8 @@ from pipeline.engine.runner import tracked_of
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.table import EVENTS
+from pipeline.hauls.stage import Hauls
+from pipeline.places.gazetteer import Gazetteer
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, HOUR_MS, KNOT_M_PER_S
@@ -87,7 +89,9 @@ def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, regions=3, 
     recipe = Recipe(TrackSettings(**tracking), alerts=alerts or AlertSettings(), zones=zones)
     tracked, *labelling = tracked_and_labelled(voyages, classes, lag_min, **tracking)
     stage, fleet = Events(classes, EventSettings(), recipe.alerts, zones), Fleet(recipe, regions)
-    rows, lost = stage.feed(tracked.windows, *labelling)
+    hauls = Hauls(classes, EventSettings().fishing_names, recipe.hauls, Gazetteer())
+    hauled = hauls.feed(tracked.windows, labelling[0], None, None)[0] if zones else None
+    rows, lost = stage.feed(tracked.windows, *labelling, hauled=hauled)
     for number, notices in by_region([lost, stage.follow(tracked, tracked.windows.names)], regions):
         region = Region(recipe, 1)
         region.add(Delivery(0, END_T, notices))

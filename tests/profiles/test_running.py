@@ -15,7 +15,7 @@ from tests.profiles.voyages import VERDICTS, always_a_tug, evidence_of, sail, sl
 
 def fed(batch, profiles=None, score=always_a_tug, **settings):
     profiles = profiles or Profiles(VERDICTS, ProfileSettings(**settings), {"fishing"})
-    rows, gears = profiles.feed(batch, slow_is_fishing(batch), score)
+    rows, gears, _ = profiles.feed(batch, slow_is_fishing(batch), score)
     return rows.to_pylist() if rows else [], gears.tolist()
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pipeline.events.activity.roles import ANCHORED, FISHING
 from pipeline.events.activity.transitions import REST_KN
 from pipeline.events.spans import span_rows
+from pipeline.hauls.hauled import Hauled
 from pipeline.identity.declarations import names_of
 from pipeline.kernels import compiled
 from pipeline.state.declared import Stateful, per_track
@@ -51,6 +52,7 @@ class Observed:
     """For each window a lead-in, which is the track's previous fix once more, and then its new fixes."""
     bounds: np.ndarray
     """`fixes[bounds[w] + 1 : bounds[w + 1]]` are new in window `w`."""
+    hauled: Hauled
 
     def names(self, heads: np.ndarray) -> list[str | None]:
         return names_of(heads["name"], self.windows.names)

@@ -1,18 +1,14 @@
-"""`zone_fishing`: fishing in a zone that is closed, at that time and spot, to the vessel's gear and flag."""
+"""`zone_fishing`: a haul in a zone that is closed, at that time and spot, to the vessel's gear and flag."""
 
 import numpy as np
 import pyarrow as pa
 
 from pipeline.events.activity.observed import Observed
-from pipeline.events.activity.roles import FISHING
 from pipeline.events.alerts.episodes import ALL_AT_ONCE, Rule
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.alerts.zone_episodes import ZoneEpisodes, zone_rows
 from pipeline.places.zones import Area, Zones
 from pipeline.units import HOUR_MS, MINUTE_MS
-
-_STEAMING_KN = 7.0
-"""A label covers up to half an hour. A dash across the zone within that time is passage, which is allowed."""
 
 
 class ZoneFishing(ZoneEpisodes):
@@ -22,8 +18,9 @@ class ZoneFishing(ZoneEpisodes):
     def feed(self, observed: Observed) -> pa.Table | None:
         if not self._zones.areas and not self._rows:
             return None
-        # Both must say fishing: a label alone may be a slip, and an event outlasts the fishing until it is ended.
-        spans, zones = self._advance(observed, observed.label_roles == FISHING, observed.event_roles == FISHING)
+        # Time at a working speed counts from its start, but raises nothing until it has proved a haul.
+        now = observed.hauled.windows
+        spans, zones = self._advance(observed, now["at_work"], (now["confidence"] > 0) | (now["since"] > 0))
         return zone_rows(observed, "zone_fishing", spans, zones, gear=observed.gears_of(spans))
 
     def _watches(self, area: Area) -> bool:
@@ -37,4 +34,5 @@ class ZoneFishing(ZoneEpisodes):
             observed.windows.heads["mmsi"][windows]
         )
         is_closed = closure.in_season(inside["t"]) & closure.reaches(inside["lat"], inside["lon"])
-        return banned[window_of] & is_closed & (inside["speed_kn"] < _STEAMING_KN)
+        points = observed.windows.heads["fresh"][inside["window"]] + fixes - observed.bounds[inside["window"]] - 1
+        return banned[window_of] & is_closed & observed.hauled.at_work[points]

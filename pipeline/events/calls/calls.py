@@ -43,7 +43,8 @@ class Calls(Stateful):
         self.make_room(observed.slots)
         heads, names = observed.windows.heads, observed.windows.names
         stays = self._stays(spans, roles) if len(spans) else _NO_STAYS
-        hauls = np.zeros((0, 3), np.int64)
+        closed = observed.hauled.closed
+        hauls = np.column_stack([closed["window"], closed["start"]["t"], closed["end"]["t"]])
         out = np.empty(ROWS_PER_STEP * (len(heads) + len(stays)), TRACK)
         count = follow(
             heads, observed.fixes, observed.bounds, observed.event_roles, stays, hauls, self._longest_silence_ms,

@@ -1,0 +1,71 @@
+"""Rows of `hauls`, each with the fishing event that it belongs to."""
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.events.activity.observed import Observed
+from pipeline.events.activity.roles import FISHING
+from pipeline.events.spans import event_ids
+from pipeline.hauls.table import HAULS
+from pipeline.identity.flags import flags_of
+from pipeline.kernels import compiled
+from pipeline.state.declared import Stateful, per_track
+from pipeline.tracks.batches import track_ids
+from pipeline.units import HOUR_MS
+
+_OPEN = np.iinfo(np.int64).max
+_EVENT = np.dtype([("start", "i8"), ("end", "i8")])
+
+
+class HaulRows(Stateful):
+    _events = per_track(_EVENT)  # the newest fishing event
+
+    def feed(self, observed: Observed, spans: np.ndarray, roles: np.ndarray) -> pa.Table | None:
+        """`spans` are the activity events that opened or closed, with their `roles`."""
+        hauls, spans = observed.hauled.closed, spans[roles == FISHING]
+        if not len(hauls) and not len(spans):
+            return None
+        self.make_room(observed.slots)
+        event_t = _events_of(observed.windows.heads, hauls, spans, self._events)
+        if not len(hauls):
+            return None
+        heads, start, end = observed.windows.heads[hauls["window"]], hauls["start"], hauls["end"]
+        tracks = track_ids(heads)
+        return HAULS.rows(
+            mmsi=heads["mmsi"],
+            track_id=tracks,
+            start=start["t"],
+            end=end["t"],
+            lat=start["lat"],
+            lon=start["lon"],
+            end_lat=end["lat"],
+            end_lon=end["lon"],
+            duration_h=(end["t"] - start["t"]) / HOUR_MS,
+            distance_m=end["odometer_m"] - start["odometer_m"],
+            gear=observed.gears_of(hauls),
+            confidence=hauls["confidence"].astype(np.float32),
+            event_id=pa.array(event_ids(tracks, ["activity"] * len(hauls), event_t), pa.string(), mask=event_t == 0),
+            flag=flags_of(heads["mmsi"]),
+        )
+
+
+@compiled
+def _events_of(heads: np.ndarray, hauls: np.ndarray, spans: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """For each haul, the start of the first fishing event that overlaps it, of those known when it closed. Else 0."""
+    found, next_span, next_haul = np.zeros(len(hauls), np.int64), 0, 0
+    for window in range(len(heads)):
+        event, first = events[heads[window].slot], next_haul
+        while next_haul < len(hauls) and hauls[next_haul].window == window:
+            next_haul += 1
+        while True:
+            more = next_span < len(spans) and spans[next_span].window == window
+            if not more or spans[next_span].start != event.start:
+                for haul in range(first, next_haul):
+                    overlaps = event.start < hauls[haul].end.t and event.end > hauls[haul].start.t
+                    if overlaps and not found[haul] and event.start >= heads[window].born:
+                        found[haul] = event.start
+            if not more:
+                break
+            span, next_span = spans[next_span], next_span + 1
+            event.start, event.end = span.start, span.end if span.closed else _OPEN
+    return found
