@@ -33,6 +33,7 @@ summary carry format version {FORMAT_VERSION}.
 | `static_messages` | Messages with a name or ship type but no position. They are used, and are not reports. |
 | `rows` | Rows in each table. |
 | `damaged_files` | In a backfill, files that could not be read to their end, with the cause. |
+| `corrections` | Each unit of a file or feed that was converted or corrected, in words. |
 | `model`, `classes`, `profile_models`, `settings` | What made the results. |
 """
 

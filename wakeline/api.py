@@ -18,7 +18,7 @@ from pipeline.engine.outputs import Outputs
 from pipeline.engine.recipe import Recipe
 from pipeline.engine.runner import run
 from pipeline.errors import UserError
-from pipeline.formats import ReadSettings, Split, plan, read
+from pipeline.formats import ReadSettings, Split, corrections_of, plan, read
 from pipeline.output.collector import closed_rows
 from pipeline.output.counts import Counts, refuse_if_none_accepted, summary_of
 from pipeline.output.folder import SUMMARY, Folder
@@ -35,7 +35,8 @@ def analyse(reports: Frame | Paths, **settings: Any) -> Results:
     """The rows that `wakeline backfill` would write, for a table in memory or for files, folders and globs.
 
     `settings` are the command's options, spelt as in `gap_h=12` or `zones="eez.gpkg"`. Raises `UserError` for input or
-    a value that the command would refuse, and `TypeError` for an unknown setting. Warns of a damaged file.
+    a value that the command would refuse, and `TypeError` for an unknown setting. Warns of a damaged file,
+    and of units that were corrected.
     """
     analysis, reading = _understood(settings)
     if not is_frame(reports):
@@ -106,10 +107,12 @@ def _run(
         watch,
     )
     refuse_if_none_accepted(counts)
-    for each in sorted(damage):
-        warnings.warn(f"Could not read all of {each}.", stacklevel=3)
+    corrections = [each.replace(frame_path, THE_FRAME) if frame_path else each for each in corrections_of(splits)]
+    for each in (*corrections, *(f"Could not read all of {each}." for each in sorted(damage))):
+        warnings.warn(each, stacklevel=3)
     tables = {name: pa.concat_tables(found) for name, found in parts.items()}
     if frame_path and (rejects := tables.get("rejects")):
         sources = pc.replace_substring(rejects["source"], frame_path, THE_FRAME)
         tables["rejects"] = rejects.set_column(rejects.column_names.index("source"), "source", sources)
-    return Results(summary_of(counts) | {"damaged_files": sorted(damage)} | analysis.about, tables.get)
+    about = {"damaged_files": sorted(damage), "corrections": corrections} | analysis.about
+    return Results(summary_of(counts) | about, tables.get)

@@ -28,7 +28,7 @@ from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
-from pipeline.formats import ReadSettings, Split, Tally
+from pipeline.formats import ReadSettings, Split, Tally, say_corrections
 from pipeline.hauls.settings import HaulSettings
 from pipeline.output.collector import reported
 from pipeline.output.counts import (
@@ -100,12 +100,13 @@ def backfill(inputs: list[str], read: ReadSettings, out: Folder, analysis: Analy
             print(f"Nothing is new, so {out.location} is unchanged.")
             return
         say_what_changed(out, analysis)
+        corrections = [*(out.summary() or {}).get("corrections", []), *say_corrections(splits)]
         ledger = replace(ledger, runs=earlier.runs + 1, fixed=analysis.fixed, splits=earlier.splits + len(splits))
         with staged(out, earlier.replaced_by_next_run(out)) as staging:
             snapshots = earlier.snapshots(out) if earlier.runs else None
             outlet = ArchiveOutlet(staging, analysis.tables, ledger.runs, snapshots, ledger.snapshots(staging))
             _run(dict(enumerate(splits, FIRST_SOURCE + earlier.splits)), analysis, outlet)
-            counts, damage = _close_books(ledger, staging, analysis)
+            counts, damage = _close_books(ledger, staging, {"corrections": corrections} | analysis.about)
             added = counts - Counts(earlier.counts) - Counts(earlier.open_counts)
             refuse_if_none_accepted(added)
             staging.write_columns(analysis.tables, beside=out)
@@ -162,12 +163,12 @@ def _follow(running: RunningJob, staging: Folder, size_bytes: int) -> None:
                 progress.update(tracking, total=counts[READ], completed=done, note=f"{done:,} reports")
 
 
-def _close_books(ledger: Ledger, staging: Folder, analysis: Analysis) -> tuple[Counts, list[str]]:
+def _close_books(ledger: Ledger, staging: Folder, about: dict[str, Any]) -> tuple[Counts, list[str]]:
     """Writes the ledger and the summary. Returns the counts of all runs, and the damage that this one found."""
     (final, damage), (ledger.open_counts, _) = reported(staging, DONE, FINAL), reported(staging, DONE, OPEN)
     ledger.counts, ledger.damage = Counts(ledger.counts) + final, sorted({*ledger.damage, *damage})
     counts = Counts(ledger.counts) + Counts(ledger.open_counts)
-    summary: dict[str, Any] = summary_of(counts) | {"damaged_files": ledger.damage} | analysis.about
+    summary: dict[str, Any] = summary_of(counts) | {"damaged_files": ledger.damage} | about
     if summary["reports_read"] != counts[READ] or not final:
         raise UserError(
             f"{counts[READ]:,} reports were read, but {summary['reports_read']:,} are accounted for. "

@@ -14,7 +14,7 @@ from pipeline.compression import TRACKS, CompressionSettings
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recipe import Recipe
 from pipeline.engine.runner import run
-from pipeline.formats import ReadSettings, Tally, plan
+from pipeline.formats import ReadSettings, Tally, plan, say_corrections
 from pipeline.output.collector import Collector
 from pipeline.output.counts import BYTES_READ, READ, VERTICES, refuse_if_none_accepted, summary_of
 from pipeline.output.publishing import new_results
@@ -34,6 +34,7 @@ def command(
     Exits with status 3 if a file was damaged; what could be read of it is kept.
     """
     splits, console = plan(inputs, reading, out=out), Console(stderr=True)
+    corrections = say_corrections(splits)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
     read_task = progress.add_task("Reading", total=sum(split.size_bytes for split in splits))
     task = progress.add_task("Compressing", total=None)
@@ -52,7 +53,8 @@ def command(
         collector.flush()
         staging.write_columns([TRACKS, REJECTS])
         summary, vertices, settings = summary_of(counts), counts[VERTICES], asdict(tracking) | asdict(compression)
-        staging.write_summary(summary | {"vertices": vertices, "damaged_files": collector.damage, "settings": settings})
+        about = {"damaged_files": collector.damage, "corrections": corrections, "settings": settings}
+        staging.write_summary(summary | {"vertices": vertices} | about)
 
     accepted, rejected = summary["reports_accepted"], summary["rejected"]
     print(f"Read {summary['reports_read']:,} reports: {accepted:,} accepted, {sum(rejected.values()):,} rejected.")

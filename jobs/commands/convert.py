@@ -16,11 +16,12 @@ from rich.progress import Progress
 
 from jobs.options import Inputs
 from pipeline.errors import UserError
-from pipeline.formats import ReadSettings, Split, Tally, plan, read
+from pipeline.formats import ReadSettings, Split, Tally, columns_in_words, plan, read, say_corrections
 from pipeline.formats.declared import Declared
-from pipeline.reports import REPORTS, Decoded
+from pipeline.reports import NAME, PARTICULARS, REPORTS, Decoded
 
 ROW_GROUP_ROWS = 250_000
+_REPEATED = [column.name for column in (NAME, *PARTICULARS)]
 
 
 def command(
@@ -34,22 +35,26 @@ def command(
     """
     _check_is_free(out)
     splits, tally, declared = plan(inputs, reading), Tally(), Declared()
+    for line in columns_in_words(splits):
+        print(line)
     batches = tally.count(read_with_progress(splits))
     tables = (declared.fill(batch.reports.select(REPORTS.schema.names), batch.statics) for batch in batches)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     with (
         _published(out) as hidden,
         pq.ParquetWriter(
-            hidden, REPORTS.schema, compression="zstd", use_dictionary=["name"], write_page_checksum=True
+            hidden, REPORTS.schema, compression="zstd", use_dictionary=_REPEATED, write_page_checksum=True
         ) as writer,
     ):
         for group in _row_groups(tables):
             writer.write_table(group)
+        tally.refuse_if_none_accepted()
     print(f"{tally.summary()}\nWrote {out}.")
     tally.exit_if_damaged()
 
 
 def read_with_progress(splits: list[Split]) -> Iterator[Decoded]:
+    say_corrections(splits)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Reading", total=sum(split.size_bytes for split in splits) if splits[1:] else None)

@@ -3,6 +3,7 @@
 Each format is taken apart into `records.fields.Records`, and `clean` is the one place where those become reports.
 """
 
+from pipeline.formats.describing import columns_in_words, corrections_of, say_corrections
 from pipeline.formats.loading import DAMAGED_STATUS, Tally, load_reports
 from pipeline.formats.planning import plan
 from pipeline.formats.settings import ReadSettings
@@ -10,4 +11,17 @@ from pipeline.formats.sources.files import Source
 from pipeline.formats.sources.finding import find_files
 from pipeline.formats.splits import Split, read
 
-__all__ = ["DAMAGED_STATUS", "ReadSettings", "Source", "Split", "Tally", "find_files", "load_reports", "plan", "read"]
+__all__ = [
+    "DAMAGED_STATUS",
+    "ReadSettings",
+    "Source",
+    "Split",
+    "Tally",
+    "columns_in_words",
+    "corrections_of",
+    "find_files",
+    "load_reports",
+    "plan",
+    "read",
+    "say_corrections",
+]

@@ -14,10 +14,12 @@ import numpy as np
 from pipeline.errors import UserError
 from pipeline.formats.csv.delimited import CsvLayout
 from pipeline.formats.layouts import text_layout
-from pipeline.formats.messages import NmeaStream, decode_messages
+from pipeline.formats.messages import FeedUnits, NmeaStream, decode_messages
 from pipeline.formats.planning import calendar_for
-from pipeline.formats.records.clean import clean, time_column
+from pipeline.formats.records.clean import clean
 from pipeline.formats.records.fields import DamageError, only_refusals
+from pipeline.formats.records.values import time_column
+from pipeline.formats.sampling import has_text_ids
 from pipeline.formats.settings import ReadSettings
 from pipeline.formats.sources.lines import Lines, blocks
 from pipeline.formats.values.times import Calendar
@@ -41,30 +43,35 @@ def is_feed(given: str) -> bool:
 
 
 def read_feed(given: str, settings: ReadSettings, tell: Tell) -> Iterator[Decoded]:
-    """Batches as they arrive. `tell` is given a line for the user when a connection is made or lost."""
+    """Batches as they arrive. `tell` is given a line for the user about connections and corrected units."""
     if "://" not in given:
-        return decode_chunks(_gathered(_standard_input()), "standard input", settings, may_be_csv=True)
+        return decode_chunks(_gathered(_standard_input()), "standard input", settings, tell, may_be_file=True)
     protocol, host, port = _address(given)
     chunks = _tcp(host, port, tell) if protocol == "tcp" else _udp(host, port, tell)
-    return decode_chunks(_gathered(chunks), given, settings)
+    return decode_chunks(_gathered(chunks), given, settings, tell)
 
 
 def decode_chunks(
-    chunks: Iterable[bytes], source: str, settings: ReadSettings, may_be_csv: bool = False
+    chunks: Iterable[bytes], source: str, settings: ReadSettings, tell: Tell, may_be_file: bool = False
 ) -> Iterator[Decoded]:
     """Lines of NMEA or JSON. A message with no time of its own gets the time at which it arrived."""
 
     def locate(line: int) -> str:
         return f"{source}@{line}"
 
-    found = blocks(chunks, size=1)
+    def say_units() -> None:
+        for said in units.corrections or ["its values prove to be right as they stand"]:
+            tell(f"{source}: {said}.")
+
+    found, units = blocks(chunks, size=1), FeedUnits(settings.columns, changed=say_units)
     if (first := next(found, None)) is None:
         return
-    if may_be_csv and (layout := _csv_layout(source, first, settings)):
+    if may_be_file and (layout := _csv_layout(source, first, settings)):
         rows = layout.records(first.after(layout.header.lines), locate)
         calendar = calendar_for(source, time_column(rows.fields), layout.names, settings)
-        yield clean(rows, calendar, locate)
-        yield from (clean(layout.records(lines, locate), calendar, locate) for lines in found)
+        units.any_text_ids = has_text_ids(source, rows)
+        yield clean(rows, calendar, locate, units)
+        yield from (clean(layout.records(lines, locate), calendar, locate, units) for lines in found)
         return
     stream = NmeaStream(Calendar(settings.date_order, settings.year))
     for lines in chain([first], found):
@@ -72,10 +79,11 @@ def decode_chunks(
         is_filled = np.array([bool(text.strip()) for text in texts], bool)
         values, record_numbers = list(compress(texts, is_filled)), lines.record_numbers[is_filled]
         arrival_ms = np.full(len(values), time.time_ns() // 1_000_000)
-        decoded, is_nmea = decode_messages(values, record_numbers, source, settings, arrival_ms)
+        decoded, is_nmea = decode_messages(values, record_numbers, source, settings, arrival_ms, units)
         yield decoded
         if is_nmea.any():
-            yield stream.feed(list(compress(values, is_nmea)), record_numbers[is_nmea], arrival_ms[is_nmea], source)
+            sentences = list(compress(values, is_nmea))
+            yield stream.feed(sentences, record_numbers[is_nmea], arrival_ms[is_nmea], source, may_be_file)
         if lines.too_long:
             yield clean(only_refusals(lines.refusals(locate)), Calendar(), locate)
     yield clean(stream.finish(), Calendar(), locate)

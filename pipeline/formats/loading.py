@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from pipeline.errors import UserError
 from pipeline.formats.declared import Declared
+from pipeline.formats.describing import say_corrections
 from pipeline.formats.planning import plan
 from pipeline.formats.settings import ReadSettings
 from pipeline.formats.splits import Unreadable, read
 from pipeline.formats.values.names import place_of
+from pipeline.output.counts import REJECTED, refuse_if_none_accepted
 from pipeline.reports import REPORTS, STATICS, Decoded
 
 DAMAGED_STATUS = 3
@@ -49,14 +51,23 @@ class Tally:
             f"  {n:>11,}  {reason} (first at {self.examples[reason]})" for reason, n in self.rejected.most_common()
         ]
         if self.statics:
-            lines.append(f"Also read {self.statics:,} static messages, for names and ship types.")
+            lines.append(f"Also read {self.statics:,} static messages, for who the vessels are.")
         return "\n".join(lines)
 
+    def refuse_if_none_accepted(self) -> None:
+        if not self.accepted:
+            print(self.summary(), file=sys.stderr)
+            self._say_damage()
+            refuse_if_none_accepted(Counter({REJECTED + reason: count for reason, count in self.rejected.items()}))
+
     def exit_if_damaged(self) -> None:
-        for damage in self.damage:
-            print(f"wakeline: could not read all of {damage}.", file=sys.stderr)
+        self._say_damage()
         if self.damage:
             sys.exit(DAMAGED_STATUS)
+
+    def _say_damage(self) -> None:
+        for damage in self.damage:
+            print(f"wakeline: could not read all of {damage}.", file=sys.stderr)
 
 
 def load_reports(
@@ -68,6 +79,7 @@ def load_reports(
     """
     keep = [name for name in dict.fromkeys(keep) if name not in REPORTS.schema.names]
     splits, counts = plan(inputs, settings), tally or Tally()
+    say_corrections(splits)
     for split in splits:
         for name in keep:
             if not isinstance(split.layout, Unreadable) and place_of(name, split.layout.names) is None:

@@ -1,31 +1,39 @@
 """Live input: the messages of one Kafka partition, or the lines of a feed."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import orjson
 
+from pipeline.formats.json.documents import records_in
 from pipeline.formats.json.objects import Objects, parse
 from pipeline.formats.nmea.sentences import AIS_SENTENCE
 from pipeline.formats.nmea.stream import NmeaStream
+from pipeline.formats.nmea.wrapped import wraps_sentences
 from pipeline.formats.records.clean import clean
+from pipeline.formats.records.feed_units import FeedUnits
 from pipeline.formats.records.fields import MAX_RECORD_BYTES, Refusal, raw_text
+from pipeline.formats.records.units import AS_THEY_STAND
 from pipeline.formats.settings import ReadSettings
 from pipeline.formats.values.times import Calendar
 from pipeline.reports import Decoded
 
-__all__ = ["NmeaStream", "decode_messages"]
+__all__ = ["FeedUnits", "NmeaStream", "decode_messages"]
 
 _OPENS_NMEA = np.isin(np.arange(256), list(b"!$\\"))
 
 
 def decode_messages(
-    values: list[bytes], offsets: np.ndarray, source: str, settings: ReadSettings, arrival_ms: np.ndarray | None = None
+    values: list[bytes],
+    offsets: np.ndarray,
+    source: str,
+    settings: ReadSettings,
+    arrival_ms: np.ndarray | None = None,
+    units: FeedUnits | None = None,
 ) -> tuple[Decoded, np.ndarray]:
     """Decode the JSON messages, and mark those that are NMEA: they need the state of an `NmeaStream`.
 
-    `arrival_ms` is the time of JSON from gpsd and AIS-catcher that has none of its own.
+    `arrival_ms` is the time of JSON from gpsd and AIS-catcher that has none of its own. `units` judges and
+    corrects the units of the one feed or partition whose messages it is given.
     """
 
     def locate(offset: int) -> str:
@@ -40,14 +48,16 @@ def decode_messages(
     ]
     rows = np.flatnonzero(usable & ~is_nmea)
     texts = values if len(rows) == len(values) else [values[row] for row in rows.tolist()]
+    if b"VD" in b"".join(texts):
+        is_nmea[rows] = [_is_nmea(text, settings.columns) for text in texts]
+        rows = np.flatnonzero(usable & ~is_nmea)
+        texts = [values[row] for row in rows.tolist()]
     objects = Objects(settings.columns)
     held: list[bytes] = []
     held_in: list[int] = []
     for place, value in objects.add(texts, None if arrival_ms is None else arrival_ms[rows]):
         text, row = texts[place], rows[place]
-        if value is None and not text.lstrip().startswith(b"{") and AIS_SENTENCE.search(text):
-            is_nmea[row] = True
-        elif parts := _records_in(text, value):
+        if parts := _records_in(text, value, settings.columns):
             held += parts
             held_in += [row] * len(parts)
         else:
@@ -58,13 +68,19 @@ def decode_messages(
         objects.refuse("malformed", [place for place, _ in others])
     records = objects.records(texts + held, offsets[rows], locate)
     records.refusals.extend(refusals)
-    return clean(records, Calendar(settings.date_order, settings.year), locate), is_nmea
+    return clean(records, Calendar(settings.date_order, settings.year), locate, units or AS_THEY_STAND), is_nmea
 
 
-def _records_in(text: bytes, value: Any) -> list[bytes]:
-    """The records of a message that is not one object: an array, a GeoJSON collection, or several lines."""
-    if type(value) is list:
-        with suppress(orjson.JSONEncodeError):  # Nested too deeply.
-            return list(map(orjson.dumps, value))
+def _is_nmea(text: bytes, option: str | None) -> bool:
+    """After a logger's text, or in JSON that has not decoded it."""
+    if b"VD" not in text or not AIS_SENTENCE.search(text):
+        return False
+    return wraps_sentences(text, option) or not (text.lstrip().startswith(b"{") or parse([text]) != [None])
+
+
+def _records_in(text: bytes, value: Any, option: str | None) -> list[bytes]:
+    """The records of a message that is not one: an array, an envelope around a list, or several lines."""
+    if type(value) in (list, dict):
+        return records_in(text, option) or [text] * bool(value)
     lines = [line for line in text.splitlines() if line.strip()]
     return lines if len(lines) < 2 or dict in map(type, parse(lines)) else [text]

@@ -9,24 +9,29 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.errors import UserError
-from pipeline.formats.json.objects import JsonLayout
 from pipeline.formats.layouts import head_of, no_times, text_layout
 from pipeline.formats.nmea.layout import NmeaLayout
 from pipeline.formats.parquet.layout import BATCH_ROWS, parquet_layout
-from pipeline.formats.records.clean import time_column
 from pipeline.formats.records.fields import MAX_RECORD_BYTES, DamageError, Records
+from pipeline.formats.records.values import time_column
+from pipeline.formats.sampling import with_units
 from pipeline.formats.settings import ReadSettings
-from pipeline.formats.sources.files import READ_ERRORS, Source, unpacked
+from pipeline.formats.sources.files import READ_ERRORS, Source, opened, unpacked
 from pipeline.formats.sources.finding import find_files
-from pipeline.formats.splits import Split, Unreadable, cause_of, records_of
+from pipeline.formats.sources.lines import Lines
+from pipeline.formats.splits import Split, Unreadable, cause_of, is_document, records_of
 from pipeline.formats.values.names import chosen_columns, place_of, plain
-from pipeline.formats.values.numbers import identifiers, number, numbers
+from pipeline.formats.values.numbers import number
 from pipeline.formats.values.times import Calendar, leaves_order_open, orders_that_fit, times_ms
+from pipeline.formats.values.units import field_of
 
 SPLIT_BYTES = 32 << 20
 _SAMPLE_ROWS = 300
 _ENOUGH_TO_JUDGE = 3
+_TO_CHECK = {"mmsi", "vessel_id", "lat", "lon", "scaled", "ais_integers", "message_type"}
 _SERIAL_DAYS = (36_526, 60_000)
+# To go back further than this in a tar archive, it has to be unpacked from its start.
+_LONGEST_CHAINED_MEMBER = 16 << 20
 
 
 @dataclass
@@ -34,6 +39,8 @@ class _File:
     splits: list[Split]
     open_times: pa.Array | None = None
     """Its first times, if their spelling does not say whether the day or the month comes first."""
+    first: Records | None = None
+    """Its first records, if its units are to be judged."""
 
 
 def plan(
@@ -51,7 +58,8 @@ def plan(
             given = (name if isinstance(name, str) else name.name for name in inputs[:3])
             raise UserError(f"--columns names {column!r}, which is not a column of {', '.join(given)}.")
     _settle_date_orders([file for file in files if file.open_times is not None], settings)
-    return _chained([split for file in files for split in file.splits])
+    judged = iter(with_units([(file.splits, file.first) for file in files if file.first], settings.columns))
+    return _chained([split for file in files for split in (next(judged) if file.first else file.splits)])
 
 
 def _inspect(found: Source, settings: ReadSettings, split_bytes: int) -> list[_File]:
@@ -59,16 +67,16 @@ def _inspect(found: Source, settings: ReadSettings, split_bytes: int) -> list[_F
         return _File([Split(source, Unreadable(cause_of(error)), source.size_bytes)])
 
     try:
-        sources = unpacked(found)
+        sources, damage = unpacked(found)
     except READ_ERRORS as error:
         return [broken(found, error)]
     files = []
     for source in sources:
         try:
-            files.append(_file(source, settings, split_bytes))
+            files.append(_file(opened(source), settings, split_bytes))
         except READ_ERRORS as error:
             files.append(broken(source, error))
-    return files
+    return files + ([broken(replace(found, size_bytes=0), damage)] if damage else [])
 
 
 def _file(source: Source, settings: ReadSettings, split_bytes: int) -> _File:
@@ -81,35 +89,45 @@ def _file(source: Source, settings: ReadSettings, split_bytes: int) -> _File:
                 sample = next(table.records(source, range(splits[0].end or 0), str, batch_rows=_SAMPLE_ROWS), None)
     else:
         try:
-            layout, lines = text_layout(source.name, head, settings.columns)
+            layout, lines = text_layout(source.name, head, settings.columns, source.chunks)
         except (UserError, DamageError) as error:
             if broke:
                 raise broke from error
             if source.name.lower().endswith(".parquet") and not head.startswith(b"PAR1"):
                 raise DamageError("it is not a Parquet file") from error
             raise
-        whole = source.compression or (isinstance(layout, JsonLayout) and layout.document)
+        whole = not source.is_plain or is_document(layout)
         cuts = [0, source.size_bytes] if whole else _line_starts(source, split_bytes)
         splits = [Split(source, layout, b - a, a, None if whole else b, calendar) for a, b in pairwise(cuts)]
         if isinstance(layout, NmeaLayout):
-            found = numbers(layout.stream(calendar).records(lines, str).fields["timestamp"])
-            if len(found) and np.isnan(found).all() and not _has_times(splits[0]):
-                raise no_times(source.name)
-        else:
-            sample = layout.records(lines, str)
+            return _nmea_file(splits, layout, lines)
+        sample = layout.records(lines, str)
     if sample is None or (times := time_column(sample.fields)) is None:
         return _File(splits)
     is_open = leaves_order_open(times)
     if not is_open or (calendar.order and not _is_danish(splits[0].layout.names)):
         _check_times(source.name, times, calendar)
-    _check_values(source.name, sample)
-    return _File(splits, times if is_open else None)
+    _check_rows(source.name, sample)
+    # Thousands of files may wait here, so only what shows their ids and positions is kept.
+    fields = {key: column for key, column in sample.fields.items() if field_of(key) in _TO_CHECK}
+    return _File(splits, times if is_open else None, Records(fields, sample.record_numbers, lambda _: []))
+
+
+def _nmea_file(splits: list[Split], layout: NmeaLayout, lines: Lines) -> _File:
+    from pipeline.formats.nmea.stream import logged_times  # Numba is slow to import.
+
+    if leaves_order_open(logged := logged_times(lines)):
+        return _File(splits, logged)
+    found = times_ms(layout.stream(splits[0].calendar).records(lines, str).fields["timestamp"], Calendar())
+    if len(found) and np.isnan(found).all() and not _has_times(splits[0]):
+        raise no_times(splits[0].source.name)
+    return _File(splits)
 
 
 def _has_times(split: Split) -> bool:
     """Whether any message in the first megabyte has a time."""
     with suppress(*READ_ERRORS):
-        times = numbers(next(records_of(split)).fields["timestamp"])
+        times = times_ms(next(records_of(split)).fields["timestamp"], Calendar())
         return bool(np.isfinite(times).any())
     return False
 
@@ -158,24 +176,10 @@ def _check_times(file: str, times: pa.Array, calendar: Calendar) -> None:
     )
 
 
-def _check_values(file: str, sample: Records) -> None:
-    """One bad value is a reject. A column of nothing else is the wrong column, or in the wrong unit."""
+def _check_rows(file: str, sample: Records) -> None:
     malformed = [refusal.raw for refusal in sample.refusals if refusal.reason == "malformed"]
     if len(malformed) >= _ENOUGH_TO_JUDGE and not len(sample.record_numbers):
         raise UserError(f"{file}: its rows, such as {malformed[1][:100]!r}, do not have as many fields as its header.")
-    for field, read, low, high, advice in (
-        ("mmsi", identifiers, 0, np.inf, "are not whole numbers, or were rounded by a spreadsheet"),
-        ("lat", numbers, -90, 91, "are not latitudes in decimal degrees"),
-        ("lon", numbers, -180, 181, "are not longitudes in decimal degrees"),
-    ):
-        given = sample.fields[field].drop_null() if field in sample.fields else []
-        if len(given) >= _ENOUGH_TO_JUDGE and "scaled" not in sample.fields:
-            values = read(given)
-            if not np.any((values >= low) & (values <= high)) and (example := str(given[len(given) // 2])) != "nan":
-                raise UserError(
-                    f"{file}: the values for {field}, such as {example[:60]!r}, {advice}. "
-                    f"If that is the wrong column, name the right one with --columns {field}=NAME."
-                )
 
 
 def _settle_date_orders(files: list[_File], settings: ReadSettings) -> None:
@@ -231,7 +235,7 @@ def _ambiguous_dates(file: str, example: str) -> UserError:
 
 def _order_further_on(file: _File) -> tuple[str | None, str | None]:
     """The order, if the rest of the file shows it; else a date that depends on it, if there is one."""
-    doubt = None
+    doubt = orders_that_fit(file.open_times)[1]
     for split in file.splits:
         with suppress(*READ_ERRORS):
             for records in records_of(split):
@@ -252,7 +256,9 @@ def _chained(splits: list[Split]) -> list[Split]:
     chained = list(splits)
     for place, (before, after) in enumerate(pairwise(splits)):
         one_folder = before.source.name.rpartition("/")[0] == after.source.name.rpartition("/")[0]
-        if isinstance(before.layout, NmeaLayout) and isinstance(after.layout, NmeaLayout) and one_folder:
+        start, end = before.source.span or (0, 0)
+        are_logs = all(isinstance(each.layout, NmeaLayout) and not each.layout.document for each in (before, after))
+        if are_logs and one_folder and end - start <= _LONGEST_CHAINED_MEMBER:
             chained[place] = replace(chained[place], continued=True)
             chained[place + 1] = replace(after, previous=before)
     return chained

@@ -12,7 +12,7 @@ class ReadSettings(Settings):
     columns: str | None = setting(
         None,
         "Names of unusual columns, as mmsi=ship,timestamp=seen,lat=y,lon=x, or numbers for a CSV file with no header. "
-        "Common names are found without it.",
+        "Common names are found without it. A field may state its unit, as in sog_kmh=speed.",
     )
     date_order: str | None = setting(
         None,

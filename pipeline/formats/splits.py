@@ -9,18 +9,20 @@ from pipeline.formats.csv.delimited import CsvLayout
 from pipeline.formats.json.documents import record_blocks
 from pipeline.formats.json.objects import JsonLayout
 from pipeline.formats.nmea.layout import NmeaLayout
-from pipeline.formats.nmea.sentences import MEMORY_LINES
-from pipeline.formats.parquet.layout import ParquetLayout
+from pipeline.formats.nmea.sentences import CLOCK_LINES
+from pipeline.formats.parquet.layout import BATCH_ROWS, ParquetLayout
 from pipeline.formats.records.clean import clean
 from pipeline.formats.records.fields import DamageError, Records, Refusal, only_refusals
+from pipeline.formats.records.units import AS_THEY_STAND, Units
 from pipeline.formats.sources.files import READ_ERRORS, Source
 from pipeline.formats.sources.lines import BLOCK_BYTES, Lines, blocks
 from pipeline.formats.values.times import Calendar
 from pipeline.reports import Decoded
 
-_LEAD_IN_BYTES = 2_048 * MEMORY_LINES
-# Lines of JSON and NMEA become Python objects, which are faster in blocks that stay in the processor's cache.
+_LEAD_IN_BYTES = 200 * CLOCK_LINES
+# JSON and NMEA are read faster in blocks that stay in the processor's cache.
 _OBJECTS_BLOCK_BYTES = 1 << 20
+_SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 18, 8_192
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Split:
     """The NMEA before this, in which a message may have begun."""
     continued: bool = False
     """Another split has this one as its `previous`."""
+    units: Units = AS_THEY_STAND
+    corrections: tuple[str, ...] = ()
+    """For the user: what of its file is not read as it stands."""
 
     @property
     def path(self) -> str:
@@ -56,18 +61,22 @@ class Split:
     def locate(self, number: int) -> str:
         if isinstance(self.layout, ParquetLayout):
             unit = "row"
-        elif isinstance(self.layout, JsonLayout) and self.layout.document:
+        elif is_document(self.layout):
             unit = "record"
         else:
             unit = "byte" if self.start else "line"
         return f"{self.source.name}, {unit} {number}"
 
 
+def is_document(layout: Layout) -> bool:
+    return isinstance(layout, JsonLayout | NmeaLayout) and layout.document
+
+
 def read(split: Split, keep: Sequence[str] = ()) -> Iterator[Decoded]:
     """Never raises for what a file holds: if it breaks, the last batch has an `unreadable_file` reject and `damage`."""
     try:
         for records in records_of(split, keep):
-            yield clean(records, split.calendar, split.locate)
+            yield clean(records, split.calendar, split.locate, split.units)
     except READ_ERRORS as error:
         cause = cause_of(error)
         place = split.source.name + (f", part from {split.start}" if split.start else "")
@@ -81,26 +90,31 @@ def cause_of(error: Exception) -> str:
     return printable.rstrip(".") or "it ends too early"
 
 
-def records_of(split: Split, keep: Sequence[str] = ()) -> Iterator[Records]:
+def records_of(split: Split, keep: Sequence[str] = (), to_sample: bool = False) -> Iterator[Records]:
+    """`to_sample` makes the batches small."""
     layout = split.layout
     if isinstance(layout, Unreadable):
         raise DamageError(layout.cause)
     if isinstance(layout, ParquetLayout):
-        yield from layout.records(split.source, range(split.start, split.end or 0), split.locate, keep)
+        groups, rows = range(split.start, split.end or 0), _SAMPLE_ROWS if to_sample else BATCH_ROWS
+        yield from layout.records(split.source, groups, split.locate, keep, rows)
     elif isinstance(layout, NmeaLayout):
         yield from _nmea_records(split, layout)
     else:
-        for lines in _blocks(split, layout):
+        for lines in _blocks(split, layout, to_sample):
             yield layout.records(lines, split.locate, keep)
 
 
-def _blocks(split: Split, layout: CsvLayout | JsonLayout | NmeaLayout) -> Iterator[Lines]:
-    chunks = split.source.chunks(split.start, split.end)
-    if isinstance(layout, JsonLayout) and layout.document:
-        yield from record_blocks(chunks)
+def _blocks(split: Split, layout: CsvLayout | JsonLayout | NmeaLayout, to_sample: bool = False) -> Iterator[Lines]:
+    size = _SAMPLE_BYTES if to_sample else BLOCK_BYTES if isinstance(layout, CsvLayout) else _OBJECTS_BLOCK_BYTES
+    chunks = split.source.chunks(split.start, split.end, size)
+    if is_document(layout):
+        yield from record_blocks(chunks, layout.option if isinstance(layout, JsonLayout) else None)
         return
-    to_skip = layout.header.lines if isinstance(layout, CsvLayout) and not split.start else 0
-    for lines in blocks(chunks, split.start, BLOCK_BYTES if isinstance(layout, CsvLayout) else _OBJECTS_BLOCK_BYTES):
+    to_skip = 0
+    if not split.start and not isinstance(layout, JsonLayout):
+        to_skip = layout.header.lines if isinstance(layout, CsvLayout) else layout.title_lines
+    for lines in blocks(chunks, split.start, size):
         count = len(lines.record_numbers)
         yield lines.after(to_skip) if to_skip else lines
         if lines.unended and count > to_skip and layout.is_cut(lines.line(count - 1)):
@@ -129,7 +143,7 @@ def _last_lines(previous: Split) -> list[Lines]:
     last: deque[Lines] = deque(maxlen=2)
     with suppress(*READ_ERRORS):  # Its own reader reports that.
         last.extend(blocks(previous.source.chunks(previous.start, previous.end), previous.start, _LEAD_IN_BYTES))
-    found, wanted = [], 2 * MEMORY_LINES
+    found, wanted = [], CLOCK_LINES
     for lines in reversed(last):
         found.append(lines.after(max(len(lines.record_numbers) - wanted, 0)))
         wanted -= len(found[-1].record_numbers)

@@ -81,8 +81,12 @@ def are_ships(keys: np.ndarray) -> np.ndarray:
 
 
 def columns_of(keys: np.ndarray, texts: Texts) -> dict[str, pa.Array]:
-    rows = [fields_of(texts.get(key, "")) for key in keys.tolist()]
-    return {column.name: _column([row[place] for row in rows], column.type) for place, column in enumerate(COLUMNS)}
+    distinct, places = np.unique(keys, return_inverse=True)
+    rows, taken = [fields_of(texts.get(key, "")) for key in distinct.tolist()], pa.array(places)
+    return {
+        column.name: _column([row[place] for row in rows], column.type).take(taken)
+        for place, column in enumerate(COLUMNS)
+    }
 
 
 def _column(fields: Sequence[str], kind: pa.DataType) -> pa.Array:

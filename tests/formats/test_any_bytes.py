@@ -2,29 +2,38 @@
 
 import gzip
 import json
+import lzma
 import random
 import re
 from contextlib import suppress
+from functools import cache
 from itertools import compress
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.formats.messages import NmeaStream, decode_messages
 from tests.formats.samples import EPOCH, ISO, checksummed, csv_of, read_all, result_of, tag, timed, written
+from tests.formats.test_cases import ENVELOPES, tarred
 from tests.formats.test_files import ROWS, parquet, zipped, zstd
-from tests.formats.test_layouts import FLAT, LAYOUTS
+from tests.formats.test_layouts import AISSTREAM, FEATURE, FLAT, LAYOUTS
 from tests.formats.test_nmea import JOINED, TIMES
+
+
+def tar(content):
+    return tarred({"a.csv": content})[:2_048]
+
 
 SEEDS = {
     "CSV": [text.encode() for text, _ in LAYOUTS.values() if text[0] not in "[{"],
     "JSON": [f"{text}\n{text}\n".encode() for text, _ in LAYOUTS.values() if text[0] in "[{"],
+    "envelopes": [json.dumps(value).encode() for value in ENVELOPES.values()],
     "NMEA": ["\n".join([timed(), *lines]).encode() for lines in (TIMES | JOINED).values()],
-    "packed": [pack(csv_of(9).encode()) for pack in (gzip.compress, zstd, zipped)],
+    "packed": [pack(csv_of(9).encode()) for pack in (gzip.compress, zstd, zipped, lzma.compress, tar)],
     "Parquet": [parquet(ROWS.slice(0, 5), compression="none", store_schema=schema) for schema in (True, False)],
 }
 SPLINTERS = [*(bytes([byte]) for byte in b'\n\r",;{}[]\\*!$:-.0 \0\xff'), b"null", b"1e999", b"\xef\xbb\xbf", b"9" * 25]
@@ -101,3 +110,49 @@ def test_a_message_reads_the_same_among_many_of_its_shape_as_alone(seed):
     chance.shuffle(messages)
     alone = [row for offset, message in enumerate(messages) for row in _outcomes([message], [offset])]
     assert _outcomes(messages, range(len(messages))) == sorted(alone)
+
+
+USUAL = FLAT | {"sog": 8.5, "cog": 90, "name": "EIDER", "status": 0, "imo": 9307839, "vessel_id": "A1", "coarse": False}
+USUAL |= {"date": "2024-03-05", "geometry": None, "shiptype": 70}
+ODD = st.sampled_from(
+    [
+        *(None, True, False, 0, 1, -1, 1.234, 1e-7, 5e300, 2**53 + 1, 2**70, EPOCH, EPOCH * 10**9, 20240305, [], {}),
+        *(
+            "",
+            " 7 ",
+            "7",
+            "1.234",
+            "1,5",
+            "nan",
+            "inf",
+            "true",
+            "10:15:30",
+            ISO,
+            "moored",
+            "Ø@",
+            "POINT (1 2)",
+            [1, 2.5],
+        ),
+        *({"$numberDouble": "NaN"}, {"$numberDouble": "5.5"}, {"$date": ISO}, {"lat": 1}, [{}], [FLAT], {"a": {}}),
+    ]
+)
+CHANGES = st.dictionaries(st.sampled_from([*USUAL, "MetaData", "properties"]), ODD, min_size=1, max_size=2)
+
+
+@given(
+    st.sampled_from([USUAL, AISSTREAM, FEATURE]),
+    st.lists(CHANGES, min_size=1, max_size=6),
+    st.sampled_from([0, 1, 60]),
+    st.integers(0, 6),
+)
+@example(USUAL, [{"lat": {"$numberDouble": "NaN"}}, {"sog": {"$numberDouble": "NaN"}}], 1, 1)
+def test_a_message_s_result_never_depends_on_its_batch(usual, changes, count, place):
+    odd = [json.dumps(usual | change).encode() for change in changes]
+    messages = odd[:place] + [json.dumps(usual).encode()] * count + odd[place:]
+    alone = [row for offset, message in enumerate(messages) for row in _alone(message, offset)]
+    assert _outcomes(messages, range(len(messages))) == sorted(alone)
+
+
+@cache
+def _alone(message, offset):
+    return _outcomes([message], [offset])

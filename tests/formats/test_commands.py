@@ -14,7 +14,7 @@ from jobs.kafka.access import KafkaAccess
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.reports import REPORTS
-from tests.formats.samples import csv_of, timed, written
+from tests.formats.samples import EPOCH, csv_of, timed, written
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +34,21 @@ def test_convert(tmp_path, capsys):
     assert "Read 2 reports: 1 accepted, 1 rejected." in capsys.readouterr().out
     with pytest.raises(UserError, match="already exists"):
         convert.command([str(tmp_path / "in")], tmp_path / "out.parquet", ReadSettings())
+
+
+def test_convert_says_what_it_made_of_the_columns(tmp_path, capsys):
+    path = written(tmp_path / "a.csv", f"Ship ID,time,lat,lon,Speed (km/h),cargo\n1,{EPOCH},5,6,7,8\n")
+    convert.command([str(path)], tmp_path / "out.parquet", ReadSettings())
+    out, err = capsys.readouterr()
+    assert {"vessel_id Ship ID", "sog Speed (km/h)", "(unused) cargo"} <= {" ".join(x.split()) for x in out.split("\n")}
+    assert "a.csv: its speeds are in kilometres an hour" in err
+
+
+def test_a_convert_that_accepts_nothing_fails(tmp_path):
+    path = written(tmp_path / "a.nmea", "\n".join([timed(lat=91), timed(4), timed(4)]))
+    with pytest.raises(UserError, match=r"commonest cause is not_a_vessel \(2\)"):
+        convert.command([str(path)], tmp_path / "out.parquet", ReadSettings())
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_convert_names_a_damaged_file(tmp_path, capsys):

@@ -90,7 +90,7 @@ def test_a_feed_is_stamped_on_arrival_however_it_is_cut():
     text = f"A,1,0*4C\r\n{sentence()}\r\n\r\n{timed()}\r\n{json.dumps(GPSD | SCALED)}\n".encode()
     before = time.time() - 0.001
     chunks = (text[start : start + 7] for start in range(0, len(text), 7))
-    result = result_of(decode_chunks(chunks, "standard input", ReadSettings(), may_be_csv=True))
+    result = result_of(decode_chunks(chunks, "standard input", ReadSettings(), print, may_be_file=True))
     first, own, last = result.column("timestamp")
     assert before <= first.timestamp() <= last.timestamp() <= time.time()
     assert (own, result.reasons) == (WHEN, {"malformed": 1})
@@ -98,7 +98,7 @@ def test_a_feed_is_stamped_on_arrival_however_it_is_cut():
 
 def test_csv_on_standard_input():
     text = csv_of(9).encode()
-    result = result_of(decode_chunks([text[:80], text[80:]], "standard input", ReadSettings(), may_be_csv=True))
+    result = result_of(decode_chunks([text[:80], text[80:]], "standard input", ReadSettings(), print, may_be_file=True))
     assert (result.column("mmsi"), result.rejects) == (list(range(1, 10)), [])
 
 

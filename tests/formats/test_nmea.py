@@ -1,4 +1,5 @@
 import gzip
+import json
 from datetime import timedelta
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
 from pipeline.formats.messages import NmeaStream
-from pipeline.formats.nmea.sentences import MEMORY_LINES
+from pipeline.formats.nmea.sentences import CLOCK_LINES, MEMORY_LINES
 from pipeline.state.stored import from_bytes, to_bytes
 from tests.formats.samples import (
     EPOCH,
@@ -32,6 +33,7 @@ MOTION = {"speed": 12.5, "course": 213.1, "heading": 0}
 SEEN = {"sog": 12.5, "cog": 213.1, "heading": 0}
 GPS = "$" + checksummed("GPGGA,101530,5530.0,N,01015.0,W,1,08,0.9,5.4,M,46.9,M,,")
 GATEHOUSE = "$" + checksummed("PGHP,1,2024,3,5,10,15,30,0,219,,2190064,1,5D")
+RMC = "$" + checksummed("GNRMC,101530,A,5530.0,N,01015.0,W,0.0,0.0,050324,,")
 AT = tag(f"c:{EPOCH}")
 A1, A2 = fragments("ALBATROSS", 1)
 B1, B2 = fragments("BARNACLE GOOSE", 2)
@@ -63,6 +65,13 @@ TIMES = {
     "trailing milliseconds": [f"{sentence()},{EPOCH}000"],
     "Gatehouse": [GATEHOUSE, sentence()],
     "a logger's prefix": [f"2024-03-05 10:15:30 {sentence()}"],
+    "a logger's columns": [f"north;2024-03-05;10:15:30;{sentence()};-71"],
+    "a logger's columns, after an MMSI": [f'"{sentence()}",367033650,2024-03-05 11:15:30+01:00,north'],
+    "a logger's words": [f"[05 Mar 2024 10:15:30] INFO heard: {sentence()}"],
+    "a header": ["time,nmea", f'{EPOCH},"{sentence()}"'],
+    "ZDA": ["$" + checksummed("GPZDA,101530.00,05,03,2024,-1,00"), sentence()],
+    "RMC": [RMC, sentence()],
+    "a tag block outranks the clock": ["$" + checksummed("GPZDA,000001,05,03,2024,,"), timed()],
     "a logger's suffix": [f"{sentence()},2024-03-05T10:15:30Z\r"],
 }
 
@@ -93,6 +102,11 @@ FAULTS = {
     "a Gatehouse time is for one message": ([GATEHOUSE, sentence(4), sentence()], {"not_a_vessel": 1, "bad_time": 1}),
     "base station, aircraft and buoy": ([timed(4), timed(9), timed(21)], {"not_a_vessel": 3}),
     "no position": ([timed(lat=91, lon=181)], {"bad_position": 1}),
+    "a clock with no fix": (
+        ["$" + checksummed(RMC[1:-3].replace("A", "V")), sentence()],
+        {"not_ais": 1, "bad_time": 1},
+    ),
+    "a clock that has stopped": ([RMC, *[""] * CLOCK_LINES, sentence()], {"bad_time": 1}),
     "GPS": ([GPS], {"not_ais": 1}),
 }
 
@@ -143,7 +157,9 @@ def test_fragments_are_joined_across_files(tmp_path, pack):
 
 
 LINES = st.lists(
-    st.sampled_from([timed(), sentence(), GATEHOUSE, GPS, AT + A1, A2, AT + B1, B2, *JOINED["told apart by group"]])
+    st.sampled_from(
+        [timed(), sentence(), GATEHOUSE, GPS, RMC, AT + A1, A2, AT + B1, B2, *JOINED["told apart by group"]]
+    )
 )
 
 
@@ -186,11 +202,31 @@ def test_a_live_sentence_takes_the_time_of_its_message():
     )
 
 
+def test_a_message_that_the_first_release_left_open_is_finished():
+    partial = ["AI,2,3,A", "north", "7", EPOCH * 1e3, 9, "ais/0@8", A1, [A1.split(",")[5]], 9]
+    stream, stored = NmeaStream(), json.dumps([[partial], {"7": [EPOCH * 1e3, 9]}, None, 9])
+    stream.load({"json": np.frombuffer(stored.encode(), np.uint8)})
+    batch = stream.feed([(tag("g:2-2-7,s:north") + A2).encode()], np.array([9]), np.array([5]), "ais/0")
+    assert declared(result_of([batch])) == BOTH[:1]
+
+
+@pytest.mark.parametrize("write", ["\n".join, lambda objects: f'{{"msgs": [{",".join(objects)}]}}'])
+def test_sentences_in_json(read_text, write):
+    objects = [json.dumps({"class": "AIS", "rxtime": "20240305101530", "nmea": own}) for own in ([A1, A2], [B1, B2])]
+    assert declared(read_text(write(objects))) == BOTH
+
+
+def test_a_logger_s_ambiguous_dates_are_not_guessed(read_text):
+    with pytest.raises(UserError, match="--date-order"):
+        read_text(f"05/03/2024 10:15:30,{sentence()}")
+    assert read_text(f"05/03/2024 10:15:30,{sentence()}", date_order="dmy").column("timestamp") == [WHEN]
+
+
 def test_state_is_bounded():
     stream, lines = NmeaStream(), [tag(f"g:1-2-{group},c:{EPOCH}") + A1 for group in range(3_000)]
     decoded = stream.feed([line.encode() for line in lines], np.arange(3_000), np.zeros(3_000), "ais/0")
     assert len(decoded.rejects) == 3_000 - MEMORY_LINES
-    assert len(stream.state()["json"]) < 400 * MEMORY_LINES
+    assert sum(array.nbytes for array in stream.state().values()) < 400 * MEMORY_LINES
 
 
 def test_name_and_type_are_remembered_per_vessel(tmp_path):

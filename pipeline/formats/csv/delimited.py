@@ -13,7 +13,7 @@ import pyarrow.csv as arrow_csv
 
 from pipeline.formats.records.fields import DamageError, Locate, Records, Refusal
 from pipeline.formats.sources.lines import Lines
-from pipeline.formats.values.arrays import from_bytes
+from pipeline.formats.values.arrays import from_bytes, whole
 from pipeline.formats.values.names import (
     MEASURES,
     Columns,
@@ -28,7 +28,7 @@ _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 _MOST_LINES_IN_A_ROW = 5
 _NULLS = ["", "NULL", "null", "None", "NA", "N/A", "n/a", "NaN", "nan", "\\N"]
-_CODES = ("nav_status", "ship_type", "station", "message_type", "coarse")
+_CODES = ("nav_status", "ship_type", "type", "station", "message_type", "coarse", "north_south", "east_west")
 _REQUIRED = 4
 
 
@@ -143,7 +143,7 @@ def split_rows(
     if len(table) + len(broken) != count:
         text, starts = _one_row_a_line(text, header)
         table, broken = _parse(text, header, types)
-    cells = {place: table[str(place)].combine_chunks() for place in types}
+    cells = {place: whole(table[str(place)]) for place in types}
     return cells, np.delete(starts, broken), starts[broken]
 
 

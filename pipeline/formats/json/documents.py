@@ -1,45 +1,52 @@
-"""JSON that is not one object a line: arrays, GeoJSON collections and indented objects, of any size."""
+"""JSON that is not one record a line: arrays, indented objects, and envelopes around lists of records, of any size."""
 
 import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
-from pipeline.formats.records.fields import MAX_RAW_CHARACTERS, MAX_RECORD_BYTES, DamageError
+from pipeline.formats.json.envelopes import Envelopes, holds_records
+from pipeline.formats.records.fields import MAX_RAW_CHARACTERS, MAX_RECORD_BYTES, DamageError, raw_text
 from pipeline.formats.sources.files import READ_ERRORS
 from pipeline.formats.sources.lines import Lines
+from pipeline.formats.sources.text import as_utf8
 
 _RECORDS_A_BLOCK = 10_000
 _BLOCK_CHARACTERS = 4 << 20
-# Outside the records, only brackets matter, and strings and comments because they may hold brackets.
-_TOKEN = re.compile(r'[\[\]{}]|"(?:[^"\\\n]|\\.)*+"|//[^\n]*')
-_HOLDS_RECORDS = re.compile(r'"features"\s*+:\s*+\[|"[^"]*+"\s*+:\s*+\[\s*+\{[^\]]{0,2000}?(mmsi|"lat)', re.IGNORECASE)
-_MAX_ARRAY_DEPTH = 1_024
+# Outside the records, only brackets and keys matter, and strings and comments because they may hold brackets.
+_TOKEN = re.compile(r'[\[\]{}]|"((?:[^"\\\n]|\\.)*+)"(\s*+:\s*+)?|//[^\n]*')
+_LIST_OF_OBJECTS = re.compile(r"\[\s*+\{")
+_EMPTY_COLLECTION = re.compile(r'\{[^\[]{0,500}?"features"\s*+:\s*+\[\s*+\]')
+_MAX_DEPTH = 1_024
 _MOST_UNCLOSED_IN_A_ROW = 10
 _OPENING = re.compile(r'\{\s*"[^"\n]{0,100}"')
 _DECODER = json.JSONDecoder()
 
 
-def holds_records(text: str) -> bool:
-    """Whether the object that starts `text` is an envelope around an array of records."""
-    depth = 0
-    for token in _TOKEN.finditer(text):
-        depth += (token[0] in "[{") - (token[0] in "]}")
-        if depth <= 0 and token[0] in "]}":
-            return False
-        if depth == 1 and _HOLDS_RECORDS.match(text, token.start()):
-            return True
-    return False
+def opens_envelope(text: bytes, option: str | None) -> bool:
+    """Whether the object that starts `text` has its records in a list."""
+    return _object_at(text.decode(errors="replace"), 0, option, any_list=False)[1]
 
 
-def record_blocks(chunks: Iterable[bytes]) -> Iterator[Lines]:
-    """A document's records, one a line. A position is a record's number."""
+def records_in(message: bytes, option: str | None) -> list[bytes]:
+    """Those of one line or message, which is sound JSON."""
+    with suppress(DamageError):
+        return [record.encode(errors="surrogateescape") for record in _records([message], option)]
+    return []
+
+
+def record_blocks(chunks: Iterable[bytes], option: str | None, any_list: bool = False) -> Iterator[Lines]:
+    """A document's records, one a line. A position is a record's number.
+
+    With `any_list`, objects in a list are taken for records even if their keys are unknown.
+    """
     held: list[str] = []
     first, size = 1, 0
     try:
-        for record in _records(chunks):
+        for record in _records(chunks, option, any_list):
             held.append(record)
             size += len(record)
             if len(held) == _RECORDS_A_BLOCK or size > _BLOCK_CHARACTERS:
@@ -55,9 +62,9 @@ def _as_lines(records: list[str], first: int) -> Lines:
     lines, too_long = [], []
     for number, record in enumerate(records, first):
         if len(record) > MAX_RECORD_BYTES:
-            too_long.append((number, record[:MAX_RAW_CHARACTERS]))
-        lines.append(b"\n" if len(record) > MAX_RECORD_BYTES else record.replace("\n", " ").encode() + b"\n")
-    return Lines(b"".join(lines), np.cumsum([0, *map(len, lines)]), first + np.arange(len(lines)), too_long)
+            too_long.append((number, raw_text(record[:MAX_RAW_CHARACTERS].encode(errors="surrogateescape"))))
+        lines.append("\n" if len(record) > MAX_RECORD_BYTES else record.replace("\n", " ") + "\n")
+    return Lines.of(as_utf8("".join(lines).encode(errors="surrogateescape")), first + np.arange(len(lines)), too_long)
 
 
 class _Window:
@@ -66,12 +73,13 @@ class _Window:
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self.text, self.at = "", 0
         self.error: Exception | None = None
-        self._texts = codecs.iterdecode(chunks, "utf-8-sig", "replace")
+        self._texts = codecs.iterdecode(chunks, "utf-8", "surrogateescape")
 
     def fill(self) -> bool:
         while len(self.text) - self.at <= 2 * MAX_RECORD_BYTES and not self.error:
             try:
-                self.text, self.at = self.text[self.at :] + next(self._texts), 0
+                more = next(self._texts)
+                self.text, self.at = self.text[self.at :] + more, 0
             except StopIteration:
                 break
             except READ_ERRORS as error:
@@ -89,47 +97,86 @@ class _Window:
         return None
 
 
-def _records(chunks: Iterable[bytes]) -> Iterator[str]:
-    window, depth, envelope, unclosed = _Window(chunks), 0, False, 0
+def _records(chunks: Iterable[bytes], option: str | None, any_list: bool = False) -> Iterator[str]:
+    envelopes = Envelopes(option)
+    try:
+        yield from _walk(_Window(chunks), envelopes, option, any_list)
+    except READ_ERRORS:
+        yield from envelopes.release()
+        raise
+
+
+def _walk(window: _Window, envelopes: Envelopes, option: str | None, any_list: bool) -> Iterator[str]:
+    brackets: list[str] = []
+    unclosed, key = 0, ""
     while token := window.find(_TOKEN):
         text, at = window.text, window.at
         window.at = token.end()
-        if token[0] == "{" and depth == 0 and holds_records(text[at : at + MAX_RECORD_BYTES]):
-            depth, envelope = 1, True
+        is_member = brackets[-1:] == ["{"]
+        if token[2] and is_member:
+            key = token[1]
+            if not text.startswith(("{", "["), window.at):
+                with suppress(ValueError):
+                    value, window.at = _DECODER.raw_decode(text, window.at)
+                    envelopes.note(key, value)
         elif token[0] == "{":
-            try:
-                window.at = _DECODER.raw_decode(text, at)[1]
-            except (ValueError, RecursionError):
+            parsed, is_envelope = _object_at(text, at, option, any_list)
+            if is_envelope:
+                brackets.append("{")
+                envelopes.enter(key if is_member else None)
+            elif parsed and is_member:
+                envelopes.note(key, parsed[0])
+                window.at = parsed[1]
+            elif parsed:
+                window.at, unclosed = parsed[1], 0
+                yield from envelopes.take(text[at : window.at], parsed[0])
+            else:
                 record, is_closed = _skip_broken(window, at)
-                unclosed = 0 if is_closed else unclosed + 1
-                if unclosed > _MOST_UNCLOSED_IN_A_ROW:
-                    raise DamageError("its records are too long, nested too deeply, or not JSON") from None
-                yield record
-                continue
-            unclosed = 0
-            if not (envelope and depth == 1):
-                yield text[at : window.at]
+                if (unclosed := 0 if is_closed else unclosed + 1) > _MOST_UNCLOSED_IN_A_ROW:
+                    raise DamageError("its records are too long, nested too deeply, or not JSON")
+                yield from envelopes.take(record, {})
         elif token[0] == "[":
-            depth += 1
-            if depth > _MAX_ARRAY_DEPTH:
-                raise DamageError(f"its arrays are nested more than {_MAX_ARRAY_DEPTH:,} deep")
-        elif token[0] in "]}":
-            depth = max(depth - 1, 0)
-            envelope = envelope and depth > 0
+            brackets.append("[")
+            if is_member:
+                envelopes.open_list(key)
+        elif token[0] in "]}" and brackets and brackets.pop() == "{":
+            yield from envelopes.leave()
+        if len(brackets) > _MAX_DEPTH:
+            raise DamageError(f"it is nested more than {_MAX_DEPTH:,} deep")
     if window.error:
         raise window.error
-    if depth:
+    if brackets:
         raise DamageError("the JSON ends before its closing bracket")
+
+
+def _object_at(text: str, at: int, option: str | None, any_list: bool) -> tuple[tuple[dict, int] | None, bool]:
+    """The object and its end, unless it is broken or reaches past the text; and whether it is an envelope."""
+    try:
+        value, end = _DECODER.raw_decode(text, at)
+    except (ValueError, RecursionError):
+        return None, bool(_LIST_OF_OBJECTS.search(text, at, _end_of(text, at) or at + MAX_RECORD_BYTES))
+    if text.find("[", at, end) < 0:
+        return (value, end), False
+    if _LIST_OF_OBJECTS.search(text, at, end):
+        return (value, end), any_list or end - at > MAX_RECORD_BYTES or holds_records(value, option)
+    return (value, end), bool(_EMPTY_COLLECTION.match(text, at, end))
+
+
+def _end_of(text: str, start: int) -> int | None:
+    depth = 0
+    for token in _TOKEN.finditer(text, start, start + MAX_RECORD_BYTES):
+        depth += (token[0] == "{") - (token[0] == "}")
+        if depth == 0:
+            return token.end()
+    return None
 
 
 def _skip_broken(window: _Window, start: int) -> tuple[str, bool]:
     """Move past an object that is not JSON: to its closing brace or, if it has none, to the next that opens alike."""
-    text, depth = window.text, 0
-    for token in _TOKEN.finditer(text, start, start + MAX_RECORD_BYTES):
-        depth += (token[0] == "{") - (token[0] == "}")
-        if depth == 0:
-            window.at = token.end()
-            return text[start : window.at], True
+    text = window.text
+    if end := _end_of(text, start):
+        window.at = end
+        return text[start:end], True
     opening = _OPENING.match(text, start)
     following = opening and window.find(re.compile(re.escape(opening[0])))
     if not following:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter, itemgetter
-from types import NoneType
 from typing import Annotated, Any
 
 import msgspec
@@ -65,8 +64,8 @@ def parser_of(shape: Shape) -> ShapeParser | None:
         return None
 
 
-def groups_of(rows: list[int], values: list[Any]) -> Iterator[tuple[list[int], Shape, ByPath]]:
-    """Rows of one shape, with the objects that they have at each path."""
+def groups_of(rows: list[int], values: list[dict]) -> Iterator[tuple[list[int], Shape, ByPath]]:
+    """Rows of one shape, with the objects that they have at each path. An object's shape is its own affair."""
     work: list[tuple[list[int], Shape, ByPath]] = [(rows, (), {(): values})] if values else []
     while work:
         rows, shape, objects = work.pop()
@@ -74,34 +73,20 @@ def groups_of(rows: list[int], values: list[Any]) -> Iterator[tuple[list[int], S
             yield rows, shape, objects
             continue
         path = list(objects)[len(shape)]
-        for keys, places in _by_keys(objects[path]):
-            some = dict(objects) if places is None else {at: [all_[i] for i in places] for at, all_ in objects.items()}
-            for key in keys if len(path) + 1 < MAX_FIELD_DEPTH else ():
-                if len(some) < _MOST_NESTED_OBJECTS and (children := _children(some[path], key)):
-                    some[*path, key] = children
-            work.append((rows if places is None else [rows[i] for i in places], (*shape, (path, keys)), some))
+        for (keys, nested), places in _by_keys(objects[path]).items():
+            some = {at: [all_[i] for i in places] for at, all_ in objects.items()}
+            for key in nested[: _MOST_NESTED_OBJECTS - len(some)] if len(path) + 1 < MAX_FIELD_DEPTH else ():
+                some[*path, key] = list(map(itemgetter(key), some[path]))
+            work.append(([rows[i] for i in places], (*shape, (path, keys)), some))
 
 
-def _by_keys(objects: list[Any]) -> Sequence[tuple[tuple[str, ...], list[int] | None]]:
-    first = tuple(objects[0])
-    if all(map(first.__eq__, map(tuple, objects))):
-        return [(first, None)]
+def _by_keys(objects: list[dict]) -> dict[tuple[Path, Path], list[int]]:
+    """By their keys, and by those under which they have objects."""
     places = defaultdict(list)
-    for place, keys in enumerate(map(tuple, objects)):
-        places[keys].append(place)
-    return list(places.items())
-
-
-def _children(objects: list[Any], key: str) -> list[Any] | None:
-    """The objects under a key, if it has any. Whatever else is there counts as an empty one."""
-    ends = (type(objects[0][key]), type(objects[-1][key]))
-    if dict not in ends and ends != (NoneType, NoneType):
-        return None
-    children = list(map(itemgetter(key), objects))
-    kinds = set(map(type, children))
-    if dict not in kinds:
-        return None
-    return children if len(kinds) == 1 else [child if type(child) is dict else {} for child in children]
+    for place, value in enumerate(objects):
+        is_flat = dict not in map(type, value.values())
+        places[tuple(value), () if is_flat else tuple(key for key in value if type(value[key]) is dict)].append(place)
+    return places
 
 
 def leaves_of(shape: Shape) -> Picks:

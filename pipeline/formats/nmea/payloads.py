@@ -1,50 +1,107 @@
-"""The fields of an AIS message, decoded by pyais."""
+"""The fields of AIS messages, by ITU-R M.1371. The tests hold them to what pyais reads."""
 
-from typing import Any
+import numpy as np
 
-from pyais import messages
-from pyais.bit_vector import bit_vector
+from pipeline.kernels import part_of_kernel
 
-from pipeline.formats.values.codes import LONG_RANGE_MESSAGE
+_OF_A_FIX = ("message_type", "mmsi", "lat", "lon", "sog", "cog", "heading", "nav_status")
+NUMBERS = (*_OF_A_FIX, "ship_type", "imo", "length", "beam", "draught")
+TEXTS = ("name", "call_sign", "destination")
+LONGEST_TEXT = 20
+LONGEST_PAYLOAD = 72
+"""In characters of six bits. No field that is used lies further on."""
 
-FIELDS = ("message_type", "mmsi", "lat", "lon", "sog", "cog", "heading", "nav_status", "ship_type")
-
-# A message type -> the bits up to the last field that is used. pyais reads bits that are missing as zeros.
-_BITS_USED = {1: 137, 2: 137, 3: 137, 5: 240, 18: 133, 19: 271, 24: 48, 27: 94}
-_KINDS = {first: bit_vector(first).get(0, 6) for first in (bytes([code]) for code in range(128))}
-_HEADER_BITS = 38
-_NAME_BITS = 120
-_CLASS_A = {1: messages.MessageType1, 2: messages.MessageType2, 3: messages.MessageType3}
-_NAN = float("nan")
-_NO_FIX = (_NAN,) * 6
+_TYPE, _MMSI, _LAT, _LON, _SOG, _COG, _HEADING, _STATUS, _SHIP_TYPE, _IMO, _LENGTH, _BEAM, _DRAUGHT = range(13)
+_NAME, _CALL_SIGN, _DESTINATION = range(3)
+# By type: the bits without which a message is of no use.
+_NEEDED = np.full(64, 38)
+_NEEDED[[0, 1, 2, 3, 5, 18, 19, 24, 27]] = 1_000_000, 137, 137, 137, 240, 133, 271, 48, 94
+# Many transponders leave out a type 5's last few bits.
+_WHOLE_VOYAGE = 420
 
 
-def decode(payload: bytes, fill_bits: int) -> tuple[tuple[float, ...], str | None] | None:
-    """The values of `FIELDS`, and the name. None if the payload is too short for its type."""
-    bits = bit_vector(payload, fill_bits)
-    kind = _KINDS.get(payload[:1])
-    if not kind or len(payload) * 6 - fill_bits < _BITS_USED.get(kind, _HEADER_BITS):
-        return None
-    fix: Any
-    if kind in _CLASS_A:
-        fix = _CLASS_A[kind].from_vector(bits)
-        return (kind, fix.mmsi, fix.lat, fix.lon, fix.speed, fix.course, fix.heading, fix.status, _NAN), None
-    if kind == 18:
-        fix = messages.MessageType18.from_vector(bits)
-        return (kind, fix.mmsi, fix.lat, fix.lon, fix.speed, fix.course, fix.heading, _NAN, _NAN), None
-    if kind == LONG_RANGE_MESSAGE:
-        fix = messages.MessageType27.from_vector(bits)
-        return (kind, fix.mmsi, fix.lat, fix.lon, fix.speed, fix.course, _NAN, fix.status, _NAN), None
-    # The message classes turn ship types that they have no name for into others, so those are read as bits.
-    if kind == 19:
-        fix = messages.MessageType19.from_vector(bits)
-        motion = (fix.lat, fix.lon, fix.speed, fix.course, fix.heading, _NAN)
-        return (kind, fix.mmsi, *motion, bits.get(263, 8)), fix.shipname
-    ship_type, name = _NAN, None
-    if kind == 5:
-        ship_type, name = bits.get(232, 8), bits.get_str(112, _NAME_BITS)
-    elif kind == 24 and bits.get(38, 2) == 0:
-        name = bits.get_str(40, _NAME_BITS)
-    elif kind == 24 and bits.get(38, 2) == 1:
-        ship_type = bits.get(40, 8)
-    return (kind, bits.get(8, 30), *_NO_FIX, ship_type), name
+@part_of_kernel
+def _unsigned(sixes: np.ndarray, at: int, width: int) -> int:
+    value, last = np.int64(0), (at + width - 1) // 6
+    for place in range(at // 6, last + 1):
+        value = value << 6 | np.int64(sixes[place])
+    return int(value >> (6 * last + 6 - at - width) & ((1 << width) - 1))
+
+
+@part_of_kernel
+def _degrees(sixes: np.ndarray, at: int, width: int, per_degree: int) -> float:
+    value = _unsigned(sixes, at, width)
+    value -= value >> (width - 1) << width
+    return np.rint(value * 1e6 / per_degree) / 1e6
+
+
+@part_of_kernel
+def _fix(sixes: np.ndarray, at: int, numbers: np.ndarray, row: int) -> None:
+    numbers[_SOG, row] = _unsigned(sixes, at, 10) / 10
+    numbers[_LON, row] = _degrees(sixes, at + 11, 28, 600_000)
+    numbers[_LAT, row] = _degrees(sixes, at + 39, 27, 600_000)
+    numbers[_COG, row] = _unsigned(sixes, at + 66, 12) / 10
+    numbers[_HEADING, row] = _unsigned(sixes, at + 78, 9)
+
+
+@part_of_kernel
+def _size(sixes: np.ndarray, bits: int, at: int, numbers: np.ndarray, row: int) -> None:
+    if at + 30 <= bits:
+        numbers[_LENGTH, row] = _unsigned(sixes, at, 9) + _unsigned(sixes, at + 9, 9)
+        numbers[_BEAM, row] = _unsigned(sixes, at + 18, 6) + _unsigned(sixes, at + 24, 6)
+
+
+@part_of_kernel
+def _text(sixes: np.ndarray, at: int, end: int, which: int, texts: np.ndarray, offsets: np.ndarray, row: int) -> None:
+    """Without the @ and spaces that pad it."""
+    start = stop = kept = offsets[which, row]
+    for bit in range(at, end - 5, 6):
+        six = _unsigned(sixes, bit, 6)
+        if stop > start or six % 32:
+            texts[which, stop] = six + 64 if six < 32 else six
+            stop += 1
+            kept = stop if six % 32 else kept
+    offsets[which, row + 1] = kept
+
+
+@part_of_kernel
+def decode(sixes: np.ndarray, bits: int, numbers: np.ndarray, texts: np.ndarray, offsets: np.ndarray, row: int) -> bool:
+    """Into column `row` of `numbers`, which is NaN, and onto `texts`. False if it is too short for its type."""
+    if bits < 6 or bits < _NEEDED[sixes[0]]:
+        return False
+    kind = sixes[0]
+    numbers[_TYPE, row], numbers[_MMSI, row] = kind, _unsigned(sixes, 8, 30)
+    for which in range(len(offsets)):
+        offsets[which, row + 1] = offsets[which, row]
+    if kind <= 3:
+        numbers[_STATUS, row] = _unsigned(sixes, 38, 4)
+        _fix(sixes, 50, numbers, row)
+    elif kind == 18:
+        _fix(sixes, 46, numbers, row)
+    elif kind == 19:
+        _fix(sixes, 46, numbers, row)
+        _text(sixes, 143, 263, _NAME, texts, offsets, row)
+        numbers[_SHIP_TYPE, row] = _unsigned(sixes, 263, 8)
+        _size(sixes, bits, 271, numbers, row)
+    elif kind == 27:
+        numbers[_STATUS, row] = _unsigned(sixes, 40, 4)
+        numbers[_LON, row], numbers[_LAT, row] = _degrees(sixes, 44, 18, 600), _degrees(sixes, 62, 17, 600)
+        numbers[_SOG, row], numbers[_COG, row] = _unsigned(sixes, 79, 6), _unsigned(sixes, 85, 9)
+    elif kind == 5:
+        numbers[_IMO, row], numbers[_SHIP_TYPE, row] = _unsigned(sixes, 40, 30), _unsigned(sixes, 232, 8)
+        _text(sixes, 70, 112, _CALL_SIGN, texts, offsets, row)
+        _text(sixes, 112, 232, _NAME, texts, offsets, row)
+        _size(sixes, bits, 240, numbers, row)
+        if bits >= 302:
+            numbers[_DRAUGHT, row] = _unsigned(sixes, 294, 8) / 10
+        if bits >= _WHOLE_VOYAGE:
+            _text(sixes, 302, min(422, bits), _DESTINATION, texts, offsets, row)
+    elif kind == 24 and _unsigned(sixes, 38, 2) == 0:
+        _text(sixes, 40, min(160, bits), _NAME, texts, offsets, row)
+    elif kind == 24 and _unsigned(sixes, 38, 2) == 1:
+        numbers[_SHIP_TYPE, row] = _unsigned(sixes, 40, 8)
+        if bits >= 132:
+            _text(sixes, 90, 132, _CALL_SIGN, texts, offsets, row)
+        if numbers[_MMSI, row] // 10_000_000 != 98:  # A ship's boat has its parent's MMSI there.
+            _size(sixes, bits, 132, numbers, row)
+    return True

@@ -1,84 +1,89 @@
-"""NMEA 0183 as a stream: joins fragments, and gives each message its time."""
+"""NMEA 0183 as a stream: lines in, records out, and what has to be remembered in between."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
-from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pipeline.formats.nmea import payloads, sentences
-from pipeline.formats.nmea.sentences import MEMORY_LINES
+from pipeline.formats.nmea import sentences
+from pipeline.formats.nmea.joining import ALL_CERTAIN, REASONS, SLOTS, Joined, Memory, join
+from pipeline.formats.nmea.payloads import LONGEST_PAYLOAD, NUMBERS, TEXTS
+from pipeline.formats.nmea.scanning import LINE, SENTENCE, digest, scan
+from pipeline.formats.nmea.wrapped import unwrapped
 from pipeline.formats.records.clean import clean
-from pipeline.formats.records.fields import MAX_RECORD_BYTES, Locate, Records, Refusal, only_refusals, raw_text
+from pipeline.formats.records.fields import Locate, Records, Refusal, only_refusals, raw_text
 from pipeline.formats.sources.lines import Lines
 from pipeline.formats.values.arrays import from_numpy
-from pipeline.formats.values.times import Calendar
+from pipeline.formats.values.times import Calendar, times_ms
+from pipeline.kernels import compiled
 from pipeline.reports import Decoded
 from pipeline.state.arrays import Arrays
 from pipeline.state.declared import Stateful
-from pipeline.units import MINUTE_MS
+from pipeline.tables import TIME
 
-_FRAGMENTS_WITHIN_MS = MINUTE_MS
-_LONGEST_FRAGMENT = 200
-
-_Whole = tuple[bytes, int, float | None]
-"""A message's payload, fill bits and time."""
+_SHORTEST_TIME = 9
 
 
-@dataclass
-class _Partial:
-    """The fragments of a message so far."""
+class _Text(NamedTuple):
+    data: bytes
+    starts: np.ndarray
+    ends: np.ndarray
+    origins: np.ndarray
+    """For each line, the place of the line or message in which it came."""
 
-    key: str
-    """What all fragments of a message have in common: talker, count, sequence id and channel."""
-    station: str
-    group: str
-    time_ms: float | None
-    line: int
-    source: str
-    raw: str
-    fragments: list[str]
-    certain: int = 9
-    """How many of the fragments surely belong together."""
+    def raw(self, row: int) -> str:
+        return raw_text(self.data[self.starts[row] : self.ends[row]])
 
 
 class NmeaStream(Stateful):
-    """`Stateful`. What it gives does not depend on how the lines are cut into calls."""
+    """What it gives does not depend on how the lines are cut into calls."""
 
     def __init__(self, calendar: Calendar | None = None) -> None:
-        self._calendar = calendar or Calendar()
-        self._partials: list[_Partial] = []
-        self._group_times: dict[str, tuple[float | None, int]] = {}
-        self._next_time_ms: float | None = None
-        self._orphans: list[Refusal] = []
-        self._line = 0
+        self._calendar, self._memory = calendar or Calendar(), Memory.blank()
+        self._first_lines: dict[int, Sequence[str]] = {}
+        """The source and text of each open message's first line, by that line's number."""
         self._inherited_until = 0
 
+    @property
+    def _line(self) -> int:
+        return int(self._memory.now["line"][0])
+
     def state(self) -> Arrays:
-        held = [list(map(astuple, self._partials)), self._group_times, self._next_time_ms, self._line]
-        return {"json": np.frombuffer(orjson.dumps(held), np.uint8)}
+        partials, sixes, groups, now = self._memory
+        is_open, is_recent = partials["line"] > 0, groups["line"] > max(self._line - sentences.MEMORY_LINES, 0)
+        first_lines = np.frombuffer(orjson.dumps(list(self._first_lines.items())), np.uint8)
+        held = {"partials": partials[is_open], "sixes": sixes[is_open].ravel(), "groups": groups[is_recent]}
+        return held | {"now": now.copy(), "first_lines": first_lines}
 
     def load(self, state: Arrays) -> None:
+        self._memory, self._first_lines = Memory.blank(), {}
+        partials, sixes, groups, now = self._memory
         if "json" in state:
-            partials, self._group_times, self._next_time_ms, self._line = orjson.loads(state["json"].tobytes())
-            self._partials = [_Partial(*partial) for partial in partials]
+            self._load_version_1(*orjson.loads(state["json"].tobytes()))
+        elif "now" in state:
+            slots = state["partials"]["line"] % SLOTS
+            partials[slots], sixes[slots] = state["partials"], state["sixes"].reshape(-1, LONGEST_PAYLOAD)
+            groups[state["groups"]["line"] % SLOTS], now[:] = state["groups"], state["now"]
+            self._first_lines = dict(orjson.loads(state["first_lines"].tobytes()))
 
-    def feed(self, values: list[bytes], offsets: np.ndarray, arrival_ms: np.ndarray, source: str) -> Decoded:
-        """Kafka messages of one line or more. A sentence with no time of its own takes its message's."""
+    def feed(
+        self, values: Sequence[bytes], offsets: np.ndarray, arrival_ms: np.ndarray, source: str, is_log: bool = False
+    ) -> Decoded:
+        """Kafka messages of one line or more. A sentence with no time of its own takes its message's.
+
+        If the messages may be the lines of an old log, `is_log`, it first takes that of a ZDA or RMC sentence.
+        """
 
         def locate(offset: int) -> str:
             return f"{source}@{offset}"
 
-        messages = [value[:MAX_RECORD_BYTES].splitlines() for value in values]
-        counts = list(map(len, messages))
-        text = b"\n".join([*chain.from_iterable(messages), b""])
-        records = self._read(text, np.repeat(offsets, counts), locate, np.repeat(arrival_ms, counts).tolist())
-        return clean(records, Calendar(), locate)
+        return clean(self._read(_opened(_cut(values)), offsets, locate, arrival_ms, is_log), Calendar(), locate)
 
-    def records(self, lines: Lines, locate: Locate, arrival_ms: float | None = None) -> Records:
-        records = self._read(lines.text, lines.record_numbers, locate, [arrival_ms] * len(lines.record_numbers))
+    def records(self, lines: Lines, locate: Locate) -> Records:
+        records = self._read(_text_of(lines), lines.record_numbers, locate, None, by_clock=True)
         records.refusals.extend(lines.refusals(locate))
         return records
 
@@ -89,144 +94,129 @@ class NmeaStream(Stateful):
         """
         self.records(lines, locate)
         self._inherited_until = 0 if hands_on else self._line
+        if not hands_on:  # The file before may be of another day.
+            self._memory.now["clock_t"] = 0
 
     def finish(self, continued: bool = False) -> Records:
         """Give up on open messages, but for those that the reader of the next lines will take up."""
-        self._forget(self._inherited_until if continued else self._line)
-        orphans, self._orphans = self._orphans, []
-        return only_refusals(orphans)
+        lost = [line for line in self._first_lines if not continued or line <= self._inherited_until]
+        self._memory.partials["line"][[line % SLOTS for line in lost]] = 0
+        return only_refusals([Refusal("orphan_fragment", *self._first_lines.pop(line)) for line in lost])
 
     def _read(
-        self, text: bytes, record_numbers: np.ndarray, locate: Locate, arrivals: Sequence[float | None]
+        self, text: _Text, numbers: np.ndarray, locate: Locate, arrival_ms: np.ndarray | None, by_clock: bool
     ) -> Records:
-        parsed, lines = sentences.LINE.findall(text), text.split(b"\n")
-        sound_tags, sound = (sentences.checksums_hold([parts[group] for parts in parsed]) for group in (2, 4))
-        logged = self._logged_times(parsed)
-        rows, times, names = [], [], []
-        values: list[float] = []
-        refusals: list[Refusal] = []
-        for row, (parts, is_sound) in enumerate(zip(parsed, (sound_tags & sound).tolist(), strict=True)):
-            self._line += 1
-            _, _, _, seconds, _, _, fragment, _, payload, fill, _ = parts
-            found: _Whole | str | None
-            if seconds and is_sound and fragment == b"1,1":
-                found, self._next_time_ms = (payload, int(fill or 0), int(seconds) * 1000), None
-            else:
-                line = sentences.Line(*parts)
-                found = self._take(line, is_sound, logged.get(row), lambda r=row: (locate(record_numbers[r]), lines[r]))
-            if type(found) is tuple and (message := payloads.decode(found[0], found[1])):
-                rows.append(row)
-                times.append(found[2] or arrivals[row])
-                values += message[0]
-                names.append(message[1])
-            elif found:
-                reason = found if isinstance(found, str) else "malformed"
-                refusals.append(Refusal(reason, locate(record_numbers[row]), raw_text(lines[row])))
+        numbers, lines, before = numbers[text.origins], _scanned(text), self._line
+        if len(rows := _with_logged_text(text, lines)):
+            lines["own_t"][rows] = _logged_ms(*_around(text, lines, rows), self._calendar)
+        found = join(np.frombuffer(text.data, np.uint8), lines, self._memory, by_clock)
 
-        self._forget(self._line - MEMORY_LINES)
-        refusals, self._orphans = refusals + self._orphans, []
-        self._group_times = {group: at for group, at in self._group_times.items() if at[1] > self._line - MEMORY_LINES}
-        table = np.array(values, np.float64).reshape(-1, len(payloads.FIELDS)).T
-        fields = {field: from_numpy(column, pa.float64()) for field, column in zip(payloads.FIELDS, table, strict=True)}
-        fields["timestamp"] = from_numpy(np.array(times, np.float64), pa.float64())
-        fields["name"] = pa.array(names, pa.string())
-        return Records(fields, record_numbers[rows], lambda some: [raw_text(lines[rows[i]]) for i in some], refusals)
+        def origin(row: int) -> Sequence[str]:
+            return (locate(numbers[row]), text.raw(row)) if row >= 0 else self._first_lines[before + 1 + row]
 
-    def _take(
-        self, line: sentences.Line, is_sound: bool, logged_ms: float | None, origin: Callable[..., tuple[str, bytes]]
-    ) -> _Whole | str | None:
-        """The message that a line completes, or the reason to reject the line, or None if held or no record."""
-        tags = sentences.tags_of(line.blocks) if line.blocks else sentences.NO_TAGS
-        if tags is None or not is_sound:
-            self._next_time_ms = None
-            return "bad_checksum"
-        time_ms = self._group_time(tags) if tags.group else tags.time_ms
-        if not line.sentence:
-            return self._other_line(line.prefix + line.rest)
-        time_ms = time_ms or self._next_time_ms or sentences.trailing_time_ms(line.rest) or logged_ms
-        self._next_time_ms = None
-        if line.count_and_number == b"1,1":
-            return line.payload, int(line.fill_bits or 0), time_ms
-        if len(line.payload) > _LONGEST_FRAGMENT:
-            return "malformed"
+        refusals = [Refusal(REASONS[found.faults[row]], *origin(row)) for row in np.flatnonzero(found.faults).tolist()]
+        refusals += [Refusal("orphan_fragment", *origin(line - before - 1)) for line in found.orphans.tolist()]
+        open_lines = self._memory.partials["line"]
+        self._first_lines = {line: origin(line - before - 1) for line in sorted(open_lines[open_lines > 0].tolist())}
+        times = found.times
+        if arrival_ms is not None:
+            times = np.where(times > 0, times, arrival_ms[text.origins[found.rows]].astype(np.int64))
+        fields = _fields(found) | {"timestamp": from_numpy(times, TIME)}
+        return Records(fields, numbers[found.rows], lambda some: list(map(text.raw, found.rows[some])), refusals)
 
-        self._forget(self._line - MEMORY_LINES - 1)
-        count, number = map(int, line.count_and_number.split(b","))
-        key = f"{line.talker.decode()},{count},{line.sequence_and_channel[:12].decode()}"
-        station, (source, raw) = tags.station or sentences.trailing_station(line.rest), origin()
-        fragment = _Partial(
-            key, station, tags.group, time_ms, self._line, source, raw_text(raw), [line.payload.decode()]
-        )
-        if number == 1:
-            self._partials.append(fragment)
-            return None
-        if (partial := self._continue(fragment, number)) is None:
-            return "orphan_fragment"
-        if number < count:
-            return None
-        self._partials.remove(partial)
-        payload = "".join(partial.fragments[: partial.certain]).encode()
-        if partial.certain >= count:
-            return payload, int(line.fill_bits or 0), partial.time_ms
-        return (payload, 0, partial.time_ms) if payloads.decode(payload, 0) else "ambiguous_fragment"
-
-    def _logged_times(self, parsed: list[tuple[bytes, ...]]) -> dict[int, float | None]:
-        around = {
-            row: parts[0] or parts[-1]
-            for row, parts in enumerate(parsed)
-            if parts[4] and (parts[0] or b":" in parts[-1])
-        }
-        if not around:
-            return {}
-        return dict(zip(around, sentences.logged_times_ms(list(around.values()), self._calendar), strict=True))
-
-    def _group_time(self, tags: sentences.Tags) -> float | None:
-        """Often only the first line of a group has a time."""
-        if tags.opens_group:
-            self._group_times[tags.group] = (tags.time_ms, self._line)
-        time_ms, since = self._group_times.get(tags.group, (None, self._line))
-        return tags.time_ms or (time_ms if self._line - since <= MEMORY_LINES else None)
-
-    def _other_line(self, line: bytes) -> str | None:
-        """The reason to reject a line that is no sound AIS sentence, unless it is empty or only carries a time."""
-        if line.startswith(b"$PGHP,1,"):
-            self._next_time_ms = sentences.gatehouse_time_ms(line)
-            return None if self._next_time_ms else "malformed"
-        if sentences.AIS_SENTENCE.search(line):
-            self._next_time_ms = None
-            return "malformed"
-        if not line.strip():
-            return None
-        return "not_ais" if line.startswith((b"$", b"!")) else "malformed"
-
-    def _continue(self, fragment: _Partial, number: int) -> _Partial | None:
-        """Add a fragment to the newest message that it can belong to.
-
-        When two receivers use one sequence id and nothing tells them apart, it can belong to several. Each of those
-        is then decoded from the fragments that it had before, which for a ship's name and type is enough.
-        """
-        fitting = [
-            partial
-            for partial in self._partials
-            if partial.key == fragment.key and len(partial.fragments) == number - 1 and _may_join(partial, fragment)
-        ]
-        if not fitting:
-            return None
-        if any(partial.fragments != fitting[0].fragments for partial in fitting):
-            for partial in fitting:
-                partial.certain = min(partial.certain, number - 1)
-        partial = fitting[-1]
-        partial.fragments += fragment.fragments
-        partial.time_ms = partial.time_ms or fragment.time_ms
-        return partial
-
-    def _forget(self, until_line: int) -> None:
-        while self._partials and self._partials[0].line <= until_line:
-            partial = self._partials.pop(0)
-            self._orphans.append(Refusal("orphan_fragment", partial.source, partial.raw))
+    def _load_version_1(self, held: list[Any], group_times: dict[str, Any], next_ms: float | None, line: int) -> None:
+        partials, sixes, groups, now = self._memory
+        now["line"], now["next_t"] = line, next_ms or 0
+        for group, (time_ms, number) in group_times.items():
+            groups[number % SLOTS] = number, _digest(group), time_ms or 0
+        for key, station, group, time_ms, number, source, raw, fragments, certain in held:
+            talker, count, sequence_and_channel = key.split(",", 2)
+            key = _digest(sequence_and_channel, int.from_bytes(talker.encode()) << 8 | int(count))
+            payload, codes = "".join(fragments), np.frombuffer("".join(fragments).encode(), np.uint8)[:LONGEST_PAYLOAD]
+            sure = len("".join(fragments[:certain])) if certain < int(count) else ALL_CERTAIN
+            sizes = len(fragments), len(payload), sure, _digest(payload)
+            partials[number % SLOTS] = number, key, _digest(station), _digest(group), time_ms or 0, *sizes
+            sixes[number % SLOTS, : len(codes)] = np.where(codes < 96, codes - 48, codes - 56)
+            self._first_lines[number] = source, raw
 
 
-def _may_join(first: _Partial, later: _Partial) -> bool:
-    if first.time_ms and later.time_ms and abs(first.time_ms - later.time_ms) > _FRAGMENTS_WITHIN_MS:
-        return False
-    return all(not (a and b) or a == b for a, b in ((first.station, later.station), (first.group, later.group)))
+def logged_times(lines: Lines) -> pa.Array:
+    """As a logger spelled them, to see whether that leaves something open."""
+    scanned = _scanned(text := _text_of(lines))
+    if not len(rows := _with_logged_text(text, scanned)):
+        return pa.array([], pa.string())
+    return sentences.time_among_others(pc.binary_join_element_wise(*_around(text, scanned, rows), b" "))
+
+
+def _digest(text: str, seed: int = 0) -> int:
+    data = np.frombuffer(text.encode(), np.uint8)
+    return _compiled_digest(data, len(data), seed) if text else 0
+
+
+@compiled
+def _compiled_digest(data: np.ndarray, size: int, seed: int) -> int:
+    return digest(data, 0, size, seed)
+
+
+def _text_of(lines: Lines) -> _Text:
+    return _opened(_Text(lines.text, lines.offsets[:-1], lines.offsets[1:] - 1, np.arange(len(lines.record_numbers))))
+
+
+def _cut(values: Sequence[bytes]) -> _Text:
+    """Into the lines that are not empty."""
+    data = b"\n".join([*values, b""])
+    codes = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(codes <= ord("\r"))
+    ends = ends[(codes[ends] == ord("\n")) | (codes[ends] == ord("\r"))]
+    starts, origins = np.append(0, ends + 1)[:-1], np.arange(len(values))
+    if len(ends) > len(values):
+        origins = np.cumsum(np.fromiter(map(len, values), np.int64, len(values)) + 1).searchsorted(starts, "right")
+    is_filled = ends > starts
+    return _Text(data, starts[is_filled], ends[is_filled], origins[is_filled])
+
+
+def _opened(text: _Text) -> _Text:
+    """With the sentences of JSON lines in the place of those."""
+    if not np.any(np.frombuffer(text.data, np.uint8)[text.starts] == ord("{")):
+        return text
+    lines = (text.data[start:end] for start, end in zip(text.starts.tolist(), text.ends.tolist(), strict=True))
+    parts = [unwrapped(line) if line.startswith(b"{") else [line] for line in lines]
+    found = _cut([line for part in parts for line in part])
+    return found._replace(origins=np.repeat(text.origins, list(map(len, parts)))[found.origins])
+
+
+def _scanned(text: _Text) -> np.ndarray:
+    lines = np.zeros(len(text.starts), LINE)
+    scan(np.frombuffer(text.data, np.uint8), text.starts, text.ends, lines)
+    return lines
+
+
+def _with_logged_text(text: _Text, lines: np.ndarray) -> np.ndarray:
+    """The sentences that have no time yet, and enough text around them to hold one."""
+    rows = np.flatnonzero((lines["tag_t"] | lines["own_t"] == 0) & (lines["kind"] == SENTENCE))
+    longest = np.maximum(lines["prefix_end"][rows] - text.starts[rows], text.ends[rows] - lines["rest"][rows])
+    return rows[longest >= _SHORTEST_TIME]
+
+
+def _around(text: _Text, lines: np.ndarray, rows: np.ndarray) -> tuple[pa.Array, pa.Array]:
+    before = sentences.spans(text.data, text.starts[rows], lines["prefix_end"][rows])
+    return before, sentences.spans(text.data, lines["rest"][rows], text.ends[rows])
+
+
+def _logged_ms(before: pa.Array, after: pa.Array, calendar: Calendar) -> np.ndarray:
+    found = np.full(len(before), np.nan)
+    ways: tuple[Callable[[pa.Array], pa.Array], ...] = sentences.time_alone, sentences.time_among_others
+    for around in (before, after):
+        for way in ways:
+            if len(rows := np.flatnonzero(np.isnan(found))):
+                found[rows] = times_ms(way(around.take(rows)), calendar)
+    return np.nan_to_num(found)
+
+
+def _fields(found: Joined) -> dict[str, pa.Array]:
+    fields = {field: from_numpy(column, pa.float64()) for field, column in zip(NUMBERS, found.numbers, strict=True)}
+    for field, offsets, data in zip(TEXTS, found.offsets, found.texts, strict=True):
+        if offsets[-1]:
+            buffers = np.packbits(offsets[1:] > offsets[:-1], bitorder="little"), offsets, data[: offsets[-1]].copy()
+            fields[field] = pa.Array.from_buffers(pa.string(), len(found.rows), list(map(pa.py_buffer, buffers)))
+    return fields

@@ -16,6 +16,7 @@ from pipeline.errors import UserError
 from pipeline.formats.json.objects import from_texts
 from pipeline.formats.records.fields import MAX_RAW_CHARACTERS, DamageError, Locate, Records, Refusal
 from pipeline.formats.sources.files import Source
+from pipeline.formats.values.arrays import whole
 from pipeline.formats.values.names import match, missing_from, place_of, unknown_columns
 from pipeline.formats.values.numbers import numbers
 from pipeline.formats.values.times import Calendar, times_ms
@@ -103,7 +104,7 @@ def _flat_names(fields: Any) -> list[str]:
 def _flat(table: pa.Table) -> dict[str, pa.Array]:
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
-    arrays = (column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns)
+    arrays = map(whole, table.columns)
     return {
         name: array.storage if isinstance(array, pa.ExtensionArray) else array
         for name, array in zip(table.column_names, arrays, strict=True)

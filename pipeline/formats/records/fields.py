@@ -29,13 +29,15 @@ class Refusal(NamedTuple):
 @dataclass(frozen=True)
 class Records:
     fields: dict[str, pa.Array]
-    """A field of `names.NAMES` -> its values, as they were stored."""
+    """A key of `names.match` -> its values, as they were stored."""
     record_numbers: np.ndarray
     raw: Callable[[np.ndarray], Sequence[str]]
     """The text of some of the rows."""
     refusals: list[Refusal] = field(default_factory=list)
     kept: dict[str, pa.Array] = field(default_factory=dict)
     """Further columns that the caller asked for."""
+    layouts: np.ndarray | None = None
+    """JSON: a number for each row, which rows with the same keys for position and speed share."""
 
 
 def only_refusals(refusals: list[Refusal]) -> Records:

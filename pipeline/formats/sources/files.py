@@ -1,21 +1,28 @@
-"""Files as open streams: on disk, on S3, and inside compressed files."""
+"""Files as streams of bytes: on disk, on S3, and inside compressed files and archives."""
 
+import bz2
 import gzip
+import io
 import lzma
 import os
 import re
+import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
+from uuid import uuid4
 
 import pyarrow as pa
 
 from pipeline.errors import UserError
 from pipeline.formats.records.fields import DamageError
+from pipeline.formats.sources.members import Forward, Member
+from pipeline.formats.sources.text import narrowed, wide_encoding
 
 # What reading a broken file can raise.
 READ_ERRORS = (
@@ -26,10 +33,17 @@ READ_ERRORS = (
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
+    tarfile.TarError,
     pa.ArrowException,
 )
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd", b"PK\x03\x04": "zip"}
+_CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "zstd": (rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18", lambda stream: pa.CompressedInputStream(stream, "zstd")),
+    "bzip2": (rb"BZh\d(1AY&SY|\x17rE8P)", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+}
+_ZIP_MARK, _TAR_MARK, _TAR_MARK_AT, _OPENING_BYTES = b"PK\x03\x04", b"ustar", 257, 512
 _NOT_DATA = re.compile(
     r"[._].*|(readme|licen[cs]e|sha\d*sums|md5sums)(\..*)?|summary\.json|thumbs\.db|desktop\.ini"
     r"|.*\.(md|pdf|html?|xml|png|jpe?g|crc|md5|sha\d+|py|sh|ipynb|docx?)",
@@ -40,18 +54,31 @@ _CHUNK_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class Source:
-    """A file, or one member of a zip file."""
+    """A file, or one member of an archive."""
 
     path: str
     size_bytes: int
     compression: str | None = None
+    """Of the file: a codec, `zip`, or `tar` for one that is not compressed."""
     member: str | None = None
     modified_ns: int = 0
+    span: tuple[int, int] | None = None
+    """Where a member's bytes are in an unpacked tar archive."""
+    member_compression: str | None = None
+    encoding: str | None = None
+    """Set for UTF-16 and UTF-32, which `chunks` gives as UTF-8."""
+    listing: str = field(default="", compare=False)
+    """The members of one listing of a tar archive share a reader."""
 
     @property
     def name(self) -> str:
         name = f"{self.path}/{self.member}" if self.member else self.path
         return name.encode(errors="replace").decode()
+
+    @property
+    def is_plain(self) -> bool:
+        """It can be read from any byte on."""
+        return not (self.compression or self.encoding)
 
     def open_stored(self) -> Any:
         """The file as it is stored, with random access."""
@@ -61,11 +88,15 @@ class Source:
 
     def chunks(self, start: int = 0, end: int | None = None, size: int = 1 << 20) -> Iterator[bytes]:
         """The content. A compressed file comes in small chunks, because the one in which it breaks is lost."""
+        chunks = self._chunks(start, end, _CHUNK_BYTES if self.compression else size)
+        return narrowed(chunks, self.encoding) if self.encoding else chunks
+
+    def _chunks(self, start: int, end: int | None, size: int) -> Iterator[bytes]:
         with self._open() as stream:
             if start:
                 stream.seek(start)
-            read = stream.read1 if self.compression in ("gzip", "zip") else stream.read  # type: ignore[attr-defined]
-            size = _CHUNK_BYTES if self.compression else size
+            is_native = isinstance(stream, pa.NativeFile)
+            read = stream.read1 if self.compression and not is_native else stream.read  # type: ignore[attr-defined]
             while chunk := read(size if end is None else min(size, end - start)):
                 start += len(chunk)
                 yield chunk
@@ -73,25 +104,61 @@ class Source:
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
-            stream = stack.enter_context(self.open_stored())
-            if self.compression == "gzip":
-                stream = stack.enter_context(gzip.open(stream))
-            elif self.compression == "zstd":
-                stream = stack.enter_context(pa.CompressedInputStream(stream, "zstd"))
-            elif self.member is not None:
+            stream: Any
+            if self.span:
+                stream = io.BufferedReader(Member(_tar(self.path, self.compression, self.listing), *self.span))
+            else:
+                stream = stack.enter_context(self.open_stored())
+            if self.compression == "zip":
                 try:
-                    stream = stack.enter_context(zipfile.ZipFile(stream).open(self.member))
+                    stream = stack.enter_context(zipfile.ZipFile(stream).open(self.member or ""))
                 except (RuntimeError, ValueError) as error:  # A password, an unknown method or a wild offset.
                     raise DamageError(error) from error
+            if codec := self.member_compression if self.member else self.compression:
+                stream = stack.enter_context(closing(_CODECS[codec][1](stream)))
             yield stream
 
 
-def unpacked(file: Source) -> list[Source]:
-    """What a file holds. Its first bytes say how it is compressed, whatever its name."""
-    magic = next(file.chunks(end=4), b"")
-    compression = next((name for start, name in _COMPRESSIONS.items() if magic.startswith(start)), None)
-    if compression != "zip":
-        return [replace(file, compression=compression)]
+@lru_cache(maxsize=1)
+def _tar(path: str, compression: str | None, listing: str) -> Forward:
+    whole = Source(path, 0, None if compression == "tar" else compression)
+    return Forward(whole.chunks, can_seek=whole.is_plain)
+
+
+def unpacked(file: Source) -> tuple[list[Source], Exception | None]:
+    """What a file holds, and what kept the rest of it from being listed. Its bytes say what it is, not its name."""
+    file = Source(file.path, file.size_bytes, modified_ns=file.modified_ns)
+    if (opening := _opening(file)).startswith(_ZIP_MARK):
+        return _zip_members(file), None
+    if codec := _codec_of(opening):
+        opening = _opening(file := replace(file, compression=codec))
+    if opening.startswith(_TAR_MARK, _TAR_MARK_AT):
+        return _tar_members(replace(file, compression=codec or "tar", listing=uuid4().hex))
+    return [replace(file, encoding=wide_encoding(opening))], None
+
+
+def opened(source: Source) -> Source:
+    """A member may be compressed once more. This looks, so take members in their order."""
+    if not source.member:
+        return source
+    if codec := _codec_of(opening := _opening(source)):
+        opening = _opening(source := replace(source, member_compression=codec))
+    return replace(source, encoding=wide_encoding(opening))
+
+
+def _opening(source: Source) -> bytes:
+    opening = b""
+    with suppress(*(READ_ERRORS if source.compression else ())):  # Its reader will say so, after what can be read.
+        for chunk in source.chunks(end=_OPENING_BYTES):
+            opening += chunk
+    return opening
+
+
+def _codec_of(opening: bytes) -> str | None:
+    return next((codec for codec, (mark, _) in _CODECS.items() if re.match(mark, opening)), None)
+
+
+def _zip_members(file: Source) -> list[Source]:
     try:
         with file.open_stored() as stream:
             members = zipfile.ZipFile(stream).infolist()
@@ -103,6 +170,29 @@ def unpacked(file: Source) -> list[Source]:
     if not sizes:
         raise DamageError("the zip file holds no data file")
     return [replace(file, size_bytes=sizes[name], compression="zip", member=name) for name in sorted(sizes)]
+
+
+def _tar_members(file: Source) -> tuple[list[Source], Exception | None]:
+    """In the archive's order, and of equal sizes, so that whoever sorts them by size still reads forwards."""
+    spans, damage = {}, None
+    whole = Member(_tar(file.path, file.compression, file.listing), 0, None)
+    try:
+        with tarfile.open(fileobj=whole, mode="r:") as archive:
+            for entry in archive:
+                if entry.isfile() and not entry.issparse() and is_data(entry.name):
+                    spans[entry.name.removeprefix("./")] = entry.offset_data, entry.offset_data + entry.size
+            # `tarfile` takes a broken header for the end. A codec checks its sum only when it has been read through.
+            whole.seek(archive.offset)
+            if whole.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise DamageError("the tar archive is cut short or corrupt")
+            while whole.read(_CHUNK_BYTES):
+                pass
+    except READ_ERRORS as error:
+        damage = error
+    if not spans:
+        raise damage or DamageError("the tar archive holds no data file")
+    ordered, size_bytes = sorted(spans.items(), key=lambda item: item[1]), file.size_bytes // len(spans)
+    return [replace(file, size_bytes=size_bytes, member=name, span=span) for name, span in ordered], damage
 
 
 def is_data(relative: str) -> bool:

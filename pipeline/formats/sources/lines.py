@@ -1,6 +1,5 @@
 """Cuts a stream of bytes into blocks of whole lines, in bounded memory."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,8 +8,10 @@ import numpy as np
 
 from pipeline.formats.records.fields import MAX_RECORD_BYTES, Locate, Refusal, raw_text
 from pipeline.formats.sources.files import READ_ERRORS
+from pipeline.formats.sources.text import as_utf8
 
 BLOCK_BYTES = 4 << 20
+_CACHED_BYTES = 1 << 17
 # Short lines cost memory by their number, not their bytes.
 _MOST_LINES = 200_000
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
@@ -27,6 +28,10 @@ class Lines:
     """The position and start of each line that was over the limit. In `text` it is empty."""
     unended: bool = False
     """The input stopped without a line end."""
+
+    @staticmethod
+    def of(text: bytes, record_numbers: np.ndarray, too_long: list[tuple[int, str]]) -> "Lines":
+        return Lines(text, _offsets(text), record_numbers, too_long)
 
     def line(self, index: int) -> bytes:
         return self.text[self.offsets[index] : self.offsets[index + 1]]
@@ -83,8 +88,10 @@ def _whole_lines(chunks: Iterable[bytes], size: int) -> Iterator[tuple[bytes, in
             count += len(chunk)
             if count < size:
                 continue
-            block = b"".join(held)
-            if end := _last_line_end(block):
+            if end := _last_line_end(chunk):  # Nearly always, and it spares a copy.
+                yield b"".join([*held[:-1], memoryview(chunk)[:end]]), skipped
+                held, skipped = [chunk[end:]], 0
+            elif end := _last_line_end(block := b"".join(held)):
                 yield block[:end], skipped
                 held, skipped = [block[end:]], 0
             else:
@@ -107,7 +114,10 @@ def _last_line_end(block: bytes) -> int:
 
 
 def _offsets(block: bytes) -> np.ndarray:
-    return np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1)
+    codes, starts = np.frombuffer(block, np.uint8), range(0, len(block), _CACHED_BYTES)
+    return np.concatenate(
+        [[0], *(np.flatnonzero(codes[at : at + _CACHED_BYTES] == ord("\n")) + at + 1 for at in starts)]
+    )
 
 
 def _checked(text: bytes, offsets: np.ndarray, record_numbers: np.ndarray, unended: bool) -> Lines:
@@ -118,9 +128,6 @@ def _checked(text: bytes, offsets: np.ndarray, record_numbers: np.ndarray, unend
             too_long.append((int(record_numbers[index]), raw_text(lines[index])))
             lines[index] = b""
         text = b"\n".join(lines)
-    if not text.isascii():
-        # Files that were joined have byte-order marks in the middle too.
-        text = text.replace(codecs.BOM_UTF8, b"").decode(errors="replace").encode()
-    if len(text) != offsets[-1] or not text.isascii():
-        offsets = _offsets(text)
+    if too_long or not text.isascii():
+        offsets = _offsets(text := as_utf8(text))
     return Lines(text, offsets, record_numbers, too_long, bool(unended))

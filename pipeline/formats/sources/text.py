@@ -16,7 +16,8 @@ def text_of(data: bytes) -> str:
 
 def as_utf8(lines: bytes) -> bytes:
     # Files that were joined have byte-order marks in the middle too.
-    return lines if lines.isascii() else text_of(lines.replace(codecs.BOM_UTF8, b"")).encode()
+    # The space keeps a line of noise from being taken for a mark.
+    return lines if lines.isascii() else text_of(b" " + lines.replace(codecs.BOM_UTF8, b""))[1:].encode()
 
 
 def wide_encoding(opening: bytes) -> str | None:

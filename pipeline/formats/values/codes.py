@@ -47,7 +47,7 @@ _SHIP_TYPES = {
     "towing.*(long|large|wide|200)": 32,
     "towing": 31,
     "dredg": 33,
-    "diving": 34,
+    "diving|^dive": 34,
     "military": 35,
     "sailing": 36,
     "pleasure|yacht|recreational": 37,
@@ -61,12 +61,12 @@ _SHIP_TYPES = {
     "localvessel": 56,
     "medical": 58,
     "notpartytoconflict|noncombatant": 59,
-    "passenger|ferry|cruise": 60,
-    "tanker|lngcarrier|lpgcarrier": 80,
-    "cargo|carrier|container|reefer|roro": 70,
-    "other|support|supply|research|firefighting|hopper": 90,
+    "passenger|ferry|cruise|ropax": 60,
+    "tanker|(lng|lpg|gas|co2|ethylene|oil|chemical|products?)carrier|^(lng|lpg)": 80,
+    "cargo|carrier|container|reefer|roro|rollon|bulk|livestock": 70,
+    "other|support|supply|research|firefighting|hopper|offshore": 90,
 }
-_STATIONS = {"base|aton|aidto|airborne|aircraft|transponder|overboard|pirb": NOT_A_VESSEL}
+_STATIONS = {"base|aton|aidto|airborne|aircraft|transponder|overboard|pirb|utcanddate": NOT_A_VESSEL}
 # NOAA's own codes from 1001, as the AIS type of the group in which NOAA lists each.
 _NOAA_TYPES = np.array([30, 30, 70, 70, *[90] * 7, 60, 60, 60, 60, 70, 80, 90, 37, 90, 35, 90, 31, 80, 31])
 
@@ -92,8 +92,15 @@ def _reader(words: dict[str, float] | dict[str, int]) -> Callable[[pa.Array], np
 statuses = _reader(_STATUSES)
 stations = _reader(_STATIONS)
 flags = _reader({"^(true|t|yes)$": 1, "^(false|f|no)$": 0})
+hemispheres = _reader({"^(s|w|south|west)$": -1})
 message_types = _reader({})
 _declared_types = _reader(_SHIP_TYPES)
+
+
+def likely_ship_types(values: pa.Array) -> np.ndarray:
+    """From a column that is only called `type`. Up to 28 that is as often the message's."""
+    codes = _declared_types(values)
+    return np.where((codes > 28) | (codes == NOT_A_VESSEL), codes, np.nan)
 
 
 def ship_types(values: pa.Array) -> np.ndarray:

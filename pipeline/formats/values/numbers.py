@@ -10,15 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.formats.values.arrays import bytes_of, is_text
+from pipeline.formats.values.arrays import is_text
 
 _PLAIN = r"^-?\d+(\.\d+)?$"
 _TYPED = re.compile(
     r"(?P<before>[-+(]?) ?(?P<value>\d+\.?\d*|\.\d+)(?P<power>e[-+]?\d+)? ?(°|kn|kts)? ?(?P<after>[-)nsew]?)"
 )
 _THOUSANDS = re.compile(r"\d{1,3}([,. ']\d{3})+")
-# A spreadsheet saves 368164470 as 3.68E+08 when the column is narrow. That would merge many ships into one.
-_ROUNDED = r"^\d([.,]\d{1,5})?E\+\d+$"
 
 
 def numbers(values: pa.Array) -> np.ndarray:
@@ -35,19 +33,11 @@ def numbers(values: pa.Array) -> np.ndarray:
     return np.full(len(values), np.nan)
 
 
-def identifiers(values: pa.Array) -> np.ndarray:
-    """Whole numbers as float64. Here a comma or point can only part thousands."""
-    if pa.types.is_dictionary(values.type):
-        return by_value(values, identifiers)
-    if not is_text(values.type):
-        return numbers(values)
-    texts = values.cast(pa.string())
-    if b"E" in bytes_of(texts)[1].tobytes():
-        texts = pc.if_else(pc.match_substring_regex(texts, _ROUNDED), None, texts)
-    with suppress(pa.ArrowInvalid):
-        found = _floats(texts)
-        if not np.any(np.trunc(found) < found):
-            return found
+def whole_numbers(texts: pa.Array) -> np.ndarray:
+    """As float64. Here a comma or point can only part thousands."""
+    if not pc.any(pc.invert(pc.ascii_is_decimal(texts))).as_py():
+        with suppress(pa.ArrowInvalid):  # Too many digits. As integers they parse twice as fast.
+            return _floats(texts.cast(pa.int64()))
     return _mostly_plain(pc.ascii_trim_whitespace(texts), identifier, r"^\d+(\.0)?$")
 
 
@@ -83,7 +73,9 @@ def _ascii(text: str) -> str:
 
 
 def _floats(values: pa.Array) -> np.ndarray:
-    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if values.type != pa.float64():
+        values = values.cast(pa.float64(), safe=False)
+    return values.to_numpy(zero_copy_only=False)
 
 
 def _mostly_plain(texts: pa.Array, convert: Callable[[str], float], plain: str = _PLAIN) -> np.ndarray:

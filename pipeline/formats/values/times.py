@@ -22,7 +22,7 @@ _NAME = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
 _CLOCK = r"(?P<hour>00?)[:.](?P<minute>00)([:.](?P<second>00)([.,](?P<fraction>0{1,3})0*)?)?( ?(?P<half>am|pm))?"
 _PACKED_CLOCK = r"(?P<hour>00)(?P<minute>00)(?P<second>00)(\.(?P<fraction>0{1,3})0*)?"
 _ZONE = r" ?(z|utc|gmt)?((?P<sign>[-+])(?P<zone_hour>00?)(:?(?P<zone_minute>00))?( [a-z]{3,5}| [-+]0+)?)?"
-_THEN_CLOCK = rf"(t|_|,? +| at ){_CLOCK}"
+_THEN_CLOCK = rf"(t|_|-|,? +| at ){_CLOCK}"
 _SPELLINGS = [
     re.compile(rf"\s*((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{spelling}{_ZONE}\s*".encode())
     for spelling in (

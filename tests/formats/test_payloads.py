@@ -1,0 +1,52 @@
+"""The compiled decoder against pyais."""
+
+import numpy as np
+from hypothesis import example, given
+from hypothesis import strategies as st
+from pyais import decode
+from pyais.bit_vector import bit_vector
+
+from pipeline.formats.messages import NmeaStream
+from pipeline.formats.sources.lines import blocks
+from pipeline.formats.values.times import Calendar
+from tests.formats.samples import checksummed
+
+BITS = {1: 168, 2: 168, 3: 168, 5: 424, 18: 168, 19: 312, 24: 168, 27: 96}
+NAMES = {"lat": "lat", "lon": "lon", "sog": "speed", "cog": "course", "heading": "heading", "imo": "imo"}
+NAMES |= {"name": "shipname", "call_sign": "callsign", "destination": "destination", "draught": "draught"}
+NAMES |= {"message_type": "msg_type", "mmsi": "mmsi", "nav_status": "status"}
+
+
+def by_pyais(lines, payload):
+    message = decode(*lines).asdict()
+    fields = {field: message.get(name) for field, name in NAMES.items()}
+    if "ship_type" in message:  # pyais turns the types that it has no name for into others.
+        fields["ship_type"] = bit_vector(payload.encode()).get({5: 232, 19: 263, 24: 40}[message["msg_type"]], 8)
+    if "to_bow" in message:
+        fields["length"] = message["to_bow"] + message["to_stern"]
+        fields["beam"] = message["to_port"] + message["to_starboard"]
+    fields = {field: value.strip("@ ") if isinstance(value, str) else value for field, value in fields.items()}
+    return {field: value for field, value in fields.items() if value not in (None, "")}
+
+
+def assert_agree(kind, seed, cut):
+    bits = f"{kind:06b}" + "".join(map(str, np.random.default_rng(seed).integers(2, size=BITS[kind] - 6)))
+    bits = f"{bits[:38]}0{bits[39:]}" if kind == 24 else bits  # It has only parts A and B.
+    fill = -len(bits) % 6
+    sixes = [int(bits[at : at + 6].ljust(6, "0"), 2) for at in range(0, len(bits), 6)]
+    payload = "".join(chr(six + (48 if six < 40 else 56)) for six in sixes)
+    parts = [payload[at : at + cut] for at in range(0, len(payload), cut)]
+    lines = [
+        "!" + checksummed(f"AIVDM,{len(parts)},{number},1,A,{part},{fill * (number == len(parts))}")
+        for number, part in enumerate(parts, 1)
+    ]
+    records = NmeaStream(Calendar()).records(next(blocks(["\n".join(lines).encode()])), str)
+    ours = {field: column[0].as_py() for field, column in records.fields.items() if field != "timestamp"}
+    assert {field: value for field, value in ours.items() if value == value} == by_pyais(lines, payload)
+
+
+@given(st.sampled_from(list(BITS)), st.integers(0, 2**32), st.integers(10, 80))
+@example(5, 0, 60)
+def test_any_message_reads_as_pyais_reads_it(kind, seed, cut):
+    for more in range(5):
+        assert_agree(kind, seed + more, cut)
