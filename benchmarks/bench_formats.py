@@ -16,7 +16,7 @@ from pyais.encode import encode_dict
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from pipeline.formats import ReadSettings, plan, read
-from pipeline.formats.messages import decode_messages
+from pipeline.formats.messages import FeedUnits, NmeaStream, decode_messages
 
 VESSELS = 3_000
 # Each input is this many different records, repeated.
@@ -148,8 +148,26 @@ def test_read_parquet(benchmark: BenchmarkFixture, tmp_path: Path) -> None:
 @pytest.mark.parametrize("size", [1, 2_000], ids=["1 at a time", "2,000 at a time"])
 def test_decode_kafka_messages(benchmark: BenchmarkFixture, size: int) -> None:
     values, offsets, calls = [line.encode() for line in flat_json()[1][:size]], np.arange(size), 30
+    settings, units = ReadSettings(), FeedUnits(None)
 
     def work() -> int:
-        return sum(len(decode_messages(values, offsets, "ais/0", ReadSettings())[0].reports) for _ in range(calls))
+        return sum(
+            len(decode_messages(values, offsets, "ais/0", settings, None, units)[0].reports) for _ in range(calls)
+        )
 
     measure(benchmark, work, size * calls, size * calls, "messages")
+
+
+def test_decode_kafka_nmea(benchmark: BenchmarkFixture) -> None:
+    """2,100 sentences at a time, which are 2,000 messages."""
+    values, offsets, calls = [line.encode() for line in tagged_nmea()[1][:2_100]], np.arange(2_100), 30
+    settings, stream = ReadSettings(), NmeaStream()
+
+    def work() -> int:
+        reports = 0
+        for _ in range(calls):
+            is_nmea = decode_messages(values, offsets, "ais/0", settings)[1]
+            reports += len(stream.feed(values, offsets[is_nmea], offsets[is_nmea], "ais/0").reports)
+        return reports
+
+    measure(benchmark, work, 1_800 * calls, len(values) * calls, "NMEA sentences")

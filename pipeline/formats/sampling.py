@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from pipeline.errors import UserError
 from pipeline.formats.records.fields import Records
-from pipeline.formats.records.judging import EVIDENCE, Verdict, joined, judge, stated_in
+from pipeline.formats.records.judging import EVIDENCE, Verdict, joined, judge, run_to_360, stated_in
 from pipeline.formats.records.units import Units
 from pipeline.formats.records.values import Values, in_report_units, stored_values
 from pipeline.formats.sources.files import READ_ERRORS
@@ -22,7 +23,7 @@ from pipeline.units import MINUTE_MS
 _MOST_ROWS = 500_000
 # In a world feed so many rows are a few minutes. Then one vessel in so many is followed further.
 _SHORTEST_MS, _ONE_IN = 30 * MINUTE_MS, 16
-_ENOUGH_TO_JUDGE = 3
+_ENOUGH_TO_JUDGE, _PEEKS = 3, 8
 _IRRELEVANT = DECLARED - {"draught"} | {"nav_status", "type", "station"}
 
 
@@ -79,6 +80,8 @@ def with_units(files: list[tuple[list[Split], Records]], option: str | None) -> 
         else:
             is_whole = True
         units, keys = replace(own.units(), any_text_ids=any_text_ids), {key for part in own.parts for key in part}
+        if units.to_360 is None and not is_whole and _runs_to_360_further_on(splits, units):
+            units = replace(units, to_360=True)
         if own.parts and not family.is_enough and len(files) > 1:
             family.add(own.parts[0])
         judged.append((family, units, is_whole, keys - stated))
@@ -98,6 +101,19 @@ def _values(splits: list[Split], any_text_ids: bool) -> Iterator[Values]:
                     values = stored_values(replace(records, fields=fields), split.calendar, any_text_ids)[0]
                 if len(values["mmsi"]):
                     yield {key: found for key, found in values.items() if key in EVIDENCE}
+
+
+def _runs_to_360_further_on(splits: list[Split], units: Units) -> bool:
+    """A file that is sorted by vessel may open with ships that never leave the east."""
+    first, last = splits[0], splits[-1]
+    for start in np.unique(np.linspace(0, last.end or 0, _PEEKS, endpoint=False, dtype=int))[1:].tolist():
+        # A line that this cuts is malformed, or one wild value.
+        for stored in islice(_values([replace(first, start=start, end=last.end)], units.any_text_ids), 1):
+            with np.errstate(all="ignore"):
+                values = in_report_units(stored, units)
+            if (is_past := run_to_360(values)) or np.any(values["lon"] < 0):
+                return is_past
+    return False
 
 
 def has_text_ids(file: str, first: Records) -> bool:

@@ -106,6 +106,7 @@ SAVED = {
     "rows end with a separator": f"{HEADER}\n{ROW},\n{ROW},\n",
     "typographic minus": TABLE.replace("-10", "\N{MINUS SIGN}10"),
     "hemispheres": TABLE.replace("55.5", "55.5N").replace("-10.25", "10.25° W"),
+    "seconds with thousands": TABLE.replace(ISO, f'"{EPOCH:,}"'),
     "thousands": TABLE.replace(str(MMSI), f'"{MMSI:,}"'),
 }
 

@@ -1,5 +1,6 @@
 """Units that a file or feed does not state are found from its positions."""
 
+import gzip
 import json
 import math
 
@@ -68,6 +69,16 @@ def test_speeds_that_fit_no_unit_are_left_to_be_derived(tmp_path):
     path = written(tmp_path / "a", "\n".join(as_csv(scaled(TRUE, sog=3.3))))
     assert set(read_all(path).column("sog")) == {None}
     assert "its speeds fit its positions in no known unit" in said_of(path)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_longitudes_that_pass_180_only_late_in_a_file(tmp_path, pack):
+    east = [row | {"mmsi": row["mmsi"] + 50, "lon": row["lon"] + 90} for row in fleet(12, 800)]
+    wild = east[-1] | {"lon": 200}
+    path = written(tmp_path / "a", pack("\n".join(as_csv(east + STORED["from 0 to 360"] * 30)).encode()))
+    assert_true_to(read_all(path), TRUE)
+    assert pack is gzip.compress or "from 0 to 360" in said_of(path)
+    assert read_all(written(path, pack("\n".join(as_csv([*east, wild])).encode()))).reasons == {"bad_position": 1}
 
 
 def test_a_stated_unit_is_believed(tmp_path):

@@ -28,6 +28,7 @@ LINE = np.dtype(
 )
 _BANG, _DOLLAR, _STAR, _COMMA, _DASH, _POINT, _COLON, _SEMICOLON, _BACKSLASH, _SPACE, _ZERO = b"!$*,-.:;\\ 0"
 _A, _G, _SMALL_B, _SMALL_C, _SMALL_G, _SMALL_R, _SMALL_S = b"AGbcgrs"
+_BLANKS = tuple(b" \t\r\v\f,;|")  # A spreadsheet saves an empty row as bare separators.
 _VDM, _VDO, _ZDA, _RMC, _PGH, _P_1 = map(int.from_bytes, (b"VDM", b"VDO", b"ZDA", b"RMC", b"PGH", b"P,1"))
 _MOST_BLOCKS, _LONGEST_BLOCK = 4, 300
 _EARLIEST_S = 3e8
@@ -264,7 +265,7 @@ def _read_other(text: np.ndarray, start: int, at: int, end: int, line: np.void) 
     for place in range(start, end):
         if place >= at and _opens_sentence(text, place, end):
             return BROKEN_SENTENCE
-        is_blank &= text[place] == _SPACE or 9 <= text[place] <= 13 or line["prefix_end"] <= place < at
+        is_blank &= text[place] in _BLANKS or line["prefix_end"] <= place < at
     if at < end and (text[at] == _DOLLAR or text[at] == _BANG):
         return _read_time_line(text, at, end, line)
     return NO_RECORD if is_blank else MALFORMED

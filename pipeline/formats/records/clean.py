@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from pipeline.formats.records.feed_units import FeedUnits
 from pipeline.formats.records.fields import MAX_RAW_CHARACTERS, Locate, Records
+from pipeline.formats.records.judging import run_to_360
 from pipeline.formats.records.units import AS_THEY_STAND, Units
-from pipeline.formats.records.values import Values, among, in_report_units, stored_values
+from pipeline.formats.records.values import Values, among, in_report_units, stored_values, within_180
 from pipeline.formats.values import codes
 from pipeline.formats.values.arrays import from_numpy, nulls
 from pipeline.formats.values.ids import LARGEST_ID
@@ -32,6 +33,8 @@ def clean(records: Records, calendar: Calendar, locate: Locate, units: Units | F
         stored, id_texts = stored_values(records, calendar, units.any_text_ids)
         if isinstance(units, Units):
             values = in_report_units(stored, units)
+            if units.to_360 is None and run_to_360(values):  # All that was sampled lay east of Greenwich.
+                values["lon"] = within_180(values["lon"])
         else:
             values = units.convert(stored, records.record_numbers, records.layouts)
         reasons, is_static = _reasons(values)

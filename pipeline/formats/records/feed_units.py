@@ -25,10 +25,11 @@ class FeedUnits:
     any_text_ids = False
 
     def __init__(self, option: str | None, stored: bytes | None = None, changed: Callable[[], object] = tuple) -> None:
-        self._stated, self._changed = stated_in(option), changed
+        self._option, self._stated, self._changed = option, stated_in(option), changed
+        judged_with, layouts = orjson.loads(stored) if stored else (option, [])
         self._layouts = {
             layout: _Layout(self._stated, changed, Units(**units), corrections)
-            for layout, units, corrections in orjson.loads(stored or b"[]")
+            for layout, units, corrections in (layouts if judged_with == option else [])
         }
 
     @property
@@ -36,9 +37,8 @@ class FeedUnits:
         return list(dict.fromkeys(said for layout in self._layouts.values() for said in layout.corrections))
 
     def to_bytes(self) -> bytes:
-        return orjson.dumps(
-            [(key, asdict(each.units), each.corrections) for key, each in self._layouts.items() if each.corrections]
-        )
+        held = [(key, asdict(each.units), each.corrections) for key, each in self._layouts.items() if each.corrections]
+        return orjson.dumps([self._option, held])
 
     def convert(self, stored: Values, record_numbers: np.ndarray, layouts: np.ndarray | None) -> Values:
         """In the units of a report, each by what was known before it."""

@@ -37,6 +37,12 @@ def judge(values: Values, stated: Collection[str] = ()) -> Verdict:
         return _Sample(values, stated).verdict()
 
 
+def run_to_360(values: Values) -> bool:
+    """Of longitudes in degrees."""
+    is_in_doubt = np.any(values["lon"][values["lon"] > 180] != 181)
+    return bool(is_in_doubt and judge({key: values[key] for key in ("mmsi", "timestamp", "lat", "lon")}).units.to_360)
+
+
 def stated_in(option: str | None) -> set[str]:
     """The keys to which `--columns` gives a unit."""
     return {key for key in chosen_columns(option) if key not in UNITS}

@@ -76,8 +76,8 @@ def in_report_units(stored: Values, units: Units) -> Values:
     unknown = np.full(len(values["mmsi"]), np.nan)
     lon = values.setdefault("lon", unknown)
     values.setdefault("lat", unknown)
-    if units.to_360 is not False and (past := (lon > 180) & (lon <= 360) & (lon != _LON_UNKNOWN)).any():
-        values["lon"] = np.where(past, np.round(lon - 360, 10), lon)
+    if units.to_360:
+        values["lon"] = within_180(lon)
     for field, one, other in (("length", "to_bow", "to_stern"), ("beam", "to_port", "to_starboard")):
         if one in values and other in values:
             given = values.get(field, unknown)
@@ -93,6 +93,10 @@ def in_report_units(stored: Values, units: Units) -> Values:
             values["nav_status"] = np.where(class_b, np.nan, values["nav_status"])
     values["coarse"] = long_range | (values.get("coarse", unknown) == 1)
     return values
+
+
+def within_180(lon: np.ndarray) -> np.ndarray:
+    return np.where((lon > 180) & (lon <= 360) & (lon != _LON_UNKNOWN), np.round(lon - 360, 10), lon)
 
 
 def among(values: np.ndarray, options: tuple[float, ...]) -> np.ndarray:

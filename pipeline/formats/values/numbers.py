@@ -17,6 +17,7 @@ _TYPED = re.compile(
     r"(?P<before>[-+(]?) ?(?P<value>\d+\.?\d*|\.\d+)(?P<power>e[-+]?\d+)? ?(°|kn|kts)? ?(?P<after>[-)nsew]?)"
 )
 _THOUSANDS = re.compile(r"\d{1,3}([,. ']\d{3})+")
+_MILLIONS = re.compile(r"-?\d{1,3}([,. '])\d{3}(\1\d{3})+")
 
 
 def numbers(values: pa.Array) -> np.ndarray:
@@ -43,7 +44,8 @@ def whole_numbers(texts: pa.Array) -> np.ndarray:
 
 @lru_cache(maxsize=4096)
 def number(text: str) -> float:
-    typed = _TYPED.fullmatch(_ascii(text).replace(",", "."))
+    text = _ascii(text)
+    typed = _TYPED.fullmatch(re.sub(r"[,. ']", "", text) if _MILLIONS.fullmatch(text) else text.replace(",", "."))
     if not typed:
         return np.nan
     negative = typed["before"] in ("-", "(") or typed["after"] in ("-", "s", "w")

@@ -36,7 +36,7 @@ _SPELLINGS = [
         rf"(?P<month>00)(?P<day>00) {_CLOCK}",
     )
 ]
-_EPOCH = re.compile(rb"\s*0+([.,]0*)?(e\+?0+)?\s*")
+_EPOCH = re.compile(rb"\s*(0+([.,]0*)?(e\+?0+)?|0{1,3}(([,. ']|\xc2\xa0)000){3,})\s*")
 _SHAPE = bytes.maketrans(b"123456789", b"000000000")
 _LONGEST = 64
 _FIRST_YEAR, _YEARS = 1970, 330
