@@ -62,8 +62,9 @@ def chosen(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
     return rows.view(f"V{rows.itemsize}")[which].view(rows.dtype)
 
 
-def encoded(keys: np.ndarray, names: Mapping[int, str]) -> list[bytes]:
-    return [(name or "").encode() for name in names_of(keys, names)]
+def encoded(keys: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
+    keys, key_of = np.unique(keys, return_inverse=True)
+    return np.array([(name or "").encode() for name in names_of(keys, names)], NOTICE["name"])[key_of]
 
 
 def decoded(texts: np.ndarray) -> list[str | None]:
