@@ -1,5 +1,6 @@
 """Each alert: scenarios that must raise it, and near misses that must not."""
 
+import numpy as np
 import pytest
 import shapely
 
@@ -158,6 +159,11 @@ def test_a_gap_says_where_how_far_and_after_what():
     measured = (gap.lon / MILE, gap.end_lon / MILE, gap.distance_m / 1852, gap.mean_speed_kn)
     assert measured == pytest.approx((9, 69, 60, 6), rel=0.01)
     assert (gap.previous_activity, gap.version) == ("fishing", 2)
+
+
+def test_a_gap_with_no_return_has_no_distance():
+    gap = only("gap", voyage(PASSAGE), beside(9000, Leg(11, 12, "underway")))
+    assert gap.cut_short and np.isnan([gap.end_lat, gap.distance_m, gap.mean_speed_kn]).all()
 
 
 def test_a_gap_can_be_shorter_than_the_silence_that_ends_events():

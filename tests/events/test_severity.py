@@ -20,7 +20,7 @@ from pipeline.profiles.table import VESSELS
 from pipeline.tracks.batches import track_ids
 from pipeline.units import MINUTE_MS
 from tests.events.test_alerts import DRIFT, PASSAGE, QUAY, beside
-from tests.events.voyages import CLASSES, Leg, events_of, labelled, silence, voyage
+from tests.events.voyages import CLASSES, Leg, all_versions, events_of, labelled, silence, voyage
 
 FISHER, TUG, YACHT, PASSENGER, CARGO, TANKER, OTHER = 30, 52, 37, 60, 70, 80, 90
 TOW, STEAM, STILL = Leg(3, 3, "fishing"), Leg(3, 12, "underway"), Leg(3, 0, "anchored")
@@ -50,6 +50,7 @@ SCENARIOS = {
         "away from them": ([dark(STEAM), *others(lon=0.5)], "info", "may have left its range"),
         "alone, and soon back": ([dark(STEAM, silence(8, 12), STEAM), *FAR_OFF], "low", "back within a day"),
         "fading": ([dark(STEAM, *FADES), *AHEAD], "info", "faded"),
+        "a hole, at anchor": ([dark(STILL, silence(0.2), Leg(0.02, 0, "anchored")), *others()], "low", "others well"),
         "heard briefly": ([dark(Leg(0.5, 0, "anchored")), *others()], "info", "briefly"),
         "where others were lost": ([dark(STEAM), *EDGE, *FAR_OFF], "info", "2 other vessels were lost"),
         "in an outage": ([dark(TOW, silence(7), TOW, ship_type=FISHER), *OUTAGE], "info", "hardly any"),
@@ -99,6 +100,11 @@ def test_a_fishing_vessel_that_falls_silent_near_a_closed_zone_ranks_high():
     assert found.severity == "high" and "Bank" in found.reason
 
 
+def test_a_gap_that_passes_the_threshold_during_an_outage_opens_as_info():
+    rows = all_versions(dark(STILL), *others(Leg(8.2, 0, "anchored"), silence(7), STILL))
+    assert list(rows[(rows.type == "gap") & (rows.mmsi == 1)].severity) == ["info", "info"]
+
+
 def test_every_alert_has_a_last_rule_and_every_reason_is_one_sentence():
     for rules, kind in product(RULES.values(), Kind):
         case = Case(mmsi=1, shore_m=9000, kind=kind)
@@ -124,7 +130,7 @@ def test_signals(minutes, signal, sparse):
     heard_in, times = np.zeros(1, HEARD_IN), np.array(minutes) * MINUTE_MS
     for before_t, t in zip([-(10**12), *times.tolist()], times.tolist(), strict=False):
         note_report(heard_in[0], before_t, t)
-    assert [each[0] for each in signals_of(heard_in)] == [signal, sparse]
+    assert [each[0] for each in signals_of(heard_in, np.full(1, 10, np.float32))] == [signal, sparse]
 
 
 def mismatches(track, *profiles):

@@ -11,7 +11,7 @@ NEAR_ZONE_M = 20_000
 """A fishing vessel steams this far in little more than an hour."""
 _ALONGSIDE_M = 250
 """Between the aerials of two large ships that lie side by side, with the approach averaged in."""
-_ONE_SPOT_M = 1000
+_ONE_SPOT_M, _TERRITORIAL_M = 1000, 12 * 1852
 _APPROACHES_M = 45_000
 """Where the water is too deep to anchor, ships wait adrift up to two hours from the pilot."""
 _ATTENDANTS = frozenset(("passenger ship", "special craft"))
@@ -39,7 +39,7 @@ RULES: dict[str, tuple[Rule, ...]] = {
         Rule(INFO, lambda c: c.elsewhere, "Its MMSI went on reporting from another position."),
         Rule(INFO, lambda c: c.faint, "It was heard only briefly or faintly before it fell silent."),
         Rule(INFO, lambda c: c.fading, "Its signal faded before it was lost, as at the edge of a receiver's range."),
-        Rule(INFO, lambda c: c.outage, "For much of the time the feed heard hardly any vessel in the area."),
+        Rule(INFO, lambda c: c.outage, "The feed heard hardly any other vessel in the area either."),
         Rule(
             INFO,
             lambda c: c.others_lost >= 2 and not (c.covered or (c.abrupt and c.soon_back)),
@@ -114,6 +114,11 @@ RULES: dict[str, tuple[Rule, ...]] = {
             INFO,
             lambda c: c.crafts == {_FISHER} and c.separation_m >= 100,
             "Two fishing vessels shared a ground, without coming alongside.",
+        ),
+        Rule(
+            INFO,
+            lambda c: c.crafts == {_FISHER} and c.moved_m < _ONE_SPOT_M and c.shore_m < _TERRITORIAL_M,
+            "Two fishing vessels shared an anchor near the coast, as they do between tows.",
         ),
         Rule(LOW, _always, "A {c.craft} and a {c.other_craft} stayed {c.separation_m:.0f} m apart, {c.offshore}."),
     ),

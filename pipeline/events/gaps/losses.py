@@ -61,7 +61,9 @@ class Losses(Stateful):
         notices = notices_of(told["news"], told)
         notices["t"] = told["since"] + np.where(told["news"] == BACK, 0, min(self._gap_ms, JUDGED_MS))
         notices["name"], notices["activity"] = encoded(told["name"], names), self._activities[told["kind"]]
-        notices["signal"], notices["sparse"] = signals_of(np.ascontiguousarray(told["heard_in"]))
+        notices["signal"], notices["sparse"] = signals_of(
+            np.ascontiguousarray(told["heard_in"]), told["speed_kn"].copy()
+        )
         return notices
 
 

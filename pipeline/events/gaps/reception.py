@@ -4,6 +4,7 @@ from bisect import bisect_left
 
 import numpy as np
 
+from pipeline.events.gaps.signals import ABRUPT
 from pipeline.events.notices import chosen
 from pipeline.state.arrays import concatenated, conformed
 from pipeline.state.declared import Stateful, array
@@ -22,10 +23,11 @@ _WORKING_KN = 5.0
 _AHEAD_S = 2 * 3600
 _FEWEST_CLEAR, _CLEAR_SHARE = 6, 0.7
 """Reception is good where this many hearings were clear, and this share of all. Stray ones come from far beyond."""
+_FEWEST_IF_ABRUPT = 2
 
 EVIDENCE = np.dtype(
     [
-        ("outage", "?"),  # the feed, or its part that serves the area, was down for much of the silence
+        ("outage", "?"),  # the feed, or its part that serves the area, was down for much of the silence, or is now
         ("neighbours", "?"),  # other vessels were heard clearly nearby, for much of it
         ("heard_ahead", "?"),  # some vessel was, where it would be next
         ("covered", "?"),  # reception is good there
@@ -74,7 +76,7 @@ class Reception(Stateful):
         self._counts = self._counts[bisect_left(self._counts["spell"], (until_t - 2 * JUDGED_MS) // SPELL_MS) :]
         self._losses = self._losses[self._losses["t"] >= until_t - _EDGES_MS]
 
-    def evidence(self, lost: np.void, until_t: int) -> tuple[bool, bool, bool, bool, int]:
+    def evidence(self, lost: np.void, until_t: int, is_final: bool) -> tuple[bool, bool, bool, bool, int]:
         """The `EVIDENCE` on a silence, from the whole spells before `until_t`."""
         here, since = (float(lost["lat"]), float(lost["lon"])), int(lost["since"])
         first, own, stop = (since - JUDGED_MS) // SPELL_MS, since // SPELL_MS, until_t // SPELL_MS
@@ -96,14 +98,16 @@ class Reception(Stateful):
         # Hours earlier, a vessel under way was elsewhere. A slow one would only find its own reports.
         is_ahead = (_distances_m(counts, *ahead) < radius_m) & ((counts["spell"] > own) | (ahead != here))
         heard, clear = counts["vessels"][is_ahead].sum(), counts["vessels"][is_ahead & is_clear].sum()
+        fewest = _FEWEST_IF_ABRUPT if lost["signal"] == ABRUPT else _FEWEST_CLEAR
+        share = 0 if ahead == here and clear >= _FEWEST_CLEAR else _CLEAR_SHARE  # it was itself heard well there
 
         losses = self._losses[slice(*(bisect_left(self._losses["t"], t) for t in (until_t - _EDGES_MS, until_t + 1)))]
         losses = losses[(_distances_m(losses, *here) < _EDGE_M) & (losses["mmsi"] != lost["mmsi"])]
         return (
-            is_down.sum() > 0.3 * len(is_down),
+            is_down.sum() > 0.3 * len(is_down) or (is_down[-1:].any() and not is_final),
             neighbours.sum() > 0.3 * len(neighbours),
             clear > 0,
-            clear >= max(_FEWEST_CLEAR, _CLEAR_SHARE * heard),
+            clear >= max(fewest, share * heard),
             len(np.unique(losses["mmsi"])),
         )
 

@@ -13,6 +13,8 @@ HEARD_IN = np.dtype([("this_hour", "i8"), ("last_hour", "i8"), ("slices", "i8")]
 """A bit for each minute of two hours and each slice of ten hours in which it was heard. The lowest is the newest."""
 _BITS, _SLICE_MIN, _RECENT_SLICES = 60, 10, 12
 _LAST_MIN = 20
+_LEAVING_KN = 2.0
+"""A slower vessel is not leaving any range, and one at anchor reports so seldom that two lost reports are a hole."""
 _SPARSE_MIN = 5
 """A longer step between reports than this is the feed's doing: a transponder sends at least every three minutes."""
 
@@ -33,7 +35,7 @@ def note_report(heard: np.void, before_t: int, t: int) -> None:
 
 
 @compiled
-def signals_of(heard_in: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def signals_of(heard_in: np.ndarray, speeds_kn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each one's signal, and whether it was heard only every so often."""
     signals, sparse, places = np.full(len(heard_in), FAINT, np.int8), np.ones(len(heard_in), np.bool_), np.arange(_BITS)
     for row, heard in enumerate(heard_in):
@@ -42,7 +44,8 @@ def signals_of(heard_in: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if len(steps) >= 3 and ages[-1] >= 90:
             usual, last = np.median(steps), steps[ages[:-1] < _LAST_MIN].max()
             if slices[:_RECENT_SLICES].sum() >= _RECENT_SLICES - 1 or steps.max() <= 1.5 * usual:
-                signals[row] = FADING if last >= max(8, 3 * usual) else STEADY if last > usual + 2 else ABRUPT
+                fades = last >= max(8, 3 * usual) and speeds_kn[row] >= _LEAVING_KN
+                signals[row] = FADING if fades else STEADY if last > usual + 2 else ABRUPT
                 sparse[row] = usual > _SPARSE_MIN
         if signals[row] == FAINT and _as_by_satellites(slices):
             signals[row] = STEADY

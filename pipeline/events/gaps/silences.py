@@ -67,9 +67,9 @@ class Silences(Stateful):
         silences["certain"] = certain
 
         opens = ~silences["opened"] & (certain | (is_gap & silences["overdue"] & self._live))
-        self._judge(opens, since + min(self._gap_ms, JUDGED_MS))
+        self._judge(opens, since + min(self._gap_ms, JUDGED_MS), is_final=False)
         opened, judged_t = silences[opens], np.minimum(over_t, since + JUDGED_MS)
-        self._judge(due := is_gap & (judged_t < until_t), judged_t)
+        self._judge(due := is_gap & (judged_t < until_t), judged_t, is_final=True)
         silences["opened"] |= opens
         silences["judged"] |= due
 
@@ -99,11 +99,11 @@ class Silences(Stateful):
         known = dict(zip(lost[alike][_KEY].tolist(), alike.tolist(), strict=True))
         return np.array([known.get(key, -1) for key in notices[_KEY].tolist()], np.int64)
 
-    def _judge(self, which: np.ndarray, until_t: np.ndarray) -> None:
+    def _judge(self, which: np.ndarray, until_t: np.ndarray, is_final: bool) -> None:
         silences = self._silences
         is_in_doubt = ~silences["judged"] & silences["at_sea"] & (silences["lost"]["signal"] > FADING)
         for row in np.flatnonzero(which & is_in_doubt):
-            silences["evidence"][row] = self._reception.evidence(silences["lost"][row], int(until_t[row]))
+            silences["evidence"][row] = self._reception.evidence(silences["lost"][row], int(until_t[row]), is_final)
 
     def _next_returns(self) -> np.ndarray:
         """For each silence, the first return of its track after it began."""
@@ -134,7 +134,7 @@ def _rows(opened: np.ndarray, closed: np.ndarray, backs: np.ndarray, over_t: np.
     ends, is_back = spans[len(opened) :], backs["t"] == over_t
     ends["closed"], ends["end"], ends["cut_short"] = True, over_t, ~is_back
     ends["end_lat"][is_back], ends["end_lon"][is_back] = backs["lat"][is_back], backs["lon"][is_back]
-    ends["end_m"] = apart_m(ends)
+    ends["end_m"] = np.where(is_back, apart_m(ends), np.nan)
     return with_facts(
         span_rows(spans, lost, decoded(lost["name"]), "gap", previous_activity=decoded(lost["activity"])),
         withdrawn=spans["closed"] & ~silences["certain"],
