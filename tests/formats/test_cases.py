@@ -88,6 +88,11 @@ def test_ids_that_are_text_get_a_stable_number_each(read_text):
     assert min(first, second, third) >= 10**14
 
 
+def test_a_name_that_serves_as_the_id_is_still_the_name(read_text):
+    [report] = read_text("Ship name,time,lat,lon", f"EIDER,{ISO},5,6", columns="mmsi=Ship name").reports
+    assert (report["vessel_id"], report["name"]) == ("EIDER", "EIDER")
+
+
 POINT = {"t": ISO, "lat": 55.5, "lon": -10.25}
 ENVELOPES = {
     "id before the list": {"mmsi": MMSI, "timestamp": EPOCH + 99, "positions": [POINT] * 2},

@@ -147,7 +147,7 @@ def test_limits_on_a_json_record(read_text):
     assert (result.column("record_number"), result.reasons) == ([1, 3], {"too_long": 1, "malformed": 1})
 
 
-@pytest.mark.parametrize("opening", ["[", '{"a":'])
+@pytest.mark.parametrize("opening", ["[", '{"a":', '{"a":['])
 def test_endless_nesting_ends_a_document(read_text, opening):
     result = read_text(f"[{JSON}," + opening * 500_000)
     assert len(result.reports) == 1

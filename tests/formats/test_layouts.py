@@ -63,6 +63,11 @@ LAYOUTS = {
     ),
     "date and time apart": (f"Date,Time,MMSI,Lat (deg),Lon (deg)\n2024-03-05,10:15:30,{MMSI},55.5,-10.25", {}),
     "speed in another unit": (f"mmsi,time,lat,lon,speed (km/h)\n{MMSI},{ISO},55.5,-10.25,30", {"sog": 16.2}),
+    "hemispheres in columns": (f"mmsi,time,lat,H,lon,H\n{MMSI},{ISO},55.5,N,10.25,W", {}),
+    "MarineTraffic's API, in small letters": (
+        json.dumps(FLAT | {"speed": "84", "course": "90", "dsrc": "TER"}),
+        {"sog": 8.4, "cog": 90},
+    ),
     "WKT": (f"mmsi,time,geometry\n{MMSI},{ISO},POINT (-10.25 55.5)", {}),
     "aisstream.io": (json.dumps(AISSTREAM), MOTION | {"name": "EIDER", "nav_status": 5}),
     "Digitraffic": (json.dumps({"type": "FeatureCollection", "features": [FEATURE]}), MOTION | {"nav_status": 5}),

@@ -17,6 +17,7 @@ from pipeline.formats.ordering import in_time_order
 from pipeline.report_json import reports_as_json
 from pipeline.reports import REJECTS, REPORTS, STATICS, Decoded
 from tests.formats.samples import EPOCH, FIX, WHEN, csv_of, known, result_of, sentence, timed
+from tests.formats.test_cases import ENVELOPES
 from tests.formats.test_layouts import AISSTREAM, FEATURE, FLAT, GPSD, SCALED
 
 
@@ -34,6 +35,17 @@ def test_messages_of_mixed_layouts():
     assert [{name: report[name] for name in FIX} for report in result.reports] == [FIX] * 9
     assert sorted(result.column("record_number")) == [100, 101, 103, 104, 105, 106, 107, 107, 109]
     assert (nmea, result.rejects) == ([2, 8], [])
+
+
+@pytest.mark.parametrize("value", ENVELOPES.values(), ids=ENVELOPES)
+def test_a_message_may_be_an_envelope(value):
+    assert list(map(known, decoded(value)[0].reports)) == [FIX] * 2
+
+
+def test_json_that_only_wraps_a_sentence_is_nmea():
+    wrapped = {"class": "AIS", "mmsi": 1, "nmea": [sentence()]}
+    result, nmea = decoded(wrapped, wrapped | FLAT)
+    assert (result.records, nmea) == (1, [0])
 
 
 def test_bad_messages_are_rejected_one_by_one():

@@ -12,7 +12,7 @@ from tests.formats.test_cases import CASES
 TRACKS = Path(__file__).parents[1] / "tracks" / "cases"
 
 
-def test_what_a_ship_declares_reaches_its_profile_and_a_new_name_is_a_new_version(tmp_path):
+def test_what_a_ship_declares_reaches_its_latest_profile(tmp_path):
     who = {"imo": 9307839, "callsign": "OX1", "to_bow": 50, "to_stern": 20, "to_port": 4, "to_starboard": 6}
     lines = []
     for minute in range(120):

@@ -23,6 +23,7 @@ from pipeline.formats.values.names import (
     place_of,
     unknown_columns,
 )
+from pipeline.formats.values.units import field_of
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
@@ -30,6 +31,7 @@ _MOST_LINES_IN_A_ROW = 5
 _NULLS = ["", "NULL", "null", "None", "NA", "N/A", "n/a", "NaN", "nan", "\\N"]
 _CODES = ("nav_status", "ship_type", "type", "station", "message_type", "coarse", "north_south", "east_west")
 _REQUIRED = 4
+_SIDES = {"lat": ("north_south", {"n", "s", "north", "south"}), "lon": ("east_west", {"e", "w", "east", "west"})}
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,20 @@ def csv_layout(file: str, head: Lines, option: str | None) -> CsvLayout:
         if head.unended and len(head.record_numbers) == 1:
             raise DamageError("it ends within its first line")
         raise unknown_columns(file, header.names, missing)
-    return CsvLayout(header, tuple(columns.items()))
+    return CsvLayout(header, tuple((_hemispheres(head, header, columns) | columns).items()))
+
+
+def _hemispheres(head: Lines, header: Header, columns: Columns) -> Columns:
+    """Whatever it is called, a column of N and S beside the latitude gives its sign."""
+    rows = [_cells(line.decode(), header.separator) for line in head.split()[header.lines :][:_HEADER_WITHIN_LINES]]
+    found = {}
+    for key, place in columns.items():
+        side, letters = _SIDES.get(field_of(key), ("", set()))
+        for beside in (place - 1, place + 1) if side else ():
+            given = [row[beside].strip().lower() for row in rows if 0 <= beside < len(row) and row[beside].strip()]
+            if beside not in columns.values() and sum(map(letters.__contains__, given)) > 0.7 * len(given):
+                found[side] = beside
+    return found
 
 
 def find_header(head: Lines, score: Callable[[Sequence[str]], float]) -> Header | None:

@@ -20,7 +20,7 @@ _BLOCK_CHARACTERS = 4 << 20
 _TOKEN = re.compile(r'[\[\]{}]|"((?:[^"\\\n]|\\.)*+)"(\s*+:\s*+)?|//[^\n]*')
 _LIST_OF_OBJECTS = re.compile(r"\[\s*+\{")
 _EMPTY_COLLECTION = re.compile(r'\{[^\[]{0,500}?"features"\s*+:\s*+\[\s*+\]')
-_MAX_DEPTH = 1_024
+_MAX_DEPTH, _MOST_ENVELOPES = 1_024, 16
 _MOST_UNCLOSED_IN_A_ROW = 10
 _OPENING = re.compile(r'\{\s*"[^"\n]{0,100}"')
 _DECODER = json.JSONDecoder()
@@ -123,6 +123,8 @@ def _walk(window: _Window, envelopes: Envelopes, option: str | None, any_list: b
             parsed, is_envelope = _object_at(text, at, option, any_list)
             if is_envelope:
                 brackets.append("{")
+                if brackets.count("{") > _MOST_ENVELOPES:
+                    raise DamageError(f"its records are nested in more than {_MOST_ENVELOPES} objects")
                 envelopes.enter(key if is_member else None)
             elif parsed and is_member:
                 envelopes.note(key, parsed[0])

@@ -77,7 +77,7 @@ class Envelopes:
         self._option = option
         self._open: tuple[_Envelope, ...] = ()
         self._held: list[_Held] = []
-        self._characters = 0
+        self._characters, self._is_first = 0, True
         self._fields: dict[tuple[str, ...], frozenset[str]] = {}
 
     def enter(self, key: str | None) -> None:
@@ -128,9 +128,11 @@ class Envelopes:
             if around and (id(around), fields) not in openings:
                 openings[id(around), fields] = self._opening(around, fields)
             yield openings[id(around), fields] + text[1:] if around else text
+            if around and self._is_first:
+                openings, self._is_first = {}, False
 
     def _opening(self, around: tuple[_Envelope, ...], own: frozenset[str]) -> str:
-        """A brace, and the members that a record with the fields `own` lacks; with no id, any that may be one."""
+        """A brace, and the members that a record with the fields `own` lacks."""
         passed: Members = {}
         for members, _ in reversed(around):
             names = list(members)
@@ -140,6 +142,8 @@ class Envelopes:
             wanted |= {"timestamp", "date"} if "timestamp" not in own else set()
             taken = {key: names[place] for key, place in columns.items() if field_of(key) in wanted - own}
             own |= fields_in(taken)
-            unknown = [] if "mmsi" in own else [name for name in names if not _fields_among((name,), None)]
-            passed = {name: members[name] for name in (*taken.values(), *unknown)} | passed
+            passed = {name: members[name] for name in taken.values()} | passed
+        if "mmsi" not in own and self._is_first:  # An error lists the first record's keys, and one may be the id.
+            every = {name: value for members, _ in around for name, value in members.items()}
+            passed |= {name: value for name, value in every.items() if not _fields_among((name,), None)}
         return json.dumps(passed, ensure_ascii=False)[:-1] + "," * bool(passed)

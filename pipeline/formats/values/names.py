@@ -136,7 +136,10 @@ def match(names: Sequence[str], option: str | None = None) -> Columns:
         taken.discard("mmsi")
     candidates: dict[str, list[_Candidate]] = {}
     for place, name in enumerate(names):
-        if (found := _key_of(name)) and place not in given.values() and field_of(found[0]) not in taken:
+        found = _key_of(name)
+        # A name or an IMO number may serve as the id, and is still what it was.
+        is_free = place not in given.values() or (place == given.get("vessel_id") and found and found[0] in DECLARED)
+        if found and is_free and field_of(found[0]) not in taken:
             candidate = _Candidate(found[1], found[0] not in NAMES, name.count("."), place, found[0])
             candidates.setdefault(field_of(found[0]), []).append(candidate)
     if not candidates.keys() >= set(EDGES):  # A column called A, or port, is mostly something else.

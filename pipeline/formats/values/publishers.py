@@ -7,7 +7,7 @@ from pipeline.formats.values.units import field_of
 Columns = dict[str, int]
 """A key, which is a field and perhaps its unit -> its column's place."""
 
-_MARINETRAFFIC = {"MMSI", "LAT", "LON", "SPEED", "COURSE", "STATUS", "TIMESTAMP"}
+_MARINETRAFFIC = {"MMSI", "LAT", "LON", "SPEED", "COURSE", "TIMESTAMP"}
 _CANBOAT = {"timestamp": "timestamp", "station": "description"}
 
 
@@ -20,7 +20,8 @@ def for_publisher(columns: Columns, spelled: Sequence[str], names: list[str], gi
     last_parts = {name.rpartition(".")[2].casefold() for name in spelled}
     if "basedatetime" in names:  # NOAA
         columns = in_units(sog="signed", cog="signed")
-    if _MARINETRAFFIC.issubset(spelled):
+    is_like_marinetraffic = {name.lower() for name in _MARINETRAFFIC}.issubset(names)
+    if {*_MARINETRAFFIC, "STATUS"}.issubset(spelled) or (is_like_marinetraffic and {"shipid", "dsrc"} & set(names)):
         columns = in_units(sog="tenths", draught="tenths")
     if last_parts & {"referencepointa", "refa"} and last_parts & {"postype", "shiptype"}:  # Digitraffic
         columns = in_units(draught="tenths")
