@@ -1,16 +1,21 @@
 """A shard in Flink's keyed state: a snapshot, and a journal of the entries since.
 
-A snapshot of the world's shard is 40 MB, and handing that to the JVM at once would hold up every label. So there are
-two places for a snapshot and its journal. One is current, while the other is filled a part at a time.
+A snapshot of the world's shard is 50 MB, and packing that or handing it to the JVM at once would hold up every label.
+So a thread packs a copy, and there are two places for a snapshot and its journal. One is current, while the other is
+filled a part at a time.
 """
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import numpy as np
 from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.state import ListStateDescriptor, MapStateDescriptor, ValueStateDescriptor
 
+from pipeline.state.arrays import Arrays
+from pipeline.state.stored import to_bytes
 from udfs.records import BYTES
 
 _PART_BYTES, _FEWEST_PARTS = 2 << 20, 4
@@ -29,6 +34,16 @@ class ShardStates:
             context.get_map_state(MapStateDescriptor(f"snapshot {place}", Types.INT(), BYTES)) for place in (0, 1)
         ]
         self.journals = [context.get_list_state(ListStateDescriptor(f"journal {place}", BYTES)) for place in (0, 1)]
+        self._packer, self._packing = ThreadPoolExecutor(1), False
+
+    def pack(self, state: Callable[[], Arrays]) -> Future[bytes] | None:
+        """None while another shard's copy is in memory."""
+        if self._packing:
+            return None
+        self._packing = True
+        packed = self._packer.submit(to_bytes, {name: _copy(array) for name, array in state().items()})
+        packed.add_done_callback(lambda _: setattr(self, "_packing", False))
+        return packed
 
 
 @dataclass
@@ -42,6 +57,7 @@ class StoredShard:
     _snapshot_bytes: int = 0
     _journal_bytes: int = 0
     _journal_entries: int = 0
+    _packed: Future[bytes] | None = None
     _unwritten: list[tuple[int, memoryview]] = field(default_factory=list)
 
     def read(self) -> tuple[bytes, list[bytes]]:
@@ -52,31 +68,39 @@ class StoredShard:
         self._journal_bytes, self._journal_entries = sum(map(len, journal)), len(journal)
         return snapshot, journal
 
-    def add(self, entry: bytes, snapshot: Callable[[], bytes]) -> None:
-        """`snapshot` gives the shard as it is after that entry."""
+    def add(self, entry: bytes, state: Callable[[], Arrays]) -> None:
+        """`state` gives the shard as it is after that entry."""
         self.states.journals[self._place].add(entry)
         self._journal_bytes += len(entry)
         self._journal_entries += 1
         most_bytes = max(_SMALLEST_JOURNAL_BYTES, _JOURNAL_SHARE * self._snapshot_bytes)
-        if self._unwritten:
+        if self._packed and self._packed.done():
+            self._cut(self._packed.result())
+        if self._packed or self._unwritten:
             self.states.journals[1 - self._place].add(entry)
             for _ in range(min(1 + len(entry) // _ENTRY_BYTES_A_PART, len(self._unwritten))):
                 self._write_part()
         elif max(self._journal_bytes / most_bytes, self._journal_entries / _JOURNAL_ENTRIES) >= self.full_at:
-            self._begin(snapshot())
+            self._packed = self.states.pack(state)
+            if self._packed:
+                self._begin()
 
     def replace(self, snapshot: bytes) -> None:
-        self._begin(snapshot)
+        self._begin()
+        self._cut(snapshot)
         while self._unwritten:
             self._write_part()
         # Else PyFlink would hold every shard's snapshot until the bundle ends.
         self.states.snapshots[self._place].get_internal_state().commit()
 
-    def _begin(self, snapshot: bytes) -> None:
+    def _begin(self) -> None:
         self._clear(1 - self._place)  # a crash may have left half a snapshot there
+        self._journal_bytes = self._journal_entries = 0
+
+    def _cut(self, snapshot: bytes) -> None:
         size, whole = min(_PART_BYTES, len(snapshot) // _FEWEST_PARTS + 1), memoryview(snapshot)
         self._unwritten = [(at, whole[at : at + size]) for at in range(0, len(snapshot), size)]
-        self._snapshot_bytes, self._journal_bytes, self._journal_entries = len(snapshot), 0, 0
+        self._snapshot_bytes, self._packed = len(snapshot), None
 
     def _write_part(self) -> None:
         at, part = self._unwritten.pop()
@@ -89,3 +113,9 @@ class StoredShard:
     def _clear(self, place: int) -> None:
         self.states.snapshots[place].clear()
         self.states.journals[place].clear()
+
+
+def _copy(array: np.ndarray) -> np.ndarray:
+    """As bytes: NumPy would copy structured rows field by field."""
+    whole = np.ascontiguousarray(array).reshape(-1).view(np.uint8).copy()
+    return whole.view(array.dtype).reshape(array.shape)

@@ -80,7 +80,7 @@ class TrackLive(KeyedProcessFunction):
             yield from self._put(self._restore(key).taken_over.pop())
         working, wall_ms = self._working[key], int(time.time() * 1000)
         handled = working.shard.handle(packed, wall_ms)
-        working.stored.add(handled.entry, working.shard.snapshot)
+        working.stored.add(handled.entry, working.shard.state)
         out = handled.outputs
         if (pending := working.shard.pending) != working.pending:
             out.counts[f"{PENDING}{working.number}"], working.pending = pending + 1, pending

@@ -28,4 +28,6 @@ def unpack(packed: bytes, tables: Mapping[str, Table]) -> tuple[Counts, dict[str
     else:
         classes = [name.removeprefix("p_") for name in tables["activities"].schema.names if name.startswith("p_")]
         counts, stored = version_1.results(packed, classes)
-    return Counts(counts), {name: tables[name].conform(rows) for name, rows in stored.items()}
+    for name, rows in stored.items():
+        stored[name] = rows if rows.schema.equals(tables[name].schema) else tables[name].conform(rows)
+    return Counts(counts), stored

@@ -17,14 +17,10 @@ COMPARED = ("activities", "events", "tracks", "vessels")
 
 
 def closed_live(backfilled, name):
-    """A backfill closes the gap of a vessel that has not returned when the input ends. Live it stays open.
-
-    And only the end of an input cuts an encounter short.
-    """
+    """A backfill closes the gap of a vessel that has not returned when the input ends. Live it stays open."""
     rows = table(backfilled, name)
     if name == "events":
         rows = rows[(rows["type"] != "gap") | rows["end_lat"].notna()].reset_index(drop=True).infer_objects()
-        rows["cut_short"] &= rows["type"] != "encounter"
     return rows
 
 
