@@ -12,7 +12,6 @@ import pyarrow.parquet as pq
 from benchmarks import archives, kernels, live
 from benchmarks.page import page
 from benchmarks.watching import NOAA
-from benchmarks.world import World
 from pipeline.reports import REPORTS
 from pipeline.traffic.simulator import fleet
 
@@ -21,9 +20,9 @@ RESULTS = ROOT / "out" / "bench"
 PARTS: dict[str, Callable[[Path, Path], Any]] = {
     "kernels": lambda archive, scratch: kernels.measure(scratch),
     "archives": archives.measure,
-    "receiver": lambda archive, scratch: live.measure(World.of(archive, 200, 16), 60, scratch),
-    "country": lambda archive, scratch: live.measure(World.of(archive, 10_000, 800), 60, scratch),
-    "world": lambda archive, scratch: live.measure(World.of(archive, 200_000, 16_000), 600, scratch, with_faults=True),
+    "receiver": lambda archive, scratch: live.measure(live.world_of(archive, 200, 16), 60, scratch),
+    "country": lambda archive, scratch: live.measure(live.world_of(archive, 10_000, 800), 60, scratch),
+    "world": lambda archive, scratch: live.measure(live.world_of(archive, 200_000, 16_000), 600, scratch, True),
 }
 
 

@@ -15,10 +15,10 @@ NOAA = Path(__file__).parents[2] / "shared" / "data" / "noaa.parquet"
 
 
 class Watch:
-    """Resident memory is summed, so pages that processes share count twice."""
+    """Memory is the sum of proportional set sizes, so a page that processes share counts once."""
 
-    def __init__(self, pid: int) -> None:
-        self._root, self._done = psutil.Process(pid), threading.Event()
+    def __init__(self, pid: int, every_s: float = 0.5) -> None:
+        self._root, self._done, self._every_s = psutil.Process(pid), threading.Event(), every_s
         self._cpu_s: dict[int, float] = {}
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self.peak_gb = 0.0
@@ -33,10 +33,11 @@ class Watch:
         self.seconds = time.monotonic() - self._start_s
         self._done.set()
         self._thread.join()
+        self._sample()
         self.cores = (sum(self._cpu_s.values()) - self._cpu_before_s) / self.seconds
 
     def _watch(self) -> None:
-        while not self._done.wait(0.5):
+        while not self._done.wait(self._every_s):
             self._sample()
 
     def _sample(self) -> None:
@@ -44,7 +45,7 @@ class Watch:
         with suppress(psutil.Error):
             for process in [self._root, *self._root.children(recursive=True)]:
                 with suppress(psutil.Error):
-                    resident += process.memory_info().rss
+                    resident += process.memory_full_info().pss
                     self._cpu_s[process.pid] = sum(process.cpu_times()[:2])
         self.peak_gb = max(self.peak_gb, resident / 1e9)
 

@@ -1,33 +1,37 @@
-"""A feed of any size from one archive: copies of its vessels, moved east and interpolated to a steady report rate."""
+"""A feed of any size from one archive: copies of its vessels, one after another, interpolated to a steady rate.
+
+Reports are numbered in the order of sending, and the vessels take turns. The release imports this file too.
+"""
 
 from dataclasses import dataclass
-from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from models.serving import ModelFolders, ServedModels
-from pipeline.engine.live import LiveShard
-from pipeline.engine.packets import Packet, by_shard
-from pipeline.engine.recipe import Recipe
 from pipeline.reports import REPORTS
-from pipeline.tracks.rows import ROW, to_rows
 from pipeline.units import HOUR_MS, MINUTE_MS
 
-SHARDS, PARTITIONS = 32, 2
+SHARDS, PARTITIONS, ZONES = 32, 2, 2_000
 FIRST_MMSI = 200_000_000
-_PAST_MIN, _FULL_RATE_MIN, _SPAN_MIN = 290, 16, 360
-_SOURCE_FROM_MS = 12 * HOUR_MS
+PAST_MIN = 290
+REPEAT_EVERY = 10
+# A tenth of the vessels are heard only by satellite, and a ninth of the others' reports: a fifth in all.
+_SATELLITE_EVERY, _LATE_EVERY, _LEAST_LATE_MIN, _MOST_LATE_MIN = 10, 9, 30, 120
+_COPIES_APART_MIN, _LAST_COPY_MIN, _LIVE_MIN = 7, 175, 60
+_START_MIN = _MOST_LATE_MIN + PAST_MIN
+_SOURCE_FROM_MS = 8 * HOUR_MS
 
 
 @dataclass(frozen=True)
 class World:
     vessels: int
     rate: int
+    """Reports a second, with those that are heard again."""
     start_ms: int
-    """When the live feed begins. The tracks begin `_PAST_MIN` before."""
+    """When the live feed begins."""
     tracks: np.ndarray
     """Latitude, longitude and speed; by source vessel; by minute."""
 
@@ -35,29 +39,46 @@ class World:
     def of(cls, archive: Path, vessels: int, rate: int) -> "World":
         reports = pq.read_table(archive, columns=["mmsi", "timestamp", "lat", "lon", "sog"]).to_pandas().dropna()
         reports["t"] = reports["timestamp"].astype("int64")
-        minutes = reports["t"].min() + _SOURCE_FROM_MS + MINUTE_MS * np.arange(_SPAN_MIN)
+        minutes = reports["t"].min() + _SOURCE_FROM_MS + MINUTE_MS * np.arange(_START_MIN + _LIVE_MIN + _LAST_COPY_MIN)
         near = reports[reports["t"].between(minutes[0], minutes[-1]) & (reports["sog"] < 60)].sort_values("t")
         tracks = [
-            [np.interp(minutes, own["t"], own[name]) for name in ("lat", "lon", "sog")]
+            [np.interp(minutes, own["t"], own[name]).astype(np.float32) for name in ("lat", "lon", "sog")]
             for _, own in near.groupby("mmsi")
-            if len(own) >= 60
+            if len(own) >= 100
         ]
-        return cls(vessels, rate, int(minutes[_PAST_MIN]), np.array(tracks).transpose(1, 0, 2).copy())
+        mixed = np.random.default_rng(0).permutation(np.array(tracks))
+        return cls(vessels, rate, int(minutes[_START_MIN]), mixed.transpose(1, 0, 2).copy())
 
-    def due_ms(self, numbers: np.ndarray) -> np.ndarray:
-        return self.start_ms + numbers * 1000 // self.rate
+    @property
+    def new_per_s(self) -> float:
+        return self.rate * REPEAT_EVERY / (REPEAT_EVERY + 1)
 
-    def reports(self, start: int, stop: int) -> pa.Table:
-        """Those of these numbers. The vessels take turns."""
-        numbers = np.arange(start, stop)
-        return self.at(numbers % self.vessels, self.due_ms(numbers))
+    def due_ms(self, numbers: Any) -> np.ndarray:
+        return self.start_ms + (np.asarray(numbers) * 1000 // self.new_per_s).astype(np.int64)
+
+    def delay(self, vessel: np.ndarray, turn: np.ndarray | None = None) -> np.ndarray:
+        """How many reports are sent between one's time and its sending. Without `turn`, for those that are new."""
+        round_min = _LATE_EVERY * self.vessels / self.new_per_s / 60
+        least, most = int(np.ceil(_LEAST_LATE_MIN / round_min)), int(_MOST_LATE_MIN / round_min)
+        is_late = vessel % _SATELLITE_EVERY == 0
+        if turn is not None:
+            is_late |= (turn + vessel) % _LATE_EVERY == 0
+        return is_late * (least + vessel * 7919 % 1009 % (most - least + 1)) * _LATE_EVERY * self.vessels
+
+    def reports(self, numbers: np.ndarray) -> pa.Table:
+        turn, vessel = np.divmod(numbers, self.vessels)
+        return self.at(vessel, self.due_ms(numbers - self.delay(vessel, turn)))
+
+    def number_of(self, vessel: np.ndarray, t: np.ndarray) -> np.ndarray:
+        """Of a report that gave a label. Its time may have been cut to the second."""
+        turn = np.rint(((t - self.start_ms) / 1000 * self.new_per_s - vessel) / self.vessels).astype(np.int64)
+        return turn * self.vessels + vessel + self.delay(vessel)
 
     def at(self, vessel: np.ndarray, t: np.ndarray) -> pa.Table:
         copy, source = np.divmod(vessel, self.tracks.shape[1])
-        minute, past_ms = np.divmod(t - self.start_ms + _PAST_MIN * MINUTE_MS, MINUTE_MS)
-        share = past_ms / MINUTE_MS
+        minute, past_ms = np.divmod(t - self.start_ms + _START_MIN * MINUTE_MS, MINUTE_MS)
+        minute, share = minute + copy * _COPIES_APART_MIN % _LAST_COPY_MIN, past_ms / MINUTE_MS
         lat, lon, sog = self.tracks[:, source, minute] * (1 - share) + self.tracks[:, source, minute + 1] * share
-        lon = (lon + copy * 11 + 180) % 360 - 180
         return REPORTS.rows(
             mmsi=FIRST_MMSI + vessel,
             timestamp=t,
@@ -67,35 +88,18 @@ class World:
             coarse=np.zeros(len(t), bool),
         )
 
-
-def fill_shards(world: World, folder: Path, cores: int) -> None:
-    """Write the snapshots of a job that has run for five hours, without the wait.
-
-    The engine is given a report a minute, which is all that a window keeps, and the full rate for the last minutes,
-    which is what waits for late reports. Vessels join at random times, so that their windows do not fire together.
-    """
-    folder.mkdir(parents=True)
-    with get_context("spawn").Pool(cores) as pool:
-        pool.starmap(_fill, [(world, range(core, SHARDS, cores), folder) for core in range(cores)])
-
-
-def _fill(world: World, shards: range, folder: Path) -> None:
-    everyone, models = np.zeros(world.vessels, ROW), ServedModels(ModelFolders())
-    everyone["mmsi"] = FIRST_MMSI + np.arange(world.vessels)
-    joins_min = np.random.default_rng(0).integers(-_PAST_MIN, -_PAST_MIN + 30, world.vessels)
-    turns = _FULL_RATE_MIN * 60 * world.rate // world.vessels
-    for number in shards:
-        shard = LiveShard(Recipe(), models, lambda partition, offset: "")
-        own = by_shard(everyone, SHARDS)[number]["mmsi"] - FIRST_MMSI
-        batches = []
-        for minutes in np.array_split(np.arange(-_PAST_MIN, -_FULL_RATE_MIN), 20):
-            vessel, minute = (each.ravel() for each in np.meshgrid(own, minutes))
-            joined = minute >= joins_min[vessel]
-            batches.append((vessel[joined], (world.start_ms + minute * MINUTE_MS + vessel % 59 * 1000)[joined]))
-        for turn in range(-turns, 0):
-            batches.append((own, world.due_ms(turn * world.vessels + own)))
-        for vessel, t in batches:
-            if len(t):
-                clocks = [(partition, int(t.min())) for partition in range(PARTITIONS)]
-                shard.handle(Packet(to_rows(world.at(vessel, t))[0], clocks=clocks).to_bytes(), world.start_ms)
-        (folder / str(number)).write_bytes(shard.snapshot())
+    def zones(self) -> dict[str, Any]:
+        """Circles of about 3 km, each in a place that vessels pass. A tenth are closed to fishing."""
+        places = np.unique(np.rint(self.tracks[1::-1, :, ::30].reshape(2, -1).T * 20), axis=0) / 20
+        centres = np.random.default_rng(0).choice(places, ZONES, replace=len(places) < ZONES)
+        angles = np.arange(65) % 64 * np.pi / 32
+        ring = 0.03 * np.column_stack([np.cos(angles), np.sin(angles)])
+        features = [
+            {
+                "type": "Feature",
+                "properties": {"name": f"Zone {number}", "closed": number % 10 == 0},
+                "geometry": {"type": "Polygon", "coordinates": [(centre + ring).clip(-180, 180).round(5).tolist()]},
+            }
+            for number, centre in enumerate(centres)
+        ]
+        return {"type": "FeatureCollection", "features": features}

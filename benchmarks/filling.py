@@ -1,0 +1,65 @@
+"""The snapshots of a job that has run for five hours, without the wait: `filling FOLDER SHARD...`.
+
+The engine is given a report a minute, which is all that a window keeps, and fires one window in that time. Then it gets
+the feed itself for the last minutes, which is what waits for late reports. This also runs on the release's engine.
+"""
+
+import pickle
+import sys
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+import pipeline
+from benchmarks.world import FIRST_MMSI, PARTITIONS, PAST_MIN, SHARDS, World
+from models.serving import ModelFolders, ServedModels
+from pipeline.tracks.rows import ROW, to_rows
+from pipeline.tracks.settings import TrackSettings
+from pipeline.units import MINUTE_MS
+
+_IS_RELEASE = (Path(pipeline.__file__).with_name("shards") / "live.py").exists()
+_ENGINE, _ZONES = ("shards", "alerts") if _IS_RELEASE else ("engine", "places")
+live, packets, recipes = (import_module(f"pipeline.{_ENGINE}.{name}") for name in ("live", "packets", "recipe"))
+_FULL_RATE_MIN, _SPARSE_STEP = 16, 240
+
+
+def filled_shard(world: World, number: int, recipe: Any, models: ServedModels) -> Any:
+    everyone, sightings = np.zeros(world.vessels, ROW), []
+    everyone["mmsi"] = FIRST_MMSI + np.arange(world.vessels)
+    own = packets.by_shard(everyone, SHARDS)[number]["mmsi"] - FIRST_MMSI
+
+    def feed(reports: pa.Table, now_t: int) -> None:
+        packet = packets.Packet(to_rows(reports)[0], clocks=[(partition, now_t) for partition in range(PARTITIONS)])
+        sightings.extend(shard.handle(packet.to_bytes(), world.start_ms).outputs.sightings)
+
+    sparse = replace(recipe, track=TrackSettings(step=_SPARSE_STEP, step_min=720))
+    shard = live.LiveShard(sparse, models, lambda partition, offset: "")
+    for minutes in np.array_split(np.arange(-PAST_MIN, -_FULL_RATE_MIN), 14):
+        vessel, minute = (each.ravel() for each in np.meshgrid(own, minutes))
+        # Vessels join at different times, so that their windows do not fire together.
+        joined = minute >= -_FULL_RATE_MIN - _SPARSE_STEP - vessel * 7919 % 10_007 % recipe.track.step
+        t = world.due_ms(-world.delay(vessel)) + minute * MINUTE_MS + vessel % 59 * 1000
+        feed(world.at(vessel[joined], t[joined]), world.start_ms + int(minutes[0]) * MINUTE_MS)
+    snapshot, shard = shard.snapshot(), live.LiveShard(recipe, models, lambda partition, offset: "")
+    shard.restore(snapshot, [])
+    for turns in np.array_split(np.arange(-int(_FULL_RATE_MIN * 60 * world.new_per_s / world.vessels), 0), 14):
+        numbers = (turns[:, None] * world.vessels + own).ravel()
+        feed(world.reports(numbers), int(world.due_ms(turns[0] * world.vessels)))
+    # They go to the stages across shards with the job's first packet.
+    shard._sightings, shard._sighted_t = sightings + shard._sightings, -(2**62)
+    return shard
+
+
+def main(folder: Path, shards: list[int]) -> None:
+    world, models = pickle.loads((folder / "world.pickle").read_bytes()), ServedModels(ModelFolders())
+    recipe = recipes.Recipe(zones=import_module(f"pipeline.{_ZONES}.zones").load_zones(folder / "zones.geojson"))
+    for number in shards:
+        (folder / str(number)).write_bytes(filled_shard(world, number, recipe, models).snapshot())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), list(map(int, sys.argv[2:])))
