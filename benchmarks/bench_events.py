@@ -32,8 +32,9 @@ def batches() -> list[Windows]:
 
 
 def _zones(batches: list[Windows], count: int) -> Zones:
-    """Circles of 256 vertices on the fleet's tracks, so that most windows are near one."""
+    """Circles of 256 vertices. Twenty are on the fleet's tracks, so that most windows are near one."""
     centres = np.random.default_rng(0).choice(batches[0].points, count)
+    centres["lon"][20:] += np.linspace(5, 120, len(centres[20:]))
     circles = shapely.buffer(shapely.points(centres["lon"], centres["lat"]), 0.05, quad_segs=64)
     return Zones(tuple(Area(f"zone {number}", circle, Closure()) for number, circle in enumerate(circles)))
 
@@ -60,7 +61,7 @@ def test_backfill_batches(benchmark: BenchmarkFixture, batches: list[Windows], z
     _measure(benchmark, batches, _zones(batches, zones), sum(map(len, batches)), "windows")
 
 
-@pytest.mark.parametrize("zones", [0, 20], ids=["no zones", "20 zones"])
+@pytest.mark.parametrize("zones", [0, 20, 2000], ids=["no zones", "20 zones", "2,000 zones"])
 def test_live_calls_of_two_windows(benchmark: BenchmarkFixture, batches: list[Windows], zones: int) -> None:
     calls = [batches[0].select(slice(first, first + 2)) for first in range(0, min(len(batches[0]), 2000), 2)]
     _measure(benchmark, calls, _zones(batches, zones), len(calls), "calls")

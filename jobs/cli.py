@@ -21,6 +21,7 @@ COMMANDS = {
     "compress": ("compress", "Compress tracks, without Flink."),
     "report": ("report", "Write a map and timelines as one HTML file."),
     "notify": ("notify", "Send alerts by mail, chat or webhook."),
+    "places learn": ("places", "Find berths, anchorages and work sites in results."),
     "train activity": ("train.activity", "Train the activity model."),
     "train gear": ("train.gear", "Train the fishing gear model."),
     "train vessel-type": ("train.vessel_type", "Train the vessel type model."),
@@ -34,6 +35,7 @@ COMMANDS = {
     "synth tracks": ("synth.tracks", "Write full synthetic tracks as a reports table."),
 }
 GROUPS = {
+    "places": "Your own ports, berths and anchorages.",
     "train": "Train a model on your own data.",
     "evaluate": "Measure a model or method on your own data.",
     "synth": "Make synthetic traffic.",

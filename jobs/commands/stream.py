@@ -13,6 +13,7 @@ from jobs.flink.session import Session, configuration_of, flink_session
 from jobs.graph import analyse, keyed_step
 from jobs.kafka.access import Address, KafkaAccess, PropertiesFile, check_topic_name
 from jobs.kafka.connector import Connector, transaction_ms
+from jobs.layers import sent
 from jobs.live.following import WRITER, follow
 from jobs.live.history import History
 from jobs.live.saying import say
@@ -161,7 +162,8 @@ def _build(
 ) -> None:
     job, topic, history = analysis.job, topics.input, topics.history
     session.env.set_parallelism(job.parallelism or 1).set_max_parallelism(job.shards)
-    recipes, group = history.save(session.scratch), connector.group(history.name)
+    recipes = {name: sent(session, recipe) for name, recipe in history.save(session.scratch).items()}
+    group = connector.group(history.name)
     with connector.admin() as admin:
         topics.claim(admin)
         ends = topics.prepare_start(admin, group, from_latest=live.start == "latest")
@@ -173,7 +175,7 @@ def _build(
         say(f"Carrying on from the backfill in {tables.folder.location}.")
     tables.folder.write_columns(analysis.tables)
     backfilled = history.backfill.snapshots(tables.folder) if history.backfill else None
-    routing, recipe = Routing(shard_keys(job.shards), is_live=True), analysis.recipe
+    routing, recipe = Routing(shard_keys(job.shards), is_live=True), sent(session, analysis.recipe)
     track = TrackLive(recipes, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
     write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
 

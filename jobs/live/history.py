@@ -2,11 +2,12 @@
 
 import json
 import uuid
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from jobs.analysis import Analysis
+from jobs.layers import keep, with_kept
 from jobs.live.checkpoints import CHECKPOINTS, SAVEPOINTS, Checkpoint
 from jobs.live.kafka_record import KafkaRecord
 from pipeline.engine.recipe import Recipe
@@ -15,7 +16,6 @@ from pipeline.output.folder import STATE, Folder
 from pipeline.output.lease import lease
 from pipeline.output.ledger import Ledger
 from pipeline.output.written import Written
-from pipeline.places.zones import load_zones
 from pipeline.settings import option_name
 from pipeline.state.migrations import STATE_VERSION
 from pipeline.state.stored import check_version
@@ -124,12 +124,8 @@ class History:
         fingerprint = recipe.fingerprint()
         earlier = [item for item in self._record["recipes"].items() if item[0] != fingerprint][-_KEPT_RECIPES:]
         for name, settings in earlier:
-            recipes[name] = replace(recipe.with_settings(settings), zones=None)
-            if zones := self.folder.get(f"zones/{name}.geojson"):
-                (scratch / "zones.geojson").write_bytes(zones)
-                recipes[name] = replace(recipes[name], zones=load_zones(scratch / "zones.geojson"))
-        if recipe.zones is not None:
-            self.folder.put(f"zones/{fingerprint}.geojson", recipe.zones.geojson().encode())
+            recipes[name] = with_kept(self.folder, name, recipe.with_settings(settings), scratch)
+        keep(self.folder, recipe)
         self._record |= {"fixed": self._fixed, "recipes": dict([*earlier, (fingerprint, recipe.settings())])}
         self._places[:] = [*(place for place in self._places if place != self._out.location), self._out.location]
         self.store()

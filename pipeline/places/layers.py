@@ -13,6 +13,9 @@ import orjson
 import pyarrow as pa
 import shapely
 
+from pipeline.kernels import compiled
+
+_CELLS_PER_DEG = 10
 Feature = tuple[dict[str, Any], shapely.Geometry]
 """Properties, as a user could have written them, and a shape that is valid and within longitudes -180 to 180."""
 
@@ -61,6 +64,10 @@ class Layer(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return (_read, (type(self), self._file)) if self._file else (type(self).unpacked, (self.packed(),))
 
+    def may_hold(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """False for most positions that are in no feature, at a tenth of what it costs to ask `near`."""
+        return _marked(self._grid, lat, lon)
+
     def near(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of one of `shapes` and a feature that it may touch. A pair may come more than once."""
         tree, feature_of_part = self._tree
@@ -75,11 +82,28 @@ class Layer(ABC):
         return shapes
 
     @cached_property
+    def _grid(self) -> np.ndarray:
+        grid = np.zeros((180 * _CELLS_PER_DEG + 1, 360 * _CELLS_PER_DEG + 1), np.bool_)
+        corners = (shapely.bounds(self._tree[0].geometries) + np.array([180, 90, 180, 90])) * _CELLS_PER_DEG
+        for west, south, east, north in corners.astype(int).tolist():
+            grid[south : north + 1, west : east + 1] = True
+        return grid
+
+    @cached_property
     def _tree(self) -> tuple[shapely.STRtree, np.ndarray]:
         """By part, because the box round a shape that spans the antimeridian is as wide as the world."""
         boxes = [shapely.envelope(shapely.get_parts(shape)) for shape in self.shapes]
         feature_of_part = np.arange(len(boxes)).repeat([len(each) for each in boxes] or 0)
         return shapely.STRtree([box for each in boxes for box in each]), feature_of_part
+
+
+@compiled
+def _marked(grid: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(lat), np.bool_)
+    for i in range(len(lat)):
+        if abs(lat[i]) <= 90 and abs(lon[i]) <= 180:
+            found[i] = grid[int((lat[i] + 90) * _CELLS_PER_DEG), int((lon[i] + 180) * _CELLS_PER_DEG)]
+    return found
 
 
 @cache

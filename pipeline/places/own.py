@@ -70,13 +70,15 @@ class Places(Layer):
 
     def at(self, lat: np.ndarray, lon: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
         """For each position the smallest place that holds it, so a berth before its port, or -1."""
+        found = np.full(len(lat), -1)
+        if not self.may_hold(lat, lon).any():
+            return found
         position, place = self.near(shapely.points(lon, lat))
         holds = shapely.intersects_xy(self.shapes[place], lon[position], lat[position])
         holds &= among is None or among[place]
         position, place = position[holds], place[holds]
         order = np.lexsort((place, self._areas[place], position))
         positions, firsts = np.unique(position[order], return_index=True)
-        found = np.full(len(lat), -1)
         found[positions] = place[order][firsts]
         return found
 

@@ -28,6 +28,10 @@ PORT = np.dtype(
 """Sorted by key. A harbour that is listed without a name has none here. Other places are described from landmarks."""
 ASHORE_M = 400
 """A ship that is this near the shore is at a quay or in a harbour: jetties are not always mapped."""
+JETTY_M = 1_500
+"""A ship that is moored this near the shore is at a berth. Farther out it is at a buoy or a platform."""
+SHELTERED_M = 3_000
+"""An anchorage this near the shore is part of a harbour, where boats lie too."""
 _COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 _SAME_NAME_M = 150_000
 _HARBOUR_CELL_DEG = 0.05
@@ -48,12 +52,20 @@ def port_key(port_id: str) -> int:
 
 @cache
 def shipped_port(key: int) -> Port | None:
-    ports = mapped("ports")
-    row = ports[min(int(np.searchsorted(ports["key"], key)), len(ports) - 1)]
-    if row["key"] != key:
+    if (row := _row_of(key)) is None:
         return None
     name = row["name"].decode() or _harbour_near(float(row["lat"]), float(row["lon"]))
     return Port(row["id"].decode(), name, row["country"].decode() or None, row["unlocode"].decode() or None)
+
+
+def named_port(key: int) -> Port | None:
+    return shipped_port(key) if (row := _row_of(key)) is not None and row["name"] else None
+
+
+def _row_of(key: int) -> np.void | None:
+    ports = mapped("ports")
+    row = ports[min(int(np.searchsorted(ports["key"], key)), len(ports) - 1)]
+    return row if row["key"] == key else None
 
 
 def unknown_harbour(lat: float, lon: float) -> Port:
@@ -72,7 +84,7 @@ def named_port_at(lat: float, lon: float, is_ashore: bool) -> Port | None:
     ports, sites = mapped("ports"), mapped("sites")
     (site,) = claiming_sites(sites, np.array([lat]), np.array([lon]), np.array([is_ashore]))
     row = sites["port"][site] if site >= 0 else -1
-    return shipped_port(int(ports["key"][row])) if row >= 0 and ports["name"][row] else None
+    return named_port(int(ports["key"][row])) if row >= 0 else None
 
 
 def port_called(name: str, lat: float, lon: float) -> Port | None:

@@ -42,7 +42,7 @@ def to_houston():
 def test_a_call_joins_the_wait_the_berths_and_the_shift():
     calls, voyages = tables_of(to_houston())
     left, (waiting, berthing, call) = calls.iloc[1], (row for _, row in calls[2:].iterrows())
-    assert (left.port, left.previous_port, left.cut_short) == ("Freeport", None, False)
+    assert (left.port, left.began_before, left.previous_port, left.cut_short) == ("Freeport", True, None, False)
     assert (call.port, call.unlocode, call.country, call.previous_port) == ("Houston", "USHOU", "USA", "Freeport")
     assert (call["name"], call.flag, call.berths, call.began_before, call.cut_short) == ("ALBA", "USA", 2, False, False)
     assert [call.waited_h, call.anchored_h, call.moored_h] == approx([12, 12, 13], abs=0.3)
@@ -109,7 +109,19 @@ def test_a_boat_that_is_switched_off_at_its_berth_has_one_call():
         Route(OFF_GALVESTON, FISHER).sail(GALVESTON).stay(1).silent(60).stay(1).sail(THE_GULF)
     ).itertuples()
     assert (call.port, call.berths, call.began_before, call.cut_short) == ("Galveston", 1, False, False)
-    assert call.duration_h == approx(62, abs=0.2)
+    assert [call.duration_h, call.moored_h] == approx([62, 62], abs=0.2)
+
+
+def test_a_boat_that_switches_off_as_it_berths_has_a_call():
+    (call,) = calls_of(Route(OFF_GALVESTON, FISHER).sail(GALVESTON).stay(0.1)).itertuples()
+    assert (call.port, call.berths, call.cut_short) == ("Galveston", 1, True)
+
+
+def test_a_trip_has_the_hours_of_its_hauls():
+    ground, towed = (28.9, -94.5), (28.9, -94.3)
+    route = Route(GALVESTON, FISHER).stay(2).sail(ground, 9).sail(towed, 3, "fishing").sail(ground, 3, "fishing")
+    calls, voyages = tables_of(route.sail(GALVESTON, 9).stay(3))
+    assert calls.is_closed.sum() == 2 and voyages.fishing_h.tolist() == approx([7], abs=0.5)
 
 
 def test_a_voyage_counts_its_silences():

@@ -68,6 +68,8 @@ class ZoneEpisodes(Stateful):
             return found
         fixes, bounds = observed.fixes, observed.bounds
         lon, lat, leads = fixes["lon"], fixes["lat"], bounds[:-1]
+        if not (wanted := wanted & np.logical_or.reduceat(self._zones.may_hold(lat, lon), leads)).any():
+            return found
         corners = [extreme.reduceat(axis, leads)[wanted] for extreme in (np.minimum, np.maximum) for axis in (lon, lat)]
         boxes, numbers = self._zones.near(shapely.box(*corners))
         near: dict[int, set[int]] = defaultdict(set)

@@ -34,9 +34,8 @@ class Calls(Stateful):
 
     def __init__(self, gazetteer: Gazetteer, forget_ms: float) -> None:
         self._gazetteer, self._longest_silence_ms = gazetteer, int(0.9 * forget_ms)
-        self._silent_names: dict[
-            int, str | None
-        ] = {}  # the tracker may have dropped them by the time that a call closes
+        # The tracker may have dropped a name by the time that its call closes.
+        self._silent_names: dict[int, str | None] = {}
 
     def feed(self, observed: Observed, spans: np.ndarray, roles: np.ndarray, put: Put) -> None:
         """`spans` are the batch's activity events, with their `roles`."""

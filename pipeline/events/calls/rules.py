@@ -5,12 +5,10 @@ import numpy as np
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.places.kinds import Kind
+from pipeline.places.ports import JETTY_M, SHELTERED_M
 from pipeline.units import HOUR_MS
 
 _INLAND, _PORT, _MARINA, _WORK_SITE = (int(kind) for kind in (Kind.INLAND, Kind.PORT, Kind.MARINA, Kind.WORK_SITE))
-_JETTY_M = 1_500
-"""A ship that is moored this near the shore is at a berth. Farther out it is at a buoy or a platform."""
-_SHELTERED_M = 3_000
 _SAME_HARBOUR_M = 3_000
 _EXCURSION_M = 5_000
 """A vessel that goes this much farther than to its next berth has been on a trip, and has not just shifted."""
@@ -28,7 +26,7 @@ def is_merchant(track: np.record) -> bool:
 
 @part_of_kernel
 def is_berth(stay: np.record) -> bool:
-    return stay.moored and stay.place != _WORK_SITE and (stay.place in (_PORT, _MARINA) or stay.shore_m < _JETTY_M)
+    return stay.moored and stay.place != _WORK_SITE and (stay.place in (_PORT, _MARINA) or stay.shore_m < JETTY_M)
 
 
 @part_of_kernel
@@ -41,7 +39,7 @@ def may_sail_on(track: np.record) -> bool:
 def is_visit(track: np.record) -> bool:
     """A boat that lies still in a port's outer roads is fishing or at work. A ship there is waiting."""
     stay = track.stay
-    is_sheltered = stay.port != 0 and stay.shore_m < _SHELTERED_M
+    is_sheltered = stay.port != 0 and stay.shore_m < SHELTERED_M
     return is_berth(stay) or (stay.place != _WORK_SITE and (is_sheltered or may_sail_on(track)))
 
 

@@ -24,6 +24,8 @@ from pipeline.units import EARTH_RADIUS_M
 _REACH_KM = {"Large": (10, 15), "Medium": (7, 12), "Small": (5, 7), "Very Small": (3, 3)}
 """Of a port's one point, over quays and over open water."""
 _ALONG_A_RIVER = 1.5
+_TERMINAL_KM = 5
+"""Over quays, of a terminal: those between it and the rest of its port are that port's too."""
 _POINT_KM = (1.5, 2.5)
 """The same, of one of Global Fishing Watch's points."""
 _SAME_HARBOUR_M = 3_500
@@ -48,6 +50,8 @@ class Entry:
     part_of: "Entry | None" = None
     sites: list[tuple[float, float, Kind, float, float]] = field(default_factory=list)
     """Position, kind, and the two reaches in km."""
+    quays: list[tuple[float, float, float]] = field(default_factory=list)
+    """From the corrections: position, and radius in km."""
 
     def reach_km(self) -> tuple[float, float]:
         berths_km, roads_km = _REACH_KM[self.size]
@@ -78,12 +82,15 @@ def ports_and_sites(reference: Path, shoreline: Shoreline, corrections: Path) ->
         _correct(entries, key, correction)
     index = _Index(entries)
     for entry in entries:
-        entry.sites.append((entry.lat, entry.lon, Kind.PORT, *entry.reach_km()))
         entry.part_of = entry.part_of or _port_of_terminal(entry, index)
+        berths_km, roads_km = entry.reach_km()
+        berths_km = max(berths_km, _TERMINAL_KM) if entry.part_of else berths_km
+        entry.sites.append((entry.lat, entry.lon, Kind.PORT, berths_km, roads_km))
 
     points = pd.read_csv(reference / "gfw-anchorages.csv").rename(columns={"latitude": "lat", "longitude": "lon"})
     points = points.assign(shore_m=shore_m(points.lat, points.lon, shoreline), iso3=points.iso3.fillna(""))
     points = points[points.shore_m.notna() & (points.lat.abs() < 85)]
+    points = points[np.hypot(points.lat, points.lon) > 0.5]  # where receivers without a fix say that they are
     points = points.assign(label=points.label.str.strip().str.replace(r" (ANCHORAGE|OFFSHORE)$", "", regex=True))
     points = points.loc[points.round(2).drop_duplicates(["lat", "lon", "label"]).index]
     is_coded = points.label.str.fullmatch(_CODE)
@@ -131,16 +138,20 @@ def _correct(entries: list[Entry], key: str, correction: dict[str, Any]) -> None
         next(
             entry for entry, _ in _Index(entries).near(port.lat, port.lon, 50_000) if entry.name == name
         ).part_of = port
-    port.sites += [(lat, lon, Kind.PORT, km, km) for lat, lon, km in correction.get("berths", [])]
+    port.quays = correction.get("berths", [])
+    port.sites += [(lat, lon, Kind.PORT, km, km) for lat, lon, km in port.quays]
     port.sites += [(lat, lon, Kind.ANCHORAGE, 0, km) for lat, lon, km in correction.get("roads", [])]
 
 
 def _port_of_terminal(entry: Entry, index: _Index) -> Entry | None:
     """The lists have terminals as ports. One is small, and next to a larger port or in its reach and not a town."""
-    has_no_town = not entry.unlocode or "Terminal" in entry.name
+    is_terminal = "Terminal" in entry.name
+    has_no_town = not entry.unlocode or is_terminal
     if (entry.size != "Very Small" and not (entry.size == "Small" and has_no_town)) or entry.id.startswith("added"):
         return None
     for port, away_m in index.near(entry.lat, entry.lon, MOST_REACH_M):
+        if is_terminal and port is not entry and entry.name.startswith(f"{port.name} "):
+            return port
         if port.size in ("Large", "Medium") and port.country == entry.country:
             is_likely = (entry.on_river and port.on_river) or has_no_town
             if away_m < (port.reach_km()[0] * 1000 if is_likely else _SAME_HARBOUR_M):
@@ -162,12 +173,17 @@ def _add_named(points: pd.DataFrame, index: _Index) -> list[Entry]:
         is_marina = re.search(r"\b(MARINA|CLUB)$", label) is not None
         entry.sites += _sites(main, Kind.MARINA if is_marina else Kind.PORT)
         beside = near[0][0] if near and near[0][1] < _SAME_HARBOUR_M else None
-        entry.part_of = beside or _port_of_terminal(entry, index)
+        entry.part_of = beside or _port_with_quays_at(entry, near) or _port_of_terminal(entry, index)
         return [entry]
     away_m = _distances_m(port.lat, port.lon, points.lat.to_numpy(), points.lon.to_numpy())
     is_right = away_m < np.where(points.shore_m < 2_000, _FARTHEST_BERTH_M, _FARTHEST_ROADS_M)
     port.sites += _sites(points[is_right], Kind.PORT)
     return []
+
+
+def _port_with_quays_at(entry: Entry, near: list[tuple[Entry, float]]) -> Entry | None:
+    quays = ((port, quay) for port, _ in near for quay in port.quays)
+    return next((port for port, (*at, km) in quays if distance_m(entry.lat, entry.lon, *at) < km * 1000), None)
 
 
 def _is_named(port: Entry, label: str, away_m: float) -> bool:
