@@ -99,6 +99,7 @@ def test_demo_says_that_it_is_simulated_and_shows_every_kind_of_event(tmp_path):
     assert set(table(tmp_path / "out", "events")["type"]) == {
         *("anchored", "moored", "underway", "fishing"),
         *("gap", "loitering", "encounter", "zone_visit", "zone_fishing", "status_mismatch", "shared_mmsi"),
+        "type_mismatch",
     }
     assert (tmp_path / "out" / "report.html").stat().st_size > 100_000
 
