@@ -8,10 +8,11 @@ BIN := .venv/bin
 demo: java .venv/.installed
 	$(BIN)/wakeline demo
 
-test: java .venv/.installed-dev
+test: java .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm run --silent check
 	$(BIN)/pytest -n 2 --dist loadfile $(TESTS)
 
 bench: java .venv/.installed-dev
@@ -31,6 +32,12 @@ java:
 	  echo "Java 17 or later is needed. Install it, then run make again:"; \
 	  if [ "$$(uname)" = Darwin ]; then echo "  brew install openjdk@17"; \
 	  else echo "  sudo apt-get install -y default-jre-headless"; fi; exit 1; }
+
+# Only to check the console's JavaScript.
+node_modules/.installed: package.json package-lock.json
+	@command -v npm >/dev/null || { echo "The tests need Node.js 18 or later: sudo apt-get install -y npm"; exit 1; }
+	npm ci --silent --ignore-scripts --no-audit --no-fund
+	touch $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

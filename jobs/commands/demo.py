@@ -12,7 +12,10 @@ import typer
 from jobs.analysis import Analysis, JobSettings
 from jobs.commands.backfill import backfill
 from jobs.commands.report import write_report
+from jobs.console.server import PORT, serving
+from jobs.processes import free_port
 from pipeline.engine.recipe import Recipe
+from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.output.folder import Folder
 from pipeline.reports import REPORTS
@@ -21,7 +24,7 @@ from pipeline.traffic.simulator.demo import HOURS, demo_fleet, demo_zones
 
 def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default out/demo, or the next free name.")] = None,
-    live: Annotated[bool, typer.Option("--live", help="Through a Kafka broker, printing events as they come.")] = False,
+    live: Annotated[bool, typer.Option("--live", help="Through a Kafka broker, with the live console.")] = False,
 ) -> None:
     """Run the whole pipeline on a simulated fleet, and write its report. It needs no input."""
     names = (Path("out", f"demo-{number}" if number > 1 else "demo") for number in count(1))
@@ -37,7 +40,9 @@ def command(
         if live:
             from jobs.commands.live_demo import run_live
 
-            run_live(reports, folder, analysis, Path(scratch))
+            with serving(folder, port=_console_port()) as address:
+                print(f"The console is at {address}", flush=True)
+                run_live(reports, folder, analysis, Path(scratch))
         else:
             pq.write_table(reports, archive)
             backfill([str(archive)], ReadSettings(), folder, analysis)
@@ -45,3 +50,10 @@ def command(
         page = Path(folder.location, "report.html")
         write_report(folder.location, page)
         print(f"Open {page} in a browser.")
+
+
+def _console_port() -> int:
+    try:
+        return free_port(PORT)
+    except UserError:
+        return 0

@@ -1,54 +1,70 @@
-"""`wakeline report`: a result folder as one HTML file."""
+"""`wakeline report`: the console as one HTML file."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
 import typer
 
-from jobs.console.document import document
-from jobs.console.results import Selection, read_results
+from jobs.console.index import Index, refuse_if_no_results
+from jobs.console.offline import report_data
+from jobs.console.page import page
+from jobs.console.reviews import Reviews
+from jobs.console.selection import EARLIEST_MS, EVERYTHING, LATEST_MS, Selection
 from pipeline.errors import UserError
-from pipeline.events.activity.settings import EventSettings
 from pipeline.output.folder import Folder
-from pipeline.tracks.settings import TrackSettings
 
-OPENSTREETMAP = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
-_EVERYTHING = Selection()
+Results = Annotated[str, typer.Argument(metavar="DIR", help="The output of backfill, stream or compress.")]
+Tiles = Annotated[str | None, typer.Option(help="Your own tiles for the online map, with {z}, {x} and {y}.")]
 
 
 def command(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="The output of backfill, stream or compress.")],
+    folder: Results,
     out: Annotated[Path, typer.Option(help="The HTML file to write. It must not exist.")] = Path("report.html"),
     since: Annotated[str | None, typer.Option(help="Only from this time: ISO 8601, UTC unless it says.")] = None,
     until: Annotated[str | None, typer.Option(help="Only before this time.")] = None,
     mmsi: Annotated[list[int] | None, typer.Option(help="Only this vessel. May be repeated.")] = None,
-    tiles: Annotated[str, typer.Option(help="Tile address, used only if the reader asks for it.")] = OPENSTREETMAP,
+    tiles: Tiles = None,
 ) -> None:
-    """Write a map, a table of events and each vessel's timeline as one HTML file that works offline."""
-    write_report(folder, out, Selection(_time("--since", since), _time("--until", until), tuple(mmsi or ())), tiles)
+    """Write the console as one HTML file that works offline."""
+    selection = Selection(_ms("--since", since, EARLIEST_MS), _ms("--until", until, LATEST_MS), tuple(mmsi or ()))
+    write_report(folder, out, selection, tiles)
     print(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB). Open it in a browser.")
 
 
-def write_report(folder: str, out: Path, selection: Selection = _EVERYTHING, tiles: str = OPENSTREETMAP) -> None:
+def write_report(folder: str, out: Path, selection: Selection = EVERYTHING, tiles: str | None = None) -> None:
     if out.exists():
         raise UserError(f"{out} already exists. Give a new name with --out.")
-    source = Folder(folder)
-    settings = (source.summary() or {}).get("settings", {})
-    fishing = tuple(name.strip() for name in settings.get("fishing_classes", EventSettings.fishing_classes).split(","))
-    results = read_results(source, selection, fishing)
-    title, window_h = source.location.rsplit("/", 1)[-1], settings.get("window_h", TrackSettings.window_h)
-    page = document(results, selection, title=title, tiles=tiles, window_h=window_h, fishing=fishing)
-    Folder(str(out.parent)).put(out.name, page.encode())
-    if results.shown_count < results.vessel_count:
+    refuse_if_no_results(source := Folder(folder))
+    with closing(Index(source, selection)) as index:
+        data = _read(index, tiles)
+    if selection != EVERYTHING and not data["fleet"]["track_id"]:
+        raise UserError(f"{source.location} has nothing for that period and those vessels.")
+    Folder(str(out.parent)).put(out.name, page(data, tiles).encode())
+    if data["left_out"]:
         print(
-            f"The report has room for {results.shown_count:,} of {results.vessel_count:,} vessels, those with alerts "
-            "first. Choose others with --mmsi, --since and --until."
+            f"The report has no room for the tracks and events of {data['left_out']:,} vessels. Those with alerts were "
+            "taken first. Choose others with --mmsi, --since and --until, or see all with `wakeline serve`."
         )
 
 
-def _time(option: str, text: str | None) -> pd.Timestamp | None:
+def _read(index: Index, tiles: str | None, tries: int = 3) -> dict:
+    """A live job may merge files while they are read."""
     try:
-        return None if text is None else pd.to_datetime(text, utc=True, format="ISO8601").floor("ms")
+        index.read_all()
+        Reviews(index).refresh()
+        for problem in index.problems.values():
+            raise UserError(problem)
+        return report_data(index, tiles)
+    except FileNotFoundError:
+        if tries == 1:
+            raise
+        return _read(index, tiles, tries - 1)
+
+
+def _ms(option: str, text: str | None, default: int) -> int:
+    try:
+        return default if text is None else int(pd.to_datetime(text, utc=True, format="ISO8601").timestamp() * 1000)
     except ValueError:
         raise UserError(f"{option} must be a time such as 2024-03-05 or 2024-03-05T14:30, not {text!r}.") from None

@@ -1,1 +1,1 @@
-"""The report: a result folder as one HTML page that works offline."""
+"""The console: one page on a result folder, served live or written as a file that works offline."""

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -11,44 +12,60 @@ import pyarrow as pa
 from PIL import Image
 
 from pipeline.compression.expand import expand
+from pipeline.images import track
 from pipeline.images.display import panels
-from pipeline.images.paper import PAPER_SIZE_PX, paper_images
+from pipeline.images.lines import SPEED_COLOURS, SPEED_STEP_KN
+from pipeline.images.paper import paper_images
 from pipeline.images.track import COLUMNS, MAP_PX, ROWS, track_images
 from pipeline.tracks.batches import POINT, WINDOW, Windows
 from pipeline.tracks.labels import UNKNOWN
-from pipeline.units import HOUR_MS
+from pipeline.units import DEGREE_M, HOUR_MS, SECOND_MS
 
 MOST_TRACK_IMAGES, MOST_PAPER_IMAGES = 16_000, 1_500
 _TRACKS_AT_ONCE = 200
+_ROW_NAMES = {
+    track.COVERED: "Heard",
+    track.SOG: "Speed",
+    track.SOG_REPORTED: "Speed reported",
+    track.PROGRESS: "Progress",
+    track.TURN: "Turning",
+    track.FROM_END: "From the end",
+    track.FROM_MIDDLE: "From the middle",
+    track.BOX: "Size of the map",
+    track.SWING_KNOWN: "Heading known",
+    track.SWING: "Swing",
+}
+KEY = {
+    "map_px": MAP_PX,
+    "rows": [_ROW_NAMES[row] for row in range(ROWS)],
+    "column_edges": track.COLUMN_EDGES,
+    "close_up_share": track.CLOSE_UP_SHARE,
+    "speed_colours": SPEED_COLOURS,
+    "speed_step_kn": SPEED_STEP_KN,
+}
+"""What the page needs to explain a picture."""
 
-# Where each part lies in a picture: caption, left, top, width, height.
-_TRACK_PANELS = (
-    ("The whole window. Colour is speed; older is paler.", 0, 0, MAP_PX, MAP_PX),
-    ("Its last part, close up.", MAP_PX, 0, MAP_PX, MAP_PX),
-    ("Speed, turning and distances, a row each, against time.", 0, MAP_PX, COLUMNS, ROWS),
-)
-_PAPER_PANELS = (("The window, stretched to its box. Colour is speed.", 0, 0, PAPER_SIZE_PX, PAPER_SIZE_PX),)
 
-
-def pictures(labels: pd.DataFrame, tracks: pa.Table, numbers: np.ndarray, window_h: float) -> dict[str, Any]:
-    """One PNG a track, with a picture under the other for each chosen label.
-
-    `labels` are in order of `track` and `t`. `tracks` are in order of `numbers`, their tracks, and then of time.
-    """
-    paper = not labels["model"].head(1).str.startswith("activity-default").all()
-    ends_ms = pd.Series(tracks["end"].cast(pa.int64()).to_numpy(), numbers).groupby(level=0).max()
-    drawable = labels[(labels["activity"] != UNKNOWN) & (labels["t"] <= labels["track"].map(ends_ms))]
-    chosen = _most_telling(drawable, MOST_PAPER_IMAGES if paper else MOST_TRACK_IMAGES)
-    sheets = []
+def sheets(labels: pa.Table, pieces: pa.Table, window_h: float) -> Iterator[dict[str, Any]]:
+    """One PNG a track, with a picture under the other for each label that there is room for."""
+    pieces = pieces.sort_by([("track_id", "ascending"), ("start", "ascending")])
+    numbers, track_ids = pd.factorize(pieces["track_id"].to_numpy())
+    rows = labels.select(["activity", "model"]).to_pandas()
+    rows["track"] = pd.Index(track_ids).get_indexer(labels["track_id"].to_numpy())
+    rows["t"] = labels["timestamp"].cast(pa.int64()).to_numpy()
+    ends_ms = pd.Series(pieces["end"].cast(pa.int64()).to_numpy(), numbers).groupby(level=0).max()
+    rows = rows[(rows["activity"] != UNKNOWN) & (rows["t"] <= rows["track"].map(ends_ms))]
+    paper = not rows["model"].head(1).astype(str).str.startswith("activity-default").all()
+    most = MOST_PAPER_IMAGES if paper else MOST_TRACK_IMAGES
+    chosen = _most_telling(rows.sort_values(["track", "t"], ignore_index=True), most)
     for _, batch in chosen.groupby(chosen["track"] // _TRACKS_AT_ONCE):
         wanted = np.isin(numbers, batch["track"])
-        windows = _windows(batch, tracks.filter(wanted), numbers[wanted], window_h)
-        cuts = [*np.unique(batch["track"], return_index=True)[1], len(batch)]
+        windows, sides_m = _windows(batch, pieces.filter(wanted), numbers[wanted], window_h)
         drawn = paper_images(windows) if paper else _track_pictures(windows, window_h)
-        for start, stop in pairwise(cuts):
-            png = _png(np.concatenate(drawn[start:stop]))
-            sheets.append((batch["track"].iat[start], batch.index[start:stop].tolist(), png))
-    return {"panels": _PAPER_PANELS if paper else _TRACK_PANELS, "sheets": sheets, "all": len(chosen) == len(drawable)}
+        tracks, times = batch["track"].to_numpy(), batch["t"].to_numpy() // SECOND_MS * SECOND_MS
+        for start, stop in pairwise([*np.unique(tracks, return_index=True)[1], len(batch)]):
+            about = {"track_id": track_ids[tracks[start]], "times": times[start:stop], "sides_m": sides_m[start:stop]}
+            yield about | {"png": _png(np.concatenate(drawn[start:stop])), "is_paper": paper}
 
 
 def _most_telling(labels: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -64,7 +81,10 @@ def _most_telling(labels: pd.DataFrame, most: int) -> pd.DataFrame:
     return ranked.sort_values(["later", "aside", "repeat"], kind="stable").head(most).sort_index()
 
 
-def _windows(labels: pd.DataFrame, tracks: pa.Table, numbers: np.ndarray, window_h: float) -> Windows:
+def _windows(
+    labels: pd.DataFrame, tracks: pa.Table, numbers: np.ndarray, window_h: float
+) -> tuple[Windows, np.ndarray]:
+    """Also the side in metres of each one's map, and of its close-up."""
     reports = expand(tracks)
     points = np.zeros(len(reports), POINT)
     points["t"] = reports["timestamp"].cast(pa.int64()).to_numpy()
@@ -76,15 +96,24 @@ def _windows(labels: pd.DataFrame, tracks: pa.Table, numbers: np.ndarray, window
     heads = np.zeros(len(labels), WINDOW)
     heads["start"] = keys.searchsorted(label_keys - int(window_h * HOUR_MS))
     heads["stop"] = keys.searchsorted(label_keys, "right")
-    return Windows(heads, points)
+    close_up = keys.searchsorted(label_keys - int(window_h * track.CLOSE_UP_SHARE * HOUR_MS))
+    sides_m = [_side_m(points, starts, heads["stop"]) for starts in (heads["start"], close_up)]
+    return Windows(heads, points), np.column_stack(sides_m).round()
+
+
+def _side_m(points: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    cuts = np.column_stack([starts, stops]).ravel()
+    north, east = (
+        (np.maximum.reduceat(padded, cuts) - np.minimum.reduceat(padded, cuts))[::2] * DEGREE_M
+        for padded in (np.append(each, 0) for each in (points["lat"], np.unwrap(points["lon"], period=360)))
+    )
+    return np.maximum(north, east * np.cos(np.radians(points["lat"][stops - 1]))).clip(track.SMALLEST_BOX_M)
 
 
 def _track_pictures(windows: Windows, window_h: float) -> np.ndarray:
     sheet = np.full((len(windows), MAP_PX + ROWS, max(2 * MAP_PX, COLUMNS), 3), 255, np.uint8)
-    for (_, left, top, width, height), panel in zip(
-        _TRACK_PANELS, panels(*track_images(windows, window_h)), strict=True
-    ):
-        sheet[:, top : top + height, left : left + width] = panel
+    whole, close_up, strip = panels(*track_images(windows, window_h))
+    sheet[:, :MAP_PX, : 2 * MAP_PX], sheet[:, MAP_PX:, :COLUMNS] = np.concatenate([whole, close_up], axis=2), strip
     return (sheet >> 4) * 17  # sixteen even shades a channel look the same, and pack far better
 
 

@@ -69,10 +69,11 @@ class Folder:
         shown = (info for info in found if not info.base_name.startswith(".") and (info.is_file or not recursive))
         return sorted(info.path.removeprefix(self._path() + "/") for info in shown)
 
-    def sizes(self, under: str) -> dict[str, int]:
-        """The bytes of each file directly in `under`, by its name there. Unfinished ones are left out."""
-        found = self._files.get_file_info(pafs.FileSelector(self._path(under), True))
-        return {info.base_name: info.size for info in found if info.is_file and not info.base_name.startswith(".")}
+    def sizes(self, under: str, *, recursive: bool = False) -> dict[str, int]:
+        """The bytes of each file in `under`, by its name there. Unfinished ones are left out."""
+        found = self._files.get_file_info(pafs.FileSelector(path := self._path(under), True, recursive))
+        shown = (info for info in found if info.is_file and not info.base_name.startswith("."))
+        return {info.path.removeprefix(f"{path}/"): info.size for info in shown}
 
     def hidden_names(self) -> list[str]:
         found = self._files.get_file_info(pafs.FileSelector(self._path(), True))

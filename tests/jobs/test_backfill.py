@@ -106,6 +106,7 @@ def test_demo_says_that_it_is_simulated_and_shows_every_kind_of_event(tmp_path):
 
 def test_live_demo_prints_events_and_cleans_up(tmp_path):
     with Command(tmp_path, "demo", "--live", "--out", tmp_path / "out") as demo:
+        demo.until_it_says(r"The console is at http://127.0.0.1:\d+/")
         demo.until_it_says(r"\d\d:\d\d .* underway starts")
         assert demo.stop(signal.SIGINT) == 0
         assert not demo.processes()

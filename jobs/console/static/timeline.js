@@ -1,108 +1,141 @@
-// One vessel against time: events, labels, alerts and speed.
+// A vessel's events, labels, hauls, alerts and speed against time.
 
-const CHART = { width: 344, left: 42, events: 2, labels: 20, alerts: 43, top: 62, bottom: 142, height: 158 };
-const PAUSE_MS = HOUR_MS;
-const TICK_HOURS = [1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 96, 168, 336, 720, 2160, 8760];
+import { drawing } from "./dom.js";
+import { activityColour, alertColour, INK } from "./palette.js";
+import { HEARD } from "./shapes.js";
+import { go, opening } from "./view.js";
+import { HOUR_MS, tenths, utc, words } from "./words.js";
 
-function svg(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children.flat());
-  return made;
+const [WIDTH, LEFT, RIGHT, ROW, SPEED_HEIGHT] = [360, 46, 354, 17, 64];
+const ROWS = ["Events", "Labels", "Hauls", "Alerts"];
+const TOP = ROWS.length * ROW + 10;
+const BOTTOM = TOP + SPEED_HEIGHT;
+const LONGEST_BAND_MS = 1.5 * HOUR_MS;
+
+/** A label stands for the time since the one before, unless nothing was heard. @param {Labels} labels @param {number} i */
+export const bandStart = ({ t }, i) => (t[i] - t[i - 1] <= LONGEST_BAND_MS ? t[i - 1] : t[i] - 5 * 60e3);
+
+/** The top of the scale: what the vessel kept to for all but a moment, so that a spike does not flatten the rest. @param {Line} line @param {number[]} shown */
+function topKnots(line, shown) {
+  const held = shown.map((i) => ({
+    knots: line.mean_knots[i] ?? Math.min(line.knots[i] ?? 0, line.knots[i - 1] ?? Infinity),
+    ms: line.link[i] === HEARD ? line.t[i] - line.t[i - 1] : 1,
+  }));
+  let spare = Math.min(3 * 60e3, held.reduce((sum, { ms }) => sum + ms, 0) / 50);
+  const usual = held
+    .sort((a, b) => b.knots - a.knots)
+    .find(({ ms }) => {
+      spare -= ms;
+      return spare < 0;
+    });
+  return 2 * Math.ceil(Math.max(1, ((usual?.knots ?? 0) * 1.15) / 2));
 }
 
-/** Returns the chart, and a function that moves its cursor. A click calls `pick` with the time. */
-function timeline(data, vessel, pick) {
-  const { line, labels } = data;
-  const [vertices, labelled] = [range(...vessel.line), range(...vessel.labels)];
-  const times = vertices.length
-    ? [line.t[vertices[0]], line.t[vertices.at(-1)]]
-    : [vessel.events[0].start, vessel.events.at(-1).until];
-  const [first, span] = [times[0], Math.max(times[1] - times[0], 60e3)];
-  const plotWidth = CHART.width - CHART.left - 4;
-  const x = (time) => CHART.left + plotWidth * Math.max(0, Math.min(1, (time - first) / span));
-  const fastest = vertices.reduce((most, i) => Math.max(most, line.knots[i], line.meanKnots[i]), 0);
-  const topKnots = Math.max(2, 2 * Math.ceil(fastest / 2));
-  const y = (knots) => CHART.bottom - ((CHART.bottom - CHART.top) * knots) / topKnots;
+/** The line breaks where nothing was heard. @param {Line} line @param {Period} period @param {(t: number) => number} x */
+function speedChart(line, { since, until }, x) {
+  const shown = [...line.t.keys()].filter(
+    (i) => (line.t[i + 1] ?? line.t[i]) >= since && (line.t[i - 1] ?? line.t[i]) <= until,
+  );
+  const top = topKnots(line, shown);
+  /** @param {number} t @param {number} knots */
+  const point = (t, knots) => `${x(t).toFixed(1)} ${(BOTTOM - (Math.min(knots, top) / top) * SPEED_HEIGHT).toFixed(1)}`;
+  const path = shown.map((i, place) => {
+    const [t, knots, mean] = [line.t[i], line.knots[i], line.mean_knots[i]];
+    if (knots === null) return "";
+    if (!place || line.link[i] !== HEARD || line.knots[i - 1] === null) return `M${point(t, knots)}h0`;
+    // Between two vertices only the mean of the reports is known.
+    const margin = Math.min(2 * 60e3, (t - line.t[i - 1]) / 2);
+    const between = mean === null ? "" : `L${point(line.t[i - 1] + margin, mean)}L${point(t - margin, mean)}`;
+    return `${between}L${point(t, knots)}`;
+  });
+  const spikes = shown.filter((i) => (line.knots[i] ?? 0) > top);
+  return [
+    [0, 0.5, 1].map((share) => [
+      drawing("path", { d: `M${LEFT} ${BOTTOM - share * SPEED_HEIGHT}H${RIGHT}`, class: "rule" }),
+      drawing("text", { x: LEFT - 4, y: BOTTOM - share * SPEED_HEIGHT + 3, class: "end" }, `${share * top} kn`),
+    ]),
+    drawing("path", { id: "speed", d: path.join("") }),
+    spikes.map((i) =>
+      drawing(
+        "path",
+        { d: `M${x(line.t[i])} ${TOP - 6}l3 5h-6z`, class: "spike" },
+        drawing("title", {}, `${tenths(line.knots[i])} kn`),
+      ),
+    ),
+  ];
+}
 
-  const text = (left, top, anchor, content) => svg("text", { x: left, y: top, "text-anchor": anchor }, content);
-  const band = (from, to, top, height, fill, title) =>
-    svg(
-      "rect",
-      { x: x(from), y: top, width: Math.max(x(to) - x(from), 0.8), height, fill, "shape-rendering": "crispEdges" },
-      svg("title", {}, title),
-    );
-  const rows = [
-    ["Events", CHART.events],
-    ["Labels", CHART.labels],
-    ["Alerts", CHART.alerts - 5],
-  ].flatMap(([name, top]) => [
-    text(CHART.left - 5, top + 11, "end", name),
-    band(first, first + span, top, 14, "#f3f6f8", ""),
+/** @param {Period} period @param {(t: number) => number} x */
+function timeAxis({ since, until }, x) {
+  const step = ([0.25, 0.5, 1, 2, 3, 6, 12, 24, 48].find((h) => (until - since) / HOUR_MS / h <= 6) ?? 96) * HOUR_MS;
+  const ticks = [];
+  for (let t = Math.ceil(since / step) * step; t <= until; t += step) ticks.push(t);
+  return ticks.map((t) => [
+    drawing("path", { d: `M${x(t)} ${TOP}V${BOTTOM + 3}`, class: "rule" }),
+    drawing(
+      "text",
+      { x: x(t), y: BOTTOM + 14, class: "middle" },
+      t % (24 * HOUR_MS) ? utc(t).slice(11) : utc(t).slice(5, 10),
+    ),
   ]);
-  const eventBands = vessel.events
-    .filter((event) => event.isAlert || event.vessel === vessel)
-    .map((event) => {
-      const title = `${words(event.type)}, ${utc(event.start)} to ${utc(event.until)}`;
-      if (!event.isAlert) return band(event.start, event.until, CHART.events, 14, typeColour(data, event.type), title);
-      const alert = band(event.start, event.until, CHART.alerts - 2, 8, ALERT_COLOUR, title);
-      alert.setAttribute("stroke", "#222");
-      return alert;
-    });
-  const afterPause = (i) => !line.joined[i] || (line.meanKnots[i] === null && line.t[i] - line.t[i - 1] > PAUSE_MS);
-  const resumed = vertices.filter(afterPause).map((i) => line.t[i]);
-  const labelBands = labelled.map((i, index) => {
-    const from = Math.max(index ? labels.t[i - 1] : first, resumed.findLast((time) => time <= labels.t[i]) ?? first);
-    return band(
-      from,
-      labels.t[i],
-      CHART.labels,
-      14,
-      colourOf(labels.activity[i]),
-      words(data.activities[labels.activity[i]]),
-    );
-  });
+}
 
-  // Between two vertices the track has only the mean speed of the reports that it dropped.
-  const path = vertices
-    .filter((i) => line.knots[i] !== null)
-    .map((i, index) => {
-      const [mean, point] = [line.meanKnots[i], `${x(line.t[i])},${y(line.knots[i])}`];
-      if (!index || afterPause(i)) return `M${point}h0`;
-      return mean === null ? `L${point}` : `V${y(mean)}H${x(line.t[i])}L${point}`;
-    });
-  const grid = [0, topKnots / 2, topKnots].flatMap((knots) => [
-    svg("path", { d: `M${CHART.left},${y(knots)}h${plotWidth}`, stroke: "#e4e9ed" }),
-    text(CHART.left - 5, y(knots) + 3, "end", `${knots} kn`),
-  ]);
-  const tickMs = HOUR_MS * (TICK_HOURS.find((hours) => span / HOUR_MS / hours <= 6) ?? 87600);
-  const ticks = range(Math.ceil(first / tickMs), Math.floor((first + span) / tickMs) + 1).flatMap((count) => {
-    const time = Math.round(count * tickMs);
-    const shown = time % (24 * HOUR_MS) ? utc(time).slice(11) : utc(time).slice(5, 10);
-    const rule = svg("path", { d: `M${x(time)},${CHART.top}V${CHART.bottom + 3}`, stroke: "#e4e9ed" });
-    return [rule, text(Math.min(x(time), CHART.width - 14), CHART.height - 2, "middle", shown)];
-  });
-  const speed = svg("path", {
-    id: "speed",
-    d: path.join(""),
-    fill: "none",
-    stroke: "#12304a",
-    "stroke-width": 1.1,
-    "stroke-linecap": "round",
-    "stroke-linejoin": "round",
-  });
-  const cursor = svg("path", { stroke: "#000", "stroke-dasharray": "2 2" });
-
-  const frame = {
-    id: "timeline",
-    viewBox: `0 0 ${CHART.width} ${CHART.height}`,
-    role: "img",
-    "aria-label": "Activity and speed over time",
-  };
-  const chart = svg("svg", frame, rows, svg("g", {}, eventBands), svg("g", {}, labelBands), grid, ticks, speed, cursor);
-  chart.onclick = ({ clientX }) => {
+/** @param {Folder} folder @param {string} track @param {VesselHistory} history @param {Period} period @param {number} moment */
+export function timeline({ overview }, track, { events, labels, hauls, line }, period, moment) {
+  const { since, until } = period;
+  /** @param {number} t */
+  const x = (t) => LEFT + Math.min(1, Math.max(0, (t - since) / (until - since))) * (RIGHT - LEFT);
+  /** @param {MouseEvent} click */
+  const timeOf = (click) => {
     const box = chart.getBoundingClientRect();
-    pick(first + (span * (((clientX - box.left) * CHART.width) / box.width - CHART.left)) / plotWidth);
+    const share = (((click.clientX - box.left) / box.width) * WIDTH - LEFT) / (RIGHT - LEFT);
+    return Math.round(since + Math.min(1, Math.max(0, share)) * (until - since));
   };
-  return [chart, (time) => cursor.setAttribute("d", `M${x(time)},0V${CHART.bottom}`)];
+  /** @param {string} row @param {number} from @param {number} to @param {string} fill @param {string} title @param {(t: number) => Changes} changes */
+  function band(row, from, to, fill, title, changes) {
+    if (to < since || from > until) return null;
+    const shape = { x: x(from), y: ROWS.indexOf(row) * ROW + 2, width: Math.max(2, x(to) - x(from)), height: ROW - 4 };
+    const made = drawing(
+      "rect",
+      { ...shape, fill, class: row.toLowerCase() },
+      drawing("title", {}, `${title} ${utc(to)}`),
+    );
+    made.onclick = (click) => {
+      click.stopPropagation();
+      go(changes(Math.min(to, Math.max(from, timeOf(click)))), row === "Alerts");
+    };
+    return made;
+  }
+  /** @param {number} t */
+  const at = (t) => ({ vessel: track, event: null, t });
+  const chart = drawing(
+    "svg",
+    { id: "timeline", viewBox: `0 0 ${WIDTH} ${BOTTOM + 18}`, role: "img", "aria-label": "Timeline and speed" },
+    ROWS.map((name, row) => drawing("text", { x: LEFT - 4, y: row * ROW + 12, class: "end" }, name)),
+    timeAxis(period, x),
+    events.map(({ type, start, until, severity, event_id, track_id }) => {
+      const activity = overview.activities.indexOf(type);
+      if (activity < 0)
+        return band("Alerts", start, until, alertColour(severity), `${words(type)} until`, () =>
+          opening({ event: event_id }),
+        );
+      return track_id === track && band("Events", start, until, activityColour(activity), `${words(type)} until`, at);
+    }),
+    labels.t.map((t, i) => {
+      const activity = labels.activity[i];
+      return band(
+        "Labels",
+        bandStart(labels, i),
+        t,
+        activityColour(activity),
+        words(overview.activities[activity]),
+        () => at(t),
+      );
+    }),
+    hauls.map(({ start, end }) => band("Hauls", start, end, INK, "Haul until", at)),
+    speedChart(line, period, x),
+    drawing("path", { id: "cursor", d: `M${x(moment)} 0V${BOTTOM}` }),
+  );
+  chart.onclick = (click) => go(at(timeOf(click)), false);
+  return chart;
 }

@@ -1,108 +1,167 @@
-// The chosen vessel: profile, timeline, and the image behind a label.
+// A vessel's page: who it is, what it did around a moment, and its calls, voyages and hauls.
 
-function profileOf(vessel) {
-  const sure = (value, confidence) => (value ? `${words(value)} (${percent(confidence)})` : "Too little evidence");
-  if (vessel.timestamp === null || vessel.timestamp === undefined)
-    return note("The folder has no profile of this vessel.");
-  const facts = [
-    ["Behaves as", sure(vessel.vessel_type, vessel.vessel_type_confidence)],
-    [
-      "Declares",
-      vessel.declared_type
-        ? words(vessel.declared_type)
-        : vessel.ship_type
-          ? `AIS type ${vessel.ship_type}`
-          : "No type",
-    ],
-    ...(vessel.gear ? [["Gear", sure(vessel.gear, vessel.gear_confidence)]] : []),
+import { element, facts, note, section } from "./dom.js";
+import { endOf, eventCard, startOf } from "./events.js";
+import { ageOf } from "./feed.js";
+import { labelAt, labelSection } from "./label.js";
+import { typeLabel } from "./palette.js";
+import { correctionList } from "./review.js";
+import { positionAt, within } from "./shapes.js";
+import { smallTable } from "./table.js";
+import { timeline } from "./timeline.js";
+import { go, link, NO_FILTERS, opening } from "./view.js";
+import { coordinates, HOUR_MS, miles, tenths, titleOf, utc, words } from "./words.js";
+
+const SPANS_H = [6, 24, 72, 168];
+
+/** @param {Folder} folder @param {Profile} p */
+function identity(folder, p) {
+  /** @param {Maybe<string>} value @param {number} confidence */
+  const sure = (value, confidence) => value && `${words(value)} (${Math.round(confidence * 100)} %)`;
+  const namesakes = folder.fleet.filter((other) => other.mmsi === p.mmsi && other.track_id !== p.track_id);
+  const isShip = (p.kind ?? "ship") === "ship";
+  return [
+    facts([
+      ["Last heard", `${utc(p.timestamp)}, ${ageOf(folder, p.timestamp)}`],
+      ["Then", [typeLabel(folder, p.activity), p.sog !== null && `, ${tenths(p.sog)} kn`, `, ${coordinates(p)}`]],
+      ["Kind", !isShip && words(p.kind)],
+      ["Declares", words(p.declared_type) || (p.ship_type && `AIS type ${p.ship_type}`) || "No type"],
+      ["Behaves as", isShip && (sure(p.vessel_type, p.vessel_type_confidence) ?? "Too little evidence")],
+      ["Gear", sure(p.gear, p.gear_confidence)],
+      ["Size", p.length_m && `${p.length_m}${p.beam_m ? ` × ${p.beam_m}` : ""} m`],
+      ["Draught", p.draught_m && `${p.draught_m} m`],
+      ["Destination", p.destination],
+      ["Same MMSI", namesakes.map(({ track_id }) => [link(opening({ vessel: track_id }), `track ${track_id}`), " "])],
+    ]),
+    p.mismatch && element("p", { className: "warning" }, "Its behaviour contradicts the type that it declares."),
+  ];
+}
+
+/** @param {string} track @param {VesselHistory} history */
+function records(track, { calls, voyages, hauls }) {
+  /** @param {string} port @param {string} name */
+  const portLink = (port, name) => link(opening({ port }), name);
+  /** @param {Span} span @param {Child} text */
+  const timeLink = ({ start, end }, text) =>
+    link(opening({ vessel: track, t: Math.round((start + (end ?? start)) / 2) }), text);
+  /** @type {Column<Call>[]} */
+  const callColumns = [
+    { heading: "Port", show: (call) => portLink(call.port_id, call.port), className: "text" },
+    { heading: "Arrived", show: (call) => timeLink(call, startOf(call)), className: "text" },
+    { heading: "Left", show: endOf, className: "text" },
+    { heading: "Waited (h)", show: (call) => tenths(call.waited_h), className: "number" },
+  ];
+  /** @type {Column<Voyage>[]} */
+  const voyageColumns = [
+    { heading: "Left", show: (v) => timeLink(v, utc(v.start)), className: "text" },
+    {
+      heading: "Between",
+      show: (v) => [portLink(v.from_port_id, v.from_port), " → ", portLink(v.to_port_id, v.to_port)],
+      className: "text",
+    },
+    { heading: "Miles", show: (v) => miles(v.distance_m), className: "number" },
+    { heading: "Fishing (h)", show: (v) => tenths(v.fishing_h), className: "number" },
+  ];
+  /** @type {Column<Haul>[]} */
+  const haulColumns = [
+    { heading: "Start", show: (haul) => timeLink(haul, utc(haul.start)) },
+    { heading: "End", show: (haul) => utc(haul.end) },
+    { heading: "Hours", show: (haul) => tenths((haul.end - haul.start) / HOUR_MS), className: "number" },
   ];
   return [
-    element(
-      "dl",
-      { className: "facts" },
-      facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
-    ),
-    vessel.mismatch && element("p", { className: "warning" }, "Its behaviour contradicts the type that it declares."),
+    section("Port calls", smallTable(callColumns, calls)),
+    section("Voyages", smallTable(voyageColumns, voyages)),
+    hauls.length > 0 && section("Hauls", smallTable(haulColumns, hauls)),
   ];
 }
 
-async function pictureOf(data, vessel, label) {
-  const sheet = element("img", { src: `data:image/png;base64,${vessel.png}` });
-  await sheet.decode();
-  const down = (vessel.pictured.indexOf(label) * sheet.naturalHeight) / vessel.pictured.length;
-  const figures = data.pictures.panels.map(([caption, left, top, width, height]) => {
-    const canvas = element("canvas", { width, height });
-    canvas.getContext("2d").drawImage(sheet, left, down + top, width, height, 0, 0, width, height);
-    return element("figure", {}, canvas, element("figcaption", { className: "soft" }, caption));
-  });
-  const origin =
-    `The ${data.windowHours} hours up to the label, redrawn from the compressed track with the model's own drawing ` +
-    "code. The model saw the reports themselves, so fine detail such as GPS jitter differs.";
-  return [...figures, note(origin)];
+/** @param {Vessel} vessel @param {Period} period @param {number} hours @param {number} first The folder's first time. */
+function periodSteps({ track_id: vessel, timestamp }, { since, until }, hours, first) {
+  /** @param {string} id @param {string} text @param {number} t @param {boolean} disabled */
+  const step = (id, text, t, disabled) =>
+    element("button", { id, disabled, onclick: () => go(opening({ vessel, t })) }, text);
+  const spans = SPANS_H.map((h) =>
+    element("option", { value: h, selected: h === hours }, h < 48 ? `${h} hours` : `${h / 24} days`),
+  );
+  const onchange = () => go({ hours: span.value, map: null });
+  const span = element("select", { id: "hours", ariaLabel: "Length of the timeline", onchange }, spans);
+  return element(
+    "div",
+    { className: "steps" },
+    step("before", "‹ Earlier", since - 1000, since <= first),
+    span,
+    step("after", "Later ›", Math.min(timestamp, until + (hours * HOUR_MS) / 2), until >= timestamp),
+  );
 }
 
-/** Fill the side panel. It opens at the label nearest to `time`, during `event` if there is one. */
-function showVessel(data, vessel, time, event, { back, mark, listEvents }) {
-  const { labels } = data;
-  const [all, pictured] = [range(...vessel.labels), vessel.pictured ?? []];
-  const nearest = (among, to) => least(among, (i) => Math.abs(labels.t[i] - to));
-  const [caption, picture] = [element("span", { id: "label" }), element("div", { id: "picture" })];
-  const [chart, moveCursor] = timeline(data, vessel, (picked) => showLabel(nearest(all, picked)));
-  let current;
-  const step = (by, text, ariaLabel) => element("button", { ariaLabel, onclick: () => showLabel(current + by) }, text);
-  const [earlier, later] = [step(-1, "‹", "Earlier label"), step(1, "›", "Later label")];
+/** Periods are counted back from its last report, so that moving within one does not shift it. @param {Vessel} vessel @param {number} moment @param {number} hours */
+function periodAround({ timestamp }, moment, hours) {
+  const length = hours * HOUR_MS;
+  const until = timestamp - Math.max(0, Math.floor((timestamp - moment) / length)) * length;
+  return { since: until - length, until };
+}
 
-  async function showLabel(label) {
-    if (label === undefined) return;
-    const [t, activity] = [labels.t[(current = label)], labels.activity[label]];
-    caption.replaceChildren(
-      ...typeLabel(data, data.activities[activity]),
-      activity ? ` (${labels.percent[label]} %)` : "",
-      ` at ${utc(t)}`,
-    );
-    [earlier.disabled, later.disabled] = [label === all[0], label === all.at(-1)];
-    moveCursor(t);
-    mark(t, activity);
-    const shown = pictured.includes(label) ? await pictureOf(data, vessel, label) : [withoutPicture(t, activity)];
-    if (current === label) picture.replaceChildren(...shown);
-  }
+/** @type {Map<string, Promise<VesselHistory>>} */
+const recent = new Map();
 
-  function withoutPicture(t, activity) {
-    if (!activity) return note("There were too few reports for the model to be asked.");
-    const other = nearest(pictured, t);
-    const link =
-      other !== undefined &&
-      element(
-        "button",
-        { className: "link", onclick: () => showLabel(other) },
-        "Go to the nearest label that has one.",
-      );
-    if (data.pictures.all) return note("No image: this part of the compressed track is not in the folder. ", link);
-    return note(
-      `This label's image is left out. For more images, run wakeline report with --mmsi ${vessel.mmsi}. `,
-      link,
-    );
-  }
+/** Kept for a while, since each step from label to label needs it again. @param {Folder} folder @param {string} track @param {Period} period */
+function historyOf({ source, feed }, track, { since, until }) {
+  const key = JSON.stringify([track, since, until, feed.version]);
+  if (recent.size > 20) recent.clear();
+  const history = recent.get(key) ?? source.vessel(track, { since: since - 2 * HOUR_MS, until: until + 2 * HOUR_MS });
+  recent.set(key, history);
+  history.catch(() => recent.delete(key));
+  return history;
+}
 
-  const eventsLink = element(
-    "button",
-    { className: "link", onclick: listEvents },
-    counted(vessel.events.length, "event"),
-  );
-  byId("details").replaceChildren(
-    element("button", { id: "back", className: "link", onclick: back }, "‹ Overview"),
-    element("h2", {}, vessel.title),
-    note(vessel.name && `MMSI ${vessel.mmsi} · `, vessel.flag && `${vessel.flag} · `, `Track ${vessel.track_id} · `, eventsLink),
-    section("Profile", profileOf(vessel)),
-    section("Timeline and speed (UTC)", chart),
-    all.length
-      ? section(
-          "The model's image for a label",
-          element("div", { className: "steps" }, earlier, caption, later),
-          picture,
-        )
-      : "",
-  );
-  const during = pictured.filter((i) => !event || (labels.t[i] >= event.start && labels.t[i] <= event.until));
-  showLabel(nearest(during.length ? during : all, time));
+/** @param {Folder} folder @param {View} view @param {Vessel} vessel @param {VesselEvent} [event] @returns {Promise<Subject>} */
+export async function vesselPage(folder, view, vessel, event) {
+  const [track, hours] = [vessel.track_id, SPANS_H.find((h) => h === Number(view.hours)) ?? 24];
+  const given = Math.abs(Number(view.t)) < 2 ** 43 ? Math.round(Number(view.t)) : null;
+  const ofEvent = event && (event.status ? event.start : Math.round((event.start + event.until) / 2));
+  const asked = given ?? ofEvent ?? vessel.timestamp;
+  const period = periodAround(vessel, asked, hours);
+  const tracks = [track, ...(event?.other_track_id ? [event.other_track_id] : [])];
+  const [corrections, ...histories] = await Promise.all([
+    folder.source.reviews?.corrections(vessel.mmsi),
+    ...tracks.map((each) => historyOf(folder, each, period)),
+  ]);
+  const [history] = histories;
+  const isLoose = given === null && Boolean(event && !event.status);
+  const label = labelAt(folder, track, history, asked, isLoose);
+  const moment = isLoose && label !== undefined ? history.labels.t[label] : asked;
+  const since = Math.max(period.since, Math.min(history.line.t[0] ?? period.since, period.until - HOUR_MS));
+
+  const numbers = [
+    `MMSI ${vessel.mmsi}`,
+    vessel.imo && `IMO ${vessel.imo}`,
+    vessel.call_sign,
+    vessel.flag,
+    vessel.vessel_id,
+  ];
+  const itsEvents = { ...NO_FILTERS, tab: "events", page: null, q: vessel.mmsi, vessel: track };
+  const content = [
+    event && eventCard(folder, event),
+    element("h2", { id: "vessel" }, titleOf(vessel)),
+    note(numbers.filter(Boolean).join(" · "), " · ", link(itsEvents, "List its events")),
+    history.profile
+      ? identity(folder, history.profile)
+      : note(`The report has no room for it. Use --mmsi ${vessel.mmsi}.`),
+    section(
+      `Timeline, at ${utc(moment)} UTC`,
+      timeline(folder, track, history, { since, until: period.until }, moment),
+      periodSteps(vessel, period, hours, folder.overview.period.first[0] ?? -Infinity),
+    ),
+    label !== undefined &&
+      section("The model's label and image", await labelSection(folder, vessel, history.labels, label)),
+    corrections?.length ? section("Corrections", correctionList(folder, corrections)) : null,
+    records(track, history),
+  ];
+
+  const lines = histories.map(({ line }) => within(line, period));
+  const points = lines.flatMap((line) => positionAt(line, moment) ?? []);
+  if (!points.length) points.push(event ?? vessel);
+  const stressed = event ? lines.map((line) => within(line, { since: event.start, until: event.until })) : lines;
+  const frame = stressed.flatMap((line) => line.lat.map((lat, i) => ({ lat, lon: line.lon[i] })));
+  return { content, lines, points, frame: [...points, ...frame, ...(event ? [event] : [])] };
 }

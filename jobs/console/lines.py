@@ -1,0 +1,98 @@
+"""Tracks and labels as the page draws them: in order of track and time, with where each track starts."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from pipeline.compression.expand import vertices_of
+from pipeline.units import MINUTE_MS, SECOND_MS
+
+APART, SILENT, HEARD = range(3)
+"""How a vertex is linked to the one before: not at all, across a silence, or by reports."""
+_HEARD_EVERY_MS, _LABELLED_EVERY_MS = 20 * MINUTE_MS, 65 * MINUTE_MS
+_STEPS_PER_DEGREE = 100_000
+
+
+def line(pieces: pa.Table, labels: pa.Table, spans: pa.Table, activities: list[str]) -> dict[str, Any]:
+    """`spans` are the activity events: `track_id`, `type`, `start` and `until`."""
+    track_ids = pd.Index(np.union1d(*(rows["track_id"].unique().to_pylist() for rows in (pieces, labels))), object)
+    labelled, vertices = _labelled(labels, track_ids, activities), vertices_of(pieces)
+    points = pd.DataFrame(
+        {
+            "track": track_ids.get_indexer(pieces["track_id"].to_numpy())[vertices["piece"]],
+            "t": vertices["timestamps"],
+            "lat": vertices["lat"],
+            "lon": vertices["lon"],
+            "knots": vertices["speeds"],
+            "mean_knots": vertices["mean_speeds"],
+            "within_ms": np.maximum(vertices["report_counts"], 1).astype(np.int64) * _HEARD_EVERY_MS,
+            "opens": np.diff(vertices["piece"], prepend=-1) != 0,
+        }
+    )
+    # Live, labels are written hours before the piece of track that they lie on. Their positions fill in meanwhile.
+    ahead = labelled[~(labelled["t"] <= labelled["track"].map(points.groupby("track")["t"].max()))]
+    ahead = ahead.assign(knots=ahead["sog"], mean_knots=np.nan, within_ms=_LABELLED_EVERY_MS, opens=True)
+    points = pd.concat([points, ahead[points.columns].astype(points.dtypes)])
+    points = points.sort_values(["track", "t", "opens"]).drop_duplicates(["track", "t"], ignore_index=True)
+    steps = points[["track", "t"]].diff()
+    is_heard = (steps["track"] == 0) & (steps["t"] <= points["within_ms"])
+    points["link"] = np.where(is_heard, HEARD, np.where(points["opens"], APART, SILENT))
+    return _by_track(points, track_ids) | {
+        "lat": _steps(points["lat"] * _STEPS_PER_DEGREE, 1 / _STEPS_PER_DEGREE),
+        "lon": _steps(points["lon"] * _STEPS_PER_DEGREE, 1 / _STEPS_PER_DEGREE),
+        "knots": points["knots"].to_numpy(np.float32).round(1),
+        "mean_knots": points["mean_knots"].to_numpy(np.float32).round(1),
+        "link": points["link"].to_numpy(np.int8),
+        "activity": _activity_along(points, labelled, spans, track_ids, activities),
+    }
+
+
+def label_series(labels: pa.Table, activities: list[str]) -> dict[str, Any]:
+    track_ids = pd.Index(sorted(labels["track_id"].unique().to_pylist()), object)
+    labelled = _labelled(labels, track_ids, activities)
+    return _by_track(labelled, track_ids) | {
+        "activity": labelled["kind"].to_numpy(np.int8),
+        "percent": (labelled["confidence"].fillna(0) * 100).round().to_numpy(np.int8),
+    }
+
+
+def _labelled(labels: pa.Table, track_ids: pd.Index, activities: list[str]) -> pd.DataFrame:
+    rows = labels.select(["lat", "lon", "sog", "confidence"]).to_pandas()
+    rows["track"] = track_ids.get_indexer(labels["track_id"].to_numpy())
+    rows["t"] = labels["timestamp"].cast(pa.int64()).to_numpy()
+    rows["kind"] = pd.Index(activities).get_indexer(labels["activity"].to_numpy()).clip(0)
+    return rows.sort_values(["track", "t"]).drop_duplicates(["track", "t"], ignore_index=True)
+
+
+def _by_track(rows: pd.DataFrame, track_ids: pd.Index) -> dict[str, Any]:
+    offsets = rows["track"].searchsorted(np.arange(len(track_ids) + 1))
+    return {"tracks": track_ids.tolist(), "offsets": offsets, "t": _steps(rows["t"] // SECOND_MS, SECOND_MS)}
+
+
+def _steps(values: pd.Series, unit: float) -> dict[str, Any]:
+    """From each to the next, which packs far better."""
+    return {"steps": np.diff(values.round().to_numpy(np.int64), prepend=0), "unit": unit}
+
+
+def _activity_along(
+    points: pd.DataFrame, labelled: pd.DataFrame, spans: pa.Table, track_ids: pd.Index, activities: list[str]
+) -> np.ndarray:
+    """For the segment up to each vertex: the activity event at its middle, else the nearest label, else unknown."""
+    middle = points["t"] - (points["t"].diff().where(points["link"] > APART, 0) // 2).astype(np.int64)
+    middles = pd.DataFrame({"track": points["track"], "t": middle, "vertex": points.index}).sort_values("t")
+    events = pd.DataFrame(
+        {
+            "track": track_ids.get_indexer(spans["track_id"].to_numpy()),
+            "t": spans["start"].to_numpy(),
+            "until": spans["until"].to_numpy(),
+            "kind": pd.Index(activities).get_indexer(spans["type"].to_numpy()),
+        }
+    )
+    by_event = pd.merge_asof(middles, events[events["kind"] >= 0].sort_values("t"), on="t", by="track")
+    in_time = labelled[["track", "t", "kind"]].sort_values("t")
+    by_label = pd.merge_asof(middles, in_time, on="t", by="track", direction="nearest")
+    kinds = np.zeros(len(points), np.int8)
+    kinds[middles["vertex"]] = by_event["kind"].where(by_event["t"] <= by_event["until"], by_label["kind"]).fillna(0)
+    return kinds

@@ -1,0 +1,102 @@
+"""All that a report holds: the answers that a server would give, cut to what a browser opens quickly."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from jobs.console.chart import chart, land
+from jobs.console.columns import columns
+from jobs.console.event_search import EVENT_COLUMNS
+from jobs.console.index import Index
+from jobs.console.lines import label_series, line
+from jobs.console.movements import activity_spans, read_rows, touching
+from jobs.console.overview import feed, fleet, overview, zones
+from jobs.console.pictures import sheets
+from pipeline.compression.expand import vertices_of
+from pipeline.compression.table import TRACKS
+from pipeline.tables import Table
+from pipeline.tracks.labels import ACTIVITIES
+from pipeline.tracks.settings import TrackSettings
+
+MOST_WEIGHT = 2_500_000
+"""A vertex or a label weighs 1, and an event `_EVENT_WEIGHT`. A day of US waters weighs about half of this."""
+_EVENT_WEIGHT = 10
+_MOST_SHORE_POINTS, _MOST_SQUARES, _SHORE_MARGIN_DEG = 400_000, 1_000, 0.25
+
+
+def report_data(index: Index, tiles: str | None) -> dict[str, Any]:
+    since_ms, until_ms = index.selection.since_ms, index.selection.until_ms
+    shown, vessel_count = _most_wanted(index)
+
+    def movements(table: Table) -> pa.Table:
+        def keep(rows: pa.Table) -> pa.Table:
+            return touching(rows, since_ms, until_ms - 1).filter(pc.field("mmsi").isin(pa.array(shown, pa.int64())))
+
+        return read_rows(index, table, index.files(table.name, since_ms, until_ms), keep)
+
+    def rows(query: str) -> dict[str, Any]:
+        return columns(index.database.rows(f"WITH shown AS (SELECT unnest(?::BIGINT[])) {query}", [shown]))
+
+    pieces, labels = movements(TRACKS), movements(ACTIVITIES)
+    return {name: rows(f"FROM {name} WHERE mmsi IN (FROM shown)") for name in ("voyages", "hauls")} | {
+        "feed": feed(index),
+        "overview": overview(index),
+        "fleet": fleet(index),
+        "chart": chart(tiles),
+        "zones": zones(index),
+        "selection": index.selection.describe(),
+        "left_out": vessel_count - len(shown),
+        "profiles": rows("FROM fleet WHERE mmsi IN (FROM shown)"),
+        # A report travels, so officers' notes stay at home.
+        "events": rows(
+            f"""SELECT {EVENT_COLUMNS} REPLACE (NULL::TEXT AS note) FROM events
+            WHERE mmsi IN (FROM shown) OR other_mmsi IN (FROM shown) ORDER BY start DESC, event_id"""
+        ),
+        "calls": rows("FROM calls WHERE mmsi IN (FROM shown) OR presence IS NOT NULL"),
+        "effort": columns(index.database.rows('SELECT start, "end", lat, lon, end_lat, end_lon FROM effort')),
+        "line": line(pieces, labels, activity_spans(index, since_ms, until_ms), index.activities),
+        "labels": label_series(labels, index.activities),
+        "sheets": list(sheets(labels, pieces, index.setting("window_h", TrackSettings.window_h))),
+        "land": _land_near(pieces, labels),
+    }
+
+
+def _most_wanted(index: Index) -> tuple[list[int], int]:
+    """The MMSIs that fit, and how many there are. Those with alerts come first, then those that fished."""
+    ranked = index.database.rows(
+        """SELECT mmsi, count(type) AS events FROM (SELECT DISTINCT mmsi FROM fleet) LEFT JOIN spans USING (mmsi)
+        GROUP BY mmsi ORDER BY bool_or(is_alert AND severity IS DISTINCT FROM 'info') DESC NULLS LAST,
+        bool_or(is_fishing(type)) DESC NULLS LAST, mmsi"""
+    ).to_pydict()
+    weights = Counter(dict(zip(ranked["mmsi"], np.multiply(ranked["events"], _EVENT_WEIGHT).tolist(), strict=True)))
+    since_ms, until_ms = index.selection.since_ms, index.selection.until_ms
+    for table, names in ((ACTIVITIES, ["timestamp"]), (TRACKS, ["start", "end", "report_counts"])):
+        for name, _, _ in index.files(table.name, since_ms, until_ms):
+            rows = touching(index.folder.read_file(name, ["mmsi", *names]), since_ms, until_ms)
+            sizes = pc.list_value_length(rows["report_counts"]).to_numpy() if table is TRACKS else 1
+            mmsis, counts = np.unique(rows["mmsi"].to_numpy().repeat(sizes), return_counts=True)
+            weights.update(dict(zip(mmsis.tolist(), counts.tolist(), strict=True)))
+    fitting = int(np.searchsorted(np.cumsum([weights[mmsi] for mmsi in ranked["mmsi"]]), MOST_WEIGHT, "right"))
+    return ranked["mmsi"][: max(fitting, 1)], len(ranked["mmsi"])
+
+
+def _land_near(pieces: pa.Table, labels: pa.Table) -> dict[str, Any]:
+    """The squares in and beside which most positions lie, by their south-west corner."""
+    vertices = vertices_of(pieces)
+    lon, lat = (np.concatenate([vertices[name], labels[name].to_numpy()]) for name in ("lon", "lat"))
+    margins = (-_SHORE_MARGIN_DEG, _SHORE_MARGIN_DEG)
+    squares = [
+        np.floor(lon + east + 180) % 360 * 180 + np.floor(lat + north + 90).clip(0, 179)
+        for east in margins
+        for north in margins
+    ]
+    counts, found, points = np.bincount(np.concatenate(squares).astype(np.int64)), {}, 0
+    for square in np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_SQUARES)].tolist():
+        if points < _MOST_SHORE_POINTS:
+            west, south = square // 180 - 180, square % 180 - 90
+            found[f"{west},{south}"] = polygons = land(west, south)
+            points += sum(len(ring) for rings in polygons for ring in rings) // 2
+    return found
