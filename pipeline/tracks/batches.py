@@ -28,6 +28,8 @@ POINT = np.dtype(
 COARSE, SOG_DERIVED, COG_DERIVED = 1, 2, 4
 AFTER_FALSE = 32
 """Flag of the first point after false reports: the vessel was heard since the point before, though not where it was."""
+FILLED_IN = 64
+"""Flag of a point that came late, in the first window that has it."""
 
 _HEAD = [
     ("mmsi", "i8"),

@@ -187,7 +187,7 @@ def sift(
                 if watch["back_t"]:
                     watch["back_t"] = 0
                     _count_turn(limits, watch, row)
-                elif watch["doubt"] in (LEAP, WANDER) and leaps(limits, watch["away"], row):
+                if watch["doubt"] in (LEAP, WANDER) and leaps(limits, watch["away"], row):
                     watch["doubt"], watch["scattered"] = LEAP, True
                     _note(watch["landing"], row)
                 _note(watch["away"], row)

@@ -29,7 +29,7 @@ _BASELINE_MS = 30_000
 _ODOMETER_STEP_M = 50.0
 # Under cranes and roofs fixes scatter much further. So a vessel that has kept to one spot must first leave it.
 _SPOT_M, _STRAY_M, _LYING_MS = 200.0, 500.0, 10 * MINUTE_MS
-_UNSAILED_M = 300.0
+_UNSAILED_M, _JITTER_M, _CIRCLE_MS = 300.0, 25.0, 4 * MINUTE_MS
 
 
 @part_of_kernel
@@ -105,9 +105,11 @@ def _weigh_speed(motion: np.void, row: np.void) -> None:
         return
     moved_m, taken_ms, on_spot = metres_between(base, row), row["t"] - base["t"], base["t"] >= motion["spot"]["t"]
     if on_spot:
-        unsailed_m = motion["unsailed_m"] + knots_m(min(was_kn, kn), taken_ms) - 2 * moved_m
+        # Between sparse reports a dredger can have gone round in circles. A stuck speed repeats, or its fix does.
+        may_circle = taken_ms > _CIRCLE_MS and was_kn != kn and moved_m > _JITTER_M
+        unsailed_m = motion["unsailed_m"] + (0.0 if may_circle else knots_m(min(was_kn, kn), taken_ms)) - 2 * moved_m
         motion["unsailed_m"] = min(max(unsailed_m, 0.0), 2 * _UNSAILED_M)
     # Once could be a bad stamp, or a trip that nobody heard.
     under_way = row["t"] - motion["spot"]["t"] < _LYING_MS
-    outran = under_way and moved_m > knots_m(2 * max(was_kn, kn) + 1.5, taken_ms) + 20.0
+    outran = under_way and moved_m > knots_m(2 * max(was_kn, kn) + 1.5, taken_ms) + _JITTER_M
     motion["outrun"] = min(motion["outrun"] + 1, 2) if outran else 0

@@ -120,7 +120,8 @@ def _waits(limits: np.void, queue: np.void, oldest: np.void, now_t: int, fullnes
     if age_ms <= limits["lateness_ms"] or age_ms > limits["max_late_ms"]:
         return age_ms <= limits["lateness_ms"]
     if oldest["t"] - queue["settled_t"] > HOLE_MS:
-        return fullness < 1.0 or queue["length"] <= SPARSE_REPORTS
+        # After a cold start every track has that hole, and the pool would stay as large as they all made it.
+        return fullness < (0.5 if queue["settled_t"] == NEVER else 1.0) or queue["length"] <= SPARSE_REPORTS
     return fullness < 0.5 and now_t - queue["late_t"] < DAY_MS
 
 

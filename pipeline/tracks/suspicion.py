@@ -124,8 +124,8 @@ def bearing_on(limits: np.void, watch: np.void, row: np.void) -> int:
         return AWAY if circling else CLEARED
     # A receiver that runs wild makes up speeds too, so then only the speed from before counts.
     landing, lay = watch["landing"], watch["lay"] and doubt != SPIKE
-    wild = (watch["scattered"] and watch["doubted"] >= ENOUGH) or (lay and away["sog"] >= _RING_KN)
-    if lay and true_m <= _BERTH_M:
+    wild = watch["scattered"] if watch["doubted"] >= ENOUGH else lay and away["sog"] >= _RING_KN
+    if lay and true_m <= _BERTH_M and (wild or doubt == WANDER):
         return BACK
     if watch["back_t"]:
         if lay and watch["scattered"]:

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.geo import distance_m
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.declared import Stateful, array, per_track
-from pipeline.tracks.batches import AFTER_FALSE, COARSE, POINT, WINDOW
+from pipeline.tracks.batches import AFTER_FALSE, COARSE, FILLED_IN, POINT, WINDOW
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.steps import (
     APPEND,
@@ -109,7 +109,7 @@ def _keep(ring: np.ndarray, step: np.void, bucket_ms: int) -> None:
         kept["heading"], kept["nav_status"], kept["flags"] = (
             _hundredths(row["heading"]),
             row["nav_status"],
-            row["flags"] | after_false,
+            row["flags"] | after_false | (FILLED_IN if step["action"] == INSERT else 0),
         )
 
 
@@ -129,6 +129,7 @@ def _gather(ring: np.ndarray, slide: np.void, bucket_ms: int, head: np.void, poi
         # A late report has only an estimate, which must not turn the odometer back.
         point["odometer_m"] = odometer_m = max(odometer_m, kept["odometer_m"])
         point["ship_type"], point["nav_status"], point["flags"] = 0, kept["nav_status"], kept["flags"]
+        kept["flags"] &= 255 - FILLED_IN
         stop += 1
         if kept["t"] <= slide["fired_t"]:
             head["fresh"] = stop

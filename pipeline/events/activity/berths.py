@@ -10,7 +10,8 @@ from pipeline.places.ports import ASHORE_M
 _BANK_M, _QUAY_M = 100, 200
 """No room to swing: anywhere, and in a port."""
 _OPEN_WATER_M = 1_500
-_CLEAR_SWING = 0.7
+_CLEAR_SWING = 0.65
+"""The confidence at which labels outweigh a place that has room to swing, but is more often a berth."""
 
 
 def in_harbour(gazetteer: Gazetteer, points: np.ndarray) -> np.ndarray:
@@ -31,7 +32,9 @@ def misplaced(
     kind, shore_m, status, swings = where["kind"], where["shore_m"], status[doubted], swings[doubted]
     # Merchant ships do anchor in rivers, where the current keeps them from swinging much.
     in_river = where["inland"] & (ship_types[doubted] >= 70) & (ship_types[doubted] < 90) & (status != MADE_FAST)
-    in_river &= (status == AT_ANCHOR) | (swings & (events["confidence"][doubted] >= _CLEAR_SWING))
+    is_clear = swings & (events["confidence"][doubted] >= _CLEAR_SWING)
+    in_river &= (status == AT_ANCHOR) | is_clear
     berthed = (kind == Kind.MARINA) | (shore_m < np.where(kind == Kind.PORT, _QUAY_M, _BANK_M))
+    berthed |= (shore_m < ASHORE_M) & ~is_clear
     offshore = (shore_m > _OPEN_WATER_M) & ((kind == Kind.SEA) | (kind == Kind.ANCHORAGE))
     return doubted[np.where(swings, berthed & ~in_river & (status != AT_ANCHOR), offshore | in_river)]

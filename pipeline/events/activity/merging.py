@@ -2,24 +2,25 @@
 
 An event ends in one of three ways:
 - A stay (anchored or moored) ends when the vessel sails or drifts away. Labels alone never end it.
-- `underway` ends when the vessel has lain still for `stop_min`: on one spot, or with a label that says so.
+- `underway` ends when the vessel has lain still for `stop_min`, unless the labels say that it fishes.
 - Anything else ends when another class has outweighed it for `hold_min`: a cumulative sum test.
 """
 
 import numpy as np
 
 from pipeline.events.activity.berths import in_harbour, misplaced
-from pipeline.events.activity.open_event import ACTIVITY, end_at, rest_at, switch, write
+from pipeline.events.activity.open_event import ACTIVITY, end_at, switch, write
 from pipeline.events.activity.roles import ANCHORED, FISHING, MOORED, NO_ROLE, OTHER, UNDERWAY
 from pipeline.events.activity.settings import EventSettings
-from pipeline.events.activity.stays import SAILING_KN, berthing, gone_at, lay_through_silence, stay_start
-from pipeline.events.activity.transitions import arrival, change, departure, index_at, set_off, still_since
+from pipeline.events.activity.silences import bridge, fall_silent
+from pipeline.events.activity.stays import SAILING_KN, berthing, gone_at, stay_end, stay_start
+from pipeline.events.activity.transitions import arrival, change, departure, index_at, slowed, steams, still_since
 from pipeline.events.activity.votes import TALLY, forget, vote
 from pipeline.geo import distance_m
 from pipeline.kernels import compiled, part_of_kernel
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.state.declared import Stateful, per_track
-from pipeline.tracks.batches import AFTER_FALSE, Windows
+from pipeline.tracks.batches import AFTER_FALSE, FILLED_IN, Windows
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.steps import ZERO
 from pipeline.units import HOUR_MS, MINUTE_MS, SECOND_MS
@@ -39,7 +40,8 @@ _RULES = np.dtype(
 _LONGEST_VOTE_MS = 30 * MINUTE_MS
 _LONGEST_UNKNOWN_MS = 3 * HOUR_MS
 _SHORTEST_MS = 5 * MINUTE_MS
-_MOTIONLESS_M = 100.0
+_MOTIONLESS_M, _STOPS_TO_FISH = 100.0, 6
+"""A boat that keeps to one spot for so many times `stop_min` works no gear."""
 _ROWS_PER_WINDOW, _ROWS_PER_STAY = 18, 4  # a change is a close and an open
 
 
@@ -65,8 +67,9 @@ class Merger(Stateful):
         """
         self.make_room(slots)
         heads, times = windows.heads, windows.points["t"]
-        fresh_ms = (times[heads["stop"] - 1] - times[np.minimum(heads["fresh"], heads["stop"] - 1)]).sum()
-        most = _ROWS_PER_WINDOW * len(heads) + _ROWS_PER_STAY * int(fresh_ms // self._rules["stop_ms"][0])
+        # Pages that are never written cost nothing.
+        window_ms = (times[heads["stop"] - 1] - times[heads["start"]]).sum()
+        most = _ROWS_PER_WINDOW * len(heads) + _ROWS_PER_STAY * int(window_ms // self._rules["stop_ms"][0])
         out, current = np.empty(most, ACTIVITY), np.empty(len(heads), CURRENT)
         probabilities, sheltered = np.ascontiguousarray(labels.probabilities, np.float32), heads["ends"].copy()
         if sheltered.any():
@@ -111,18 +114,18 @@ def _merge(
         fresh, last = head.fresh - head.start, points[len(points) - 1]
         if head.first:
             event.kind, event.label, event.free_from, event.start, event.first_t = -1, -1, 0, 0, points[0].t
-            event.silent_role, event.adrift = NO_ROLE, False
+            event.silent_role = NO_ROLE
             forget(tally, roles, event.kind)
         if event.silent_role and fresh < len(points):
-            _bridge(event, points[fresh], rules)
+            bridge(event, points[fresh], rules)
         if fresh < len(points):
             event.label = labels[window]
         count = _follow_stays(event, tally, roles, rules, points, fresh, out, count)
-        if hauling_since[window] and rules.fishing >= 0 and roles[event.kind] != FISHING:
+        hauls = hauling_since[window] > 0 and rules.fishing >= 0 and roles[event.kind] != FISHING
+        if hauls and last.t - still_since(points, _MOTIONLESS_M) < _STOPS_TO_FISH * rules.stop_ms:
             own = points[_own_from(event, roles, rules, points) :]
             index = index_at(own, hauling_since[window])
-            if own[index].t >= event.free_from:
-                count = _begin(event, tally, roles, rules, rules.fishing, own[: index + 1], out, count)
+            count = _begin(event, tally, roles, rules, rules.fishing, own, index, out, count)
 
         if event.label >= 0:
             if fresh < len(points):
@@ -131,14 +134,16 @@ def _merge(
             own = points[_own_from(event, roles, rules, points) :]
             # No more labels will come after a track's end, so less evidence has to do.
             held = tally[event.label].lead_ms >= max(rules.hold_ms / 2 if head.ends else rules.hold_ms, 1.0)
+            if head.ends and roles[event.kind] == FISHING and roles[event.label] == UNDERWAY:
+                held |= steams(own, index_at(own, last.t - _SHORTEST_MS * 3))
             kind, index = _successor(event, tally, roles, rules, own, held)
             if head.ends and index == len(own) - 1 and roles[kind] < ANCHORED:
                 kind = -1
             # A boat that switches off at its berth gives no 20 minutes of lying still.
             if kind < 0 and sheltered[window] and last.sog < SAILING_KN and roles[event.kind] < ANCHORED:
                 kind, index = rules.moored, arrival(own, rules.leave_m)
-            if kind >= 0 and own[index].t >= event.free_from:
-                count = _begin(event, tally, roles, rules, kind, own[: index + 1], out, count)
+            if kind >= 0:
+                count = _begin(event, tally, roles, rules, kind, own, index, out, count)
 
         # Labels need some minutes after false reports, and those were no time without labels.
         goes_on = event.label >= 0 or (fresh < len(points) and points[fresh].flags & AFTER_FALSE > 0)
@@ -152,7 +157,7 @@ def _merge(
         _note(current[window], event, -1 if lapsed else event.kind)
         if head.ends:
             event.in_harbour = sheltered[window]
-            _fall_silent(event, roles[event.kind], last, rules.leave_m)
+            fall_silent(event, roles[event.kind], last, rules.leave_m)
         if event.cut_short:
             event.kind, event.cut_short, event.free_from = -1, False, event.end + 1
             forget(tally, roles, event.kind)
@@ -166,27 +171,6 @@ def _note(current: np.record, event: np.record, kind: int) -> None:
     current.kind, current.since, current.label = kind, event.start, event.label
     current.lat, current.lon, current.has_moved = event.lat, event.lon, event.has_moved
     current.confidence, current.staying, current.nav_status = event.confidence, event.staying, event.nav_status
-
-
-@part_of_kernel
-def _fall_silent(event: np.record, role: int, last: np.record, leave_m: float) -> None:
-    event.silent_role, event.end_kn, event.adrift = max(role, OTHER), last.sog, False
-    never_moved = event.start == 0 and last.odometer_m < leave_m
-    event.began_before = event.began_before if role >= ANCHORED else never_moved
-    end_at(event, last)
-
-
-@part_of_kernel
-def _bridge(event: np.record, back: np.record, rules: np.record) -> None:
-    """A vessel that is back where it fell silent has stayed there meanwhile."""
-    if rules.moored >= 0 and lay_through_silence(event, back, rules.leave_m):
-        event.kind = rules.anchored if event.silent_role == ANCHORED else rules.moored
-        event.start = max(event.end, event.start + SECOND_MS)  # the start is part of an event's id
-        event.lat, event.lon, event.start_m = event.end_lat, event.end_lon, event.end_m
-        event.free_from = event.start + 1
-        rest_at(event, back)
-        end_at(event, back)
-    event.silent_role = NO_ROLE
 
 
 @part_of_kernel
@@ -207,26 +191,33 @@ def _follow_stays(
     out: np.ndarray,
     count: int,
 ) -> int:
-    """The departures and berthings that the fresh points show, whenever the labels happened to fall."""
-    while fresh < len(points):
+    """The departures and berthings that the fresh and the late points show, whenever the labels happened to fall."""
+    unseen = fresh
+    for index in range(fresh):
+        if points[index].flags & FILLED_IN:
+            unseen = min(max(index, index_at(points, event.start + 1)), fresh)
+            break
+    while unseen < len(points):
         was, now = roles[event.kind], roles[event.label]
         if was >= ANCHORED:
-            gone = gone_at(event, points, fresh, rules.leave_m)
+            gone = gone_at(event, points, unseen, max(fresh, unseen), rules.leave_m)
             if gone < 0:
                 break
             own = points[min(_own_from(event, roles, rules, points), gone) : gone + 1]
             kind = rules.underway if rules.underway >= 0 or now >= ANCHORED else event.label
-            count = switch(event, tally, roles, kind, own[set_off(own, departure(own))], out, count)
+            count = switch(
+                event, tally, roles, kind, own[stay_end(event, own, departure(own), rules.leave_m)], out, count
+            )
             forget(tally, roles, kind)
-            fresh = gone + 2
-        elif was in (NO_ROLE, UNDERWAY) and (now == UNDERWAY or now >= ANCHORED) and rules.moored >= 0:
+            unseen = gone + 2
+        elif was in (NO_ROLE, UNDERWAY) and now not in (FISHING, OTHER) and max(was, now) > 0 and rules.moored >= 0:
             first = _own_from(event, roles, rules, points)
-            stopped, shown = berthing(points[first:], max(fresh - first, 0), rules.stop_ms, rules.leave_m)
+            stopped, shown = berthing(points[first:], max(unseen - first, 0), rules.stop_ms, rules.leave_m)
             if stopped < 0:
                 break
             kind = event.label if now >= ANCHORED else rules.moored
-            count = _begin(event, tally, roles, rules, kind, points[first : first + stopped + 1], out, count)
-            fresh = first + shown + 1
+            count = _begin(event, tally, roles, rules, kind, points[first:], stopped, out, count)
+            fresh = unseen = first + shown + 1
         else:
             break
     return count
@@ -240,14 +231,14 @@ def _successor(
     was, now, first, last = roles[event.kind], roles[event.label], points[0], points[len(points) - 1]
     moved_m, may_stay = last.odometer_m - first.odometer_m, was < ANCHORED and rules.moored >= 0
     if may_stay and now >= ANCHORED and (held or was in (NO_ROLE, UNDERWAY)):
-        index = stay_start(points, rules.stop_ms, rules.leave_m, not event.adrift)
+        index = stay_start(points, rules.stop_ms, rules.leave_m, was == UNDERWAY)
         if index >= 0:
             return event.label, index
     elif may_stay and now in (UNDERWAY, FISHING):
         # Whatever its speeds make the labels say, a vessel that gets nowhere is neither under way nor fishing.
         is_fishing = now == FISHING or was == FISHING
         still_t = still_since(points, _MOTIONLESS_M if is_fishing else rules.leave_m / 2)
-        if last.t - still_t >= (6 if is_fishing else 3) * rules.stop_ms:
+        if last.t - still_t >= (_STOPS_TO_FISH if is_fishing else 3) * rules.stop_ms:
             return rules.moored, index_at(points, still_t)
     if event.label == event.kind or min(was, now) >= ANCHORED:
         event.rest_m = last.odometer_m
@@ -258,8 +249,7 @@ def _successor(
         if moved_m > rules.leave_m if now == UNDERWAY else held and (now != FISHING or moved_m > _MOTIONLESS_M):
             return event.label, 0
     elif held and (was < ANCHORED or last.odometer_m - event.rest_m > rules.leave_m):
-        index = change(points, tally[event.label].since)
-        return event.label, set_off(points, index) if was >= ANCHORED else index
+        return event.label, change(points, tally[event.label].since)
     return -1, 0
 
 
@@ -271,11 +261,22 @@ def _begin(
     rules: np.record,
     kind: int,
     points: np.ndarray,
+    index: int,
     out: np.ndarray,
     count: int,
 ) -> int:
-    """Begin an event at the last of the points. A passage that was too short for the labels may lead up to a stay."""
-    first, at, underway = points[0], points[len(points) - 1], rules.underway
+    """Begin an event at about that point, if it can. A passage too short for the labels may lead up to a stay."""
+    if roles[kind] == FISHING:
+        index = slowed(points, index)
+    if index < 0 or points[index].t < event.free_from:
+        return count
+    if roles[event.kind] >= ANCHORED:
+        end = stay_end(event, points, index, rules.leave_m)
+        if rules.underway >= 0 and kind != rules.underway and end < index and steams(points, end):
+            count = switch(event, tally, roles, rules.underway, points[end], out, count)
+        else:
+            index = end
+    first, at, underway = points[0], points[index], rules.underway
     if roles[kind] >= ANCHORED and event.kind < 0:
         apart_m = distance_m(first.lat, first.lon, at.lat, at.lon)
         if apart_m > rules.leave_m and underway >= 0:
@@ -283,7 +284,7 @@ def _begin(
         elif apart_m < _MOTIONLESS_M and at.odometer_m - first.odometer_m < rules.leave_m:
             at = first
     elif roles[kind] >= ANCHORED and underway >= 0 and tally[underway].lead_ms > _SHORTEST_MS:
-        sailed = points[change(points, tally[underway].since)]  # the run home from the fishing grounds
+        sailed = points[change(points[: index + 1], tally[underway].since)]  # the run home from the fishing grounds
         if at.t - sailed.t >= _SHORTEST_MS and at.odometer_m - sailed.odometer_m > _MOTIONLESS_M:
             count = switch(event, tally, roles, underway, sailed, out, count)
     count = switch(event, tally, roles, kind, at, out, count)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.events.activity.roles import ANCHORED, UNDERWAY
+from pipeline.events.activity.roles import ANCHORED
 from pipeline.events.spans import SPAN_FIELDS
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
@@ -25,11 +25,10 @@ ACTIVITY = np.dtype(
         ("nav_status", "i1"),  # the last during a stay that said anchored or moored
         ("has_moved", "?"),  # a stay has shown more movement than mooring lines allow
         ("in_harbour", "?"),  # when it fell silent
-        ("adrift", "?"),  # it drifted out of its last stay, so a label is not enough for the next
     ],
     align=True,
 )
-_SLACK_M = 25.0
+_SLACK_M, _SCATTER_M = 25.0, 250.0
 
 
 @part_of_kernel
@@ -54,15 +53,17 @@ def switch(
     event.start, event.lat, event.lon, event.start_m = at.t, at.lat, at.lon, at.odometer_m
     rest_at(event, at)
     event.kind, event.free_from = kind, at.t + (kind >= 0)
-    event.began_before, event.adrift = at.t <= event.first_t, event.adrift and roles[kind] == UNDERWAY
+    event.began_before = at.t <= event.first_t
     return count
 
 
 @part_of_kernel
 def write(event: np.record, tally: np.ndarray, roles: np.ndarray, out: np.ndarray, count: int) -> int:
     """Write the open version if that is still due, and the closed one if it has closed."""
-    staying_ms = 0.0
+    # The odometer is no guide to a stray fix that has been taken off it, nor to reports that came late.
+    staying_ms, least_m = 0.0, distance_m(event.lat, event.lon, event.end_lat, event.end_lon)
     if roles[event.kind] >= ANCHORED:
+        least_m = least_m if least_m > _SCATTER_M else 0.0
         for other in range(len(tally)):
             if roles[other] >= ANCHORED:
                 staying_ms += tally[other].belief_ms
@@ -73,7 +74,7 @@ def write(event: np.record, tally: np.ndarray, roles: np.ndarray, out: np.ndarra
     event.confidence, event.staying = row.belief_ms / labelled_ms, min(staying_ms / labelled_ms, 1.0)
     for version in range(int(event.announced), 1 + int(event.closed)):
         out[count] = event
-        out[count].closed, out[count].start_m = version == 1, min(event.start_m, event.end_m)
+        out[count].closed, out[count].start_m = version == 1, min(event.start_m, event.end_m - least_m)
         count += 1
     event.announced = True
     return count

@@ -5,11 +5,14 @@ import numpy as np
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.tracks.batches import SOG_DERIVED
+from pipeline.tracks.steps import knots_m
 from pipeline.units import MINUTE_MS
 
 REST_KN = 0.5
 """Under this a vessel has arrived, and over it, it has left."""
 _ODOMETER_LAG_M = 200.0
+_STEAMING_KN = 8.0
+"""No gear is worked at this speed in a straight line."""
 _DISTINCT_KN = 1.0
 """Two activities whose speeds differ by less cannot be told apart by speed."""
 _LONGEST_STEP_MS = 10 * MINUTE_MS
@@ -44,15 +47,6 @@ def crossing(points: np.ndarray, level_kn: float, sign: float) -> int:
 def departure(points: np.ndarray) -> int:
     """The last point at rest, among points that end under way."""
     return max(crossing(points, REST_KN, 1.0) - 1, 0)
-
-
-@part_of_kernel
-def set_off(points: np.ndarray, index: int) -> int:
-    """A departure that speeds put at `index`; or later, if the vessel then got nowhere for long."""
-    unmoved = index
-    while unmoved + 1 < len(points) and points[unmoved + 1].odometer_m == points[index].odometer_m:
-        unmoved += 1
-    return unmoved if points[unmoved].t - points[index].t > 3 * _LONGEST_STEP_MS else index
 
 
 @part_of_kernel
@@ -99,3 +93,19 @@ def still_since(points: np.ndarray, radius_m: float) -> int:
         else:
             strays = 1
     return since
+
+
+@part_of_kernel
+def steams(points: np.ndarray, index: int) -> bool:
+    """Over the ten minutes from this point on, or up to the last one."""
+    here = points[index]
+    there = points[index + index_at(points[index:], here.t + _LONGEST_STEP_MS)]
+    return distance_m(here.lat, here.lon, there.lat, there.lon) > knots_m(_STEAMING_KN, there.t - here.t)
+
+
+@part_of_kernel
+def slowed(points: np.ndarray, index: int) -> int:
+    """The first point from `index` on at which the vessel does not steam; or -1, if that is only the last."""
+    while steams(points, index):
+        index += 1
+    return index if index < len(points) - 1 else -1
