@@ -12,6 +12,7 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
+from pipeline.geo import distance_m
 from pipeline.places.building.shoreline import land_without_lakes
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.shipped import FOLDER
@@ -51,8 +52,10 @@ def measure(land: np.ndarray, files: list[Path]) -> None:
         pd.read_parquet(file, columns=["lat", "lon"]).query("-90 <= lat <= 90 and -180 <= lon <= 180") for file in files
     )
     lat, lon = pd.concat(reports.sample(POSITIONS, random_state=0) for reports in valid).to_numpy(np.float64).T
-    gazetteer = Gazetteer()
+    distance_m(0.0, 0.0, 1.0, 1.0)  # Numba's own start is no part of it
+    began, gazetteer = time.process_time(), Gazetteer()
     gazetteer.describe(lat[:1], lon[:1])
+    print(f"{time.process_time() - began:.2f} s to start")
     began = time.process_time()
     found_m = gazetteer.locate(lat, lon)["shore_m"]
     print(f"{(time.process_time() - began) / len(lat) * 1e6:.1f} µs a position")

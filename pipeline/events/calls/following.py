@@ -34,7 +34,7 @@ def follow(
     for window in range(len(heads)):
         head, fresh = heads[window], fixes[bounds[window] + 1 : bounds[window + 1]]
         track, now_t = tracks[head.slot], fixes[bounds[window + 1] - 1].t
-        if head.first or (len(fresh) and fresh[0].step_ms > longest_silence_ms):
+        if head.first or (track.is_silent and len(fresh) and fresh[0].step_ms > longest_silence_ms):
             count = _close(track, out, count)
         if head.first:
             tracks[head.slot] = blank[0]
