@@ -16,8 +16,9 @@ from pyflink.table.udf import FunctionContext, ScalarFunction
 from pipeline.engine.nmea_runs import Run, begin_decoding, finish_decoding
 from pipeline.engine.partitioning import Partitioner, Read
 from pipeline.formats import ReadSettings
-from pipeline.formats.messages import NmeaStream, decode_messages
+from pipeline.formats.messages import FeedUnits, NmeaStream, decode_messages
 from pipeline.formats.values.times import Calendar
+from pipeline.output.corrections import Corrections
 from pipeline.state.arrays import Arrays
 from pipeline.state.declared import load_into, state_of
 from pipeline.state.stored import from_bytes, json_array, to_bytes
@@ -33,13 +34,28 @@ class DecodeMessages(ScalarFunction):
     Flink calls it with all that it has gathered before each checkpoint, so it needs no state.
     """
 
-    def __init__(self, topic: str, settings: ReadSettings, shards: int, ends: Mapping[int, int] | None = None) -> None:
+    def __init__(
+        self, topic: str, settings: ReadSettings, shards: int, ends: Mapping[int, int], corrections: Corrections
+    ) -> None:
         """`ends` has each partition's next offset at the job's start."""
-        self._topic, self._settings, self._shards, self._ends = topic, settings, shards, ends or {}
+        self._topic, self._settings, self._shards, self._ends = topic, settings, shards, ends
+        self._corrections = corrections
 
     def open(self, function_context: FunctionContext) -> None:
         self._partitioner = Partitioner(self._shards)
         self._calendar = Calendar(self._settings.date_order, self._settings.year)
+        self._units: dict[int, FeedUnits] = {}
+
+    def _units_of(self, partition: int) -> FeedUnits:
+        def keep() -> None:
+            units = self._units[partition]
+            self._corrections.keep(
+                str(partition), [f"{self._topic}: {it}." for it in units.corrections], units.to_bytes()
+            )
+
+        if partition not in self._units:
+            self._units[partition] = FeedUnits(self._settings.columns, self._corrections.units_of(str(partition)), keep)
+        return self._units[partition]
 
     def eval(self, values: pd.Series, partitions: pd.Series, offsets: pd.Series, arrivals: pd.Series) -> pd.Series:
         arrival_ms = arrivals.to_numpy().astype("M8[ms]").view(np.int64)
@@ -49,7 +65,8 @@ class DecodeMessages(ScalarFunction):
             places, source = np.flatnonzero(partitions.to_numpy() == partition), f"{self._topic}/{partition}"
             own = [value or b"" for value in values.to_numpy()[places].tolist()]
             own_offsets, own_ms = offsets.to_numpy()[places], arrival_ms[places]
-            decoded, is_nmea = decode_messages(own, own_offsets, source, self._settings, own_ms)
+            units = self._units_of(partition)
+            decoded, is_nmea = decode_messages(own, own_offsets, source, self._settings, own_ms, units)
             has_backlog = int(own_offsets[-1]) + _LAST_OFFSETS < self._ends.get(partition, 0)
             reads[partition] = Read(decoded, has_backlog, int(own_ms[-1]), bool(is_nmea.any()))
             if is_nmea.any():

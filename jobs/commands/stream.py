@@ -179,7 +179,8 @@ def _build(
     track = TrackLive(recipes, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
     write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
 
-    offsets, decode = history.kafka.start_offsets or {}, DecodeMessages(topic, read, job.shards, ends)
+    offsets = history.kafka.start_offsets or {}
+    decode = DecodeMessages(topic, read, job.shards, ends, tables.corrections)
     packets, nmea = connector.read(topic, offsets, group, decode, routing)
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
     regions, fleet = LiveRegions(recipe, routing, backfilled), LiveFleet(recipe, routing, backfilled, outlet)

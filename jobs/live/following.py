@@ -26,11 +26,15 @@ def follow(
     tables: LiveTables,
     meanwhile: Callable[[], None],
 ) -> None:
-    history = topics.history
+    history, said = topics.history, set()
     try:
         say(f"Flink web UI: {running.page}\nLog: {session.log}\nCtrl-C stops it with a savepoint.")
         while not running.has_finished():
             meanwhile()
+            with suppress(OSError):
+                for correction in [each for each in tables.corrections.said() if each not in said]:
+                    say(correction)
+                    said.add(correction)
             for cause in (causes := running.new_failures()):
                 if cause.startswith(OVERTAKEN):
                     running.cancel()

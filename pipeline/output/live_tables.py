@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.output.compaction import finish_merge, merge_some
+from pipeline.output.corrections import Corrections
 from pipeline.output.counts import PENDING, ROWS, Counts, summary_of, under
 from pipeline.output.folder import Folder
 from pipeline.output.numbered import take_back
@@ -29,13 +30,15 @@ _RATE_OVER_S, _NEWEST_LABELS = 60, 15
 
 class LiveTables:
     def __init__(self, folder: Folder, tables: list[Table], about: dict[str, Any]) -> None:
-        self.folder, self._about = folder, about
+        self.folder, self._about, self.corrections = folder, about, Corrections(folder)
         self.tables = {table.name: table for table in tables}
         self._progress: list[tuple[float, int]] = []
 
     def carry_on(self, counts: Counts, replaced: list[str]) -> bool:
         """From a backfill's counts, and its files whose rows will come anew. False if that has been done."""
         if is_first := not Written.of(self.folder).before:
+            if said := (self.folder.summary() or {}).get("corrections"):
+                self.corrections.keep("backfill", said)
             Written(counts=counts, replaced=replaced).save(self.folder)
         return is_first
 
@@ -91,6 +94,7 @@ class LiveTables:
         summary |= {
             "reports_pending": sum(count - 1 for count in under(PENDING, counts).values()),
             "messages_lost": counts[LOST],
+            "corrections": self.corrections.said(),
             "newest_report": written.newest_report,
             "updated": now.isoformat(timespec="seconds"),
         }

@@ -1,5 +1,6 @@
 """The live job on an embedded Flink and a real broker."""
 
+import json
 import signal
 import time
 from contextlib import closing
@@ -116,7 +117,8 @@ def test_nmea_from_the_latest_offset_beside_an_idle_partition_is_written_on_stop
     live = Live(tmp_path, broker, zones)
     live.access.ensure_topics([live.topic])
     start_ms = (int(time.time()) // 60 - 180) * 60_000  # the broker deletes messages that are dated a week ago
-    first, second = encode_dict({"type": 5, "mmsi": 227000001, "shipname": "SPLIT NAME", "ship_type": 70})
+    declared = {"shipname": "SPLIT NAME", "callsign": "FX1", "ship_type": 70}
+    first, second = encode_dict({"type": 5, "mmsi": 227000001, **declared})
     with closing(live.access.producer()) as producer:
         producer.send(live.topic, b"from before the job", partition=1).get()
         with live.start("--start", "latest", "--write-every-s", 3600) as job:
@@ -126,12 +128,19 @@ def test_nmea_from_the_latest_offset_beside_an_idle_partition_is_written_on_stop
             producer.send(live.topic, second.encode(), partition=0, timestamp_ms=start_ms)
             for minute in range(120):
                 (line,) = encode_dict({"type": 1, "mmsi": 227000001, "lat": 48 + minute / 300, "lon": -6, "speed": 12})
+                if minute < 8:  # another producer's, in km/h
+                    time_ms, lat = start_ms + minute * 60_000, 48 + minute / 300
+                    line = json.dumps({"mmsi": 227000001, "time": time_ms, "lat": lat, "lon": -6, "speed": 22.2})
                 producer.send(live.topic, line.encode(), partition=0, timestamp_ms=start_ms + minute * 60_000)
             job.until(lambda: len(live.messages("activities")) == 4, "labels")
+            job.until_it_says("kilometres an hour")
             assert job.stop() == 0
     assert table(live.out, "events")[["name", "type"]].values.tolist() == [["SPLIT NAME", "underway"]]
     assert table(live.out, "activities")["timestamp"][0] == pd.Timestamp(start_ms + 15 * 60_000, unit="ms", tz="UTC")
     assert Folder(str(live.out)).summary()["rejected"] == {}
+    assert table(live.out, "vessels")[["call_sign", "flag"]].values.tolist()[-1] == ["FX1", "FRA"]
+    [correction] = live.summary()["corrections"]
+    assert f"{live.topic}: its speeds prove to be in kilometres an hour" in correction
 
 
 def test_an_unreachable_broker_is_named(tmp_path):
