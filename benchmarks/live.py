@@ -27,8 +27,8 @@ _TODAY = Path(__file__).resolve().parents[1]
 _TICK_S = 0.05
 _WATCH_S = 3
 """Between samples of memory, each of which walks gigabytes of page tables."""
-_WARM_S, _HOT_S = 20, 40
-_BACKLOG_S = 150
+_WARM_S, _HOT_S = 20, 30
+_BACKLOG_S = 100
 """Of the feed."""
 
 

@@ -100,6 +100,7 @@ class Rig:
 
     def close(self) -> None:
         with closing(self.labels), closing(self.committed):
+            self._producer.flush(10)
             self.kill()
 
     def send(self, count: int, hot: bool = False) -> None:

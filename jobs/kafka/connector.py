@@ -22,7 +22,7 @@ _TRANSACTION_MS = 900_000
 # A batch is what arrives in this time, up to this size. It costs each shard a few milliseconds however small it is,
 # and all shards together must stay well within this time.
 _DECODER = {
-    "python.fn-execution.bundle.time": "250",
+    "python.fn-execution.bundle.time": "300",
     "python.fn-execution.bundle.size": "80000",
     "python.fn-execution.arrow.batch.size": "80000",
 }
