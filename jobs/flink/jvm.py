@@ -26,7 +26,7 @@ _JVM_OPTIONS = (
     "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 # A backfill's JVM only moves large records, so it should start quickly. A stream's handles every message.
-_FOR_BATCHES, _FOR_MESSAGES = "-Xms256m -XX:TieredStopAtLevel=1", "-Xms900m -Xmn500m"
+_FOR_BATCHES, _FOR_MESSAGES = "-Xms256m -XX:TieredStopAtLevel=1", "-Xms650m -Xmn250m"
 WORKER_VARIABLES = {
     # Else a user's own `pipeline.py` in the working folder would be imported.
     "PYTHONSAFEPATH": "1",
