@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3.12 || echo python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test bench cluster docs lock java
+.PHONY: demo test chaos bench cluster docs lock java
 
 demo: java .venv/.installed
 	$(BIN)/wakeline demo
@@ -14,6 +14,9 @@ test: java .venv/.installed-dev node_modules/.installed
 	$(BIN)/mypy
 	npm run --silent check
 	$(BIN)/pytest -n 2 --dist loadfile $(TESTS)
+
+chaos: java .venv/.installed-dev
+	$(BIN)/python -m tests.chaos $(CHAOS)
 
 bench: java .venv/.installed-dev
 	$(BIN)/python -m benchmarks.run $(BENCH)

@@ -84,11 +84,15 @@ class Broker:
         if self._process is not None and self._process.wait():
             raise UserError(f"The broker stopped: {self.log.read_text(errors='replace')[-500:]}")
 
+    def kill(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+
     def stop(self) -> None:
         if self._process is not None:
             self._process.terminate()
             try:
                 self._process.wait(20)
             except subprocess.TimeoutExpired:
-                self._process.kill()
-                self._process.wait()
+                self.kill()
