@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import time
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,8 @@ from pyflink import java_gateway, pyflink_gateway_server
 from pyflink.find_flink_home import _find_flink_home
 
 from jobs.flink.channels import channels_jar
+from jobs.flink.class_archive import ClassArchive
+from jobs.flink.fork_server import start_fork_server
 from jobs.flink.libraries import S3_PLUGIN, connector_jars
 from jobs.java import cache_folder, jars, java_program
 from pipeline.errors import UserError
@@ -40,56 +41,69 @@ WORKER_VARIABLES = {
 }
 
 
-def start_jvm(job: str, scratch: Path, with_s3: bool) -> Path:
-    """Returns the folder of its logs."""
-    java_program()
-    logs = _new_log_folder(job)
-    for name in ("root", "py4j.java_gateway"):  # Py4J logs a traceback for every object of a JVM that has died
-        logging.getLogger(name).addFilter(lambda record: record.module != "java_gateway")
-    for name in ("FLINK_HOME", "FLINK_CONF_DIR", "FLINK_LIB_DIR", "FLINK_OPT_DIR"):  # they may be another Flink's
-        os.environ.pop(name, None)
-    _find_flink_home()  # the first call sets those, and the plugin folder
-    options = f"{_JVM_OPTIONS} {_FOR_MESSAGES if job == 'stream' else _FOR_BATCHES}"
-    os.environ |= WORKER_VARIABLES | {
-        # Without this, an embedded Flink runs all Python in threads of this process, under one lock.
-        "_python_worker_execution_mode": "process",
-        "FLINK_LOG_DIR": str(logs),
-        "FLINK_PLUGINS_DIR": str(scratch / "plugins"),
-        "LOG4J_PROPERTIES": str(Path(__file__).with_name("log4j.properties")),
-        "JDK_JAVA_OPTIONS": f'{options} "-Djava.io.tmpdir={scratch}" {os.environ.get("JDK_JAVA_OPTIONS", "")}',
-    }
-    (scratch / "plugins").mkdir()
-    if with_s3:
-        (scratch / "plugins" / "s3").mkdir()
-        (scratch / "plugins" / "s3" / "s3.jar").symlink_to(jars(S3_PLUGIN)[0])
-    # A terminal or systemd signals every process of a command at once, and a savepoint needs the JVM and its workers.
-    ignored = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP] if job == "stream" else [signal.SIGINT]
-    # Kafka's client registers its SASL classes for the whole JVM, so the job may not load a second copy of them.
-    first = [channels_jar(), *(connector_jars() if job == "stream" else [])]
-    pyflink_gateway_server.Popen = partial(_launch, first, logs / "jvm.out", ignored)
-    try:
-        jvm = java_gateway.get_gateway().jvm
-    except RuntimeError as error:
-        raise UserError(f"Flink did not start. It needs Java 17 or 21. {error}") from error
-    if with_s3:
-        _load_s3_plugin(jvm.org.apache.flink)
-    return logs
+class Jvm:
+    """`is_embedded` if it runs the job itself. Its Python workers are then started beside it."""
 
+    def __init__(self, job: str, scratch: Path, is_embedded: bool) -> None:
+        java_program()
+        self.logs = _new_log_folder(job)
+        self._is_live, self._scratch, self._is_embedded = job == "stream", scratch, is_embedded
 
-def _launch(
-    first: list[Path], noise: Path, ignored: list[signal.Signals], command: list[str], **options: Any
-) -> subprocess.Popen[bytes]:
-    """In place of PyFlink's `Popen`. Its class path ends in an empty entry, which means the working folder."""
+    def start(self, with_s3: bool) -> None:
+        for name in ("root", "py4j.java_gateway"):  # Py4J logs a traceback for every object of a JVM that has died
+            logging.getLogger(name).addFilter(lambda record: record.module != "java_gateway")
+        self._set_variables()
+        if self._is_embedded:
+            self._fork_server = start_fork_server(self._scratch, self.logs / "workers.out", self._ignore_signals)
+        (plugins := self._scratch / "plugins").mkdir()
+        if with_s3:
+            (plugins / "s3").mkdir()
+            (plugins / "s3" / "s3.jar").symlink_to(jars(S3_PLUGIN)[0])
+        pyflink_gateway_server.Popen = self._launch
+        try:
+            jvm = java_gateway.get_gateway().jvm
+        except RuntimeError as error:
+            raise UserError(f"Flink did not start. It needs Java 17 or 21. {error}") from error
+        if with_s3:
+            _load_s3_plugin(jvm.org.apache.flink)
 
-    def ignore_signals() -> None:
-        for number in ignored:
+    def finish(self) -> None:
+        """After a job that went well."""
+        self._classes.save(self._process)
+
+    def _set_variables(self) -> None:
+        for name in ("FLINK_HOME", "FLINK_CONF_DIR", "FLINK_LIB_DIR", "FLINK_OPT_DIR"):  # they may be another Flink's
+            os.environ.pop(name, None)
+        _find_flink_home()  # the first call sets those, and the plugin folder
+        options = f"{_JVM_OPTIONS} {_FOR_MESSAGES if self._is_live else _FOR_BATCHES}"
+        users_options = os.environ.get("JDK_JAVA_OPTIONS", "")
+        os.environ |= WORKER_VARIABLES | {
+            # Without this, an embedded Flink runs all Python in threads of this process, under one lock.
+            "_python_worker_execution_mode": "process",
+            "FLINK_LOG_DIR": str(self.logs),
+            "FLINK_PLUGINS_DIR": str(self._scratch / "plugins"),
+            "LOG4J_PROPERTIES": str(Path(__file__).with_name("log4j.properties")),
+            "JDK_JAVA_OPTIONS": f'{options} "-Djava.io.tmpdir={self._scratch}" {users_options}',
+        }
+
+    def _ignore_signals(self) -> None:
+        """A terminal or systemd signals all of a command's processes, and a savepoint needs the JVM and its workers."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if self._is_live else (signal.SIGINT,):
             signal.signal(number, signal.SIG_IGN)
 
-    place = command.index("-cp") + 1
-    command[place] = os.pathsep.join([*map(str, first), *filter(None, command[place].split(os.pathsep))])
-    with noise.open("wb") as output:
-        options.update(stdout=output, preexec_fn=ignore_signals)
-        return subprocess.Popen(command, **options)
+    def _launch(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+        """In place of PyFlink's `Popen`. Its class path ends in an empty entry, which means the working folder."""
+        # Kafka's client registers its SASL classes for the whole JVM, so the job may not load a second copy of them.
+        first = [channels_jar(), *(connector_jars() if self._is_live else [])]
+        place = command.index("-cp") + 1
+        class_path = [*map(str, first), *filter(None, command[place].split(os.pathsep))]
+        command[place] = os.pathsep.join(class_path)
+        self._classes = ClassArchive(command[0], class_path, self._scratch)
+        command[1:1] = self._classes.options(may_record=self._is_embedded)
+        with (self.logs / "jvm.out").open("wb") as output:
+            options.update(stdout=output, preexec_fn=self._ignore_signals)
+            self._process = subprocess.Popen(command, **options)
+        return self._process
 
 
 def _load_s3_plugin(flink: Any) -> None:

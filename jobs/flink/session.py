@@ -17,7 +17,7 @@ from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.util.exceptions import JavaException
 
 from jobs.flink.channels import channels_jar, pyflink_jar
-from jobs.flink.jvm import WORKER_VARIABLES, start_jvm
+from jobs.flink.jvm import WORKER_VARIABLES, Jvm
 from jobs.flink.rest import Rest, cause_in
 from jobs.flink.scratch import scratch_folder
 from jobs.processes import free_port, kill_trees
@@ -66,10 +66,11 @@ def flink_session(
     with scratch_folder() as scratch:
         try:
             if not by_flink_run:
-                logs = start_jvm(job, scratch, with_s3=is_embedded and state_on_s3)
-                last_words = f" See {logs / 'jvm.out'}"
+                jvm = Jvm(job, scratch, is_embedded)
+                jvm.start(with_s3=is_embedded and state_on_s3)
+                last_words = f" See {jvm.logs / 'jvm.out'}"
             if is_embedded:
-                port, log = str(free_port()), str(logs / "flink.log")
+                port, log = str(free_port()), str(jvm.logs / "flink.log")
                 config |= _EMBEDDED | {"rest.port": port, "rest.bind-port": port, "web.log.path": log}
             env = _environment(configuration_of(config), is_remote=cluster is not None)
             used = Configuration(j_configuration=env._j_stream_execution_environment.getConfiguration())
@@ -79,6 +80,8 @@ def flink_session(
                 _fit_to_cluster(used, rest)
             is_detached = by_flink_run and used.get_string("execution.attached", "true") == "false"
             yield Session(env, rest, is_embedded, is_detached, scratch, log)
+            if is_embedded:
+                jvm.finish()
         except (Py4JJavaError, JavaException) as error:  # its text can be had only while the JVM lives
             raise UserError(f"Flink did not take the job: {cause_in(str(error))}") from None
         except Py4JError as error:

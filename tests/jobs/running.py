@@ -16,6 +16,7 @@ import pandas as pd
 import psutil
 from kafka import TopicPartition
 
+from jobs.flink.worker_order import BOOT
 from jobs.kafka.access import KafkaAccess
 from jobs.processes import kill_trees
 from pipeline.engine.outputs import result_tables
@@ -24,6 +25,7 @@ from pipeline.output.folder import Folder
 WAKELINE = str(Path(sys.executable).with_name("wakeline"))
 KEYS = {table.name: list(table.key) for table in result_tables(())}
 PATIENCE_S = 300
+FORK_SERVER = "jobs.flink.fork_server"
 
 
 def wakeline(*arguments, status=0, env=None, cwd=None):
@@ -46,11 +48,17 @@ def get_json(url):
         return json.load(response)
 
 
-def is_worker(process):
+def runs(process, module):
     try:
-        return "pyflink.fn_execution.beam.beam_boot" in process.cmdline()
+        return process is not None and module in process.cmdline()
     except psutil.Error:
         return False
+
+
+def is_worker(process):
+    with suppress(psutil.Error):
+        return runs(process, BOOT) or (runs(process, FORK_SERVER) and runs(process.parent(), FORK_SERVER))
+    return False
 
 
 class Command:

@@ -20,14 +20,14 @@ from werkzeug.serving import make_server
 from jobs.java import java_program
 from jobs.kafka.access import jaas_options
 from jobs.kafka.broker import Broker
-from jobs.processes import free_port
+from jobs.processes import free_port, kill_trees
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
 from pipeline.output.publishing import new_results
 from pipeline.reports import REJECTS
 from tests.jobs.live import Live
 from tests.jobs.mishaps import users_folder
-from tests.jobs.running import Command, get_json, until, wakeline
+from tests.jobs.running import FORK_SERVER, Command, get_json, runs, until, wakeline
 
 pytest_plugins = ["tests.jobs.s3"]
 PASSWORD, STORE_PASSWORD = "kafka-s3cret-word", "store-s3cret-word"
@@ -126,7 +126,8 @@ def test_secrets_stay_secret_and_a_job_resumes_from_s3(tmp_path, secured_broker,
         job.until_it_says(f"Resuming from {bucket}/live/_state/checkpoints")
         live.send(reports[20_000:])
         live.finish(job, reports, backfilled)
-        job.kill_workers()  # with no input left, nothing but the closed channel tells of it
+        # With no input left, nothing but the closed channel tells of it. The next worker has to start by itself.
+        kill_trees(each for each in job.processes() if runs(each, FORK_SERVER))
         job.until_it_says("Restarting from the last checkpoint, because: a Python worker died")
         live.until_checkpoint(job)
         assert job.stop_as_systemd_does() == 0

@@ -33,5 +33,11 @@ def await_order(order):
                 return
 
 
-if "pyflink.fn_execution.beam.beam_boot" in sys.orig_argv:
+def watch():
     threading.Thread(target=await_order, args=[os.environ["WAKELINE_TEST_DEATH"]], daemon=True).start()
+
+
+if "pyflink.fn_execution.beam.beam_boot" in sys.orig_argv:
+    watch()
+if "jobs.flink.fork_server" in sys.orig_argv:
+    os.register_at_fork(after_in_child=watch)
