@@ -27,6 +27,8 @@ NETWORKS = (DEFAULT, *BACKBONES)
 CLASS_NAME = re.compile(r"\w{1,40}")
 MAX_CLASSES = 32
 SHIP_TYPES = 100
+SPENT = "test_vessels_learnt"
+"""In `training`: the MMSIs that would be kept for testing, had they not been corrected."""
 
 # Weights fit one way of drawing: raise the version with any change to what an image shows.
 _TRACK_IMAGE = {"kind": "track", "version": 1, "map_px": MAP_PX, "strip_columns": COLUMNS}
@@ -97,9 +99,9 @@ def describe(folder: Path | None = None) -> Description:
     return description
 
 
-def check_classes(classes: tuple[str, ...]) -> None:
+def check_classes(classes: tuple[str, ...], least: int = 2) -> None:
     """Class names become column names and event types."""
-    if not 2 <= len(set(classes)) == len(classes) <= MAX_CLASSES:
+    if not least <= len(set(classes)) == len(classes) <= MAX_CLASSES:
         shown = ", ".join(classes[:8]) or "none"
         raise UserError(f"A model needs 2 to {MAX_CLASSES} different classes, not {len(classes)} ({shown}).")
     for name in classes:

@@ -6,22 +6,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from models.activity.augment import compacted, joined, median_kn, thinned, without
 from models.activity.baselines import baselines, features_of
 from models.activity.classifier import ActivityModel
 from models.activity.examples import fold_of
-from models.activity.labels import Labelled, LabelledReports
+from models.activity.labels import NOT_FISHING, Labelled, LabelledReports
 from models.activity.motion import STILL_KN
 from models.activity.rules import FISHING_KN, WORKING_SHIP_TYPES
-from models.activity.scores import calibration_error, class_scores
+from models.activity.scores import SERVED, calibration_error, class_scores
 from pipeline.errors import UserError
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import MINUTE_MS
 
+Serve = Callable[[pa.Table], pd.DataFrame]
+"""From reports to the `activities` that the jobs would write, with times in milliseconds."""
+
 MISTAKES = 24
+_WAYS = ("said", "with_prior", "served", "served_untyped")
 _VARIANTS = {
+    "served": SERVED,
     "with_prior": "with the declared type as a prior",
     "thinned": "thinned to one report in 10 minutes",
     "no_heading": "without heading",
@@ -43,11 +49,11 @@ class Evaluation:
 
 
 def evaluate(
-    model: ActivityModel, reports: LabelledReports, vessels: np.ndarray, on_vessels: Callable[[int], None]
+    model: ActivityModel, reports: LabelledReports, vessels: np.ndarray, serve: Serve, on_vessels: Callable[[int], None]
 ) -> Evaluation:
     """Scores `vessels`. The baselines learn from the other vessels of the same reports."""
-    classes = (*model.classes, *(name for name in reports.classes if name not in model.classes))
-    index_of = {1 << bit: classes.index(name) for bit, name in enumerate(reports.classes)}
+    classes = (*model.classes, *(name for name in reports.classes if name not in (*model.classes, NOT_FISHING)))
+    index_of = {1 << bit: classes.index(name) for bit, name in enumerate(reports.classes) if name in classes}
     lessons, results, mistaken = [], [], []
     for batch in reports.batches(TrackSettings(window_h=model.window_h), on_vessels=on_vessels):
         rows = pd.concat([batch.facts, features_of(batch.motion)], axis=1)
@@ -62,6 +68,11 @@ def evaluate(
     if not results:
         raise UserError("None of these vessels has enough reports for a label. Try --vessels all.")
     rows = pd.concat(results, ignore_index=True)
+    # The status is what is scored against, so the jobs are not shown it.
+    shown = reports.of_vessels(vessels).drop_columns("nav_status")
+    rows["served"] = rows["served_untyped"] = _as_served(rows, serve(shown), classes)
+    if rows["ship_type"].any():
+        rows["served_untyped"] = _as_served(rows, serve(shown.drop_columns("ship_type")), classes)
     scored = rows[rows["label"] >= 0]
     scores: dict[str, Any] = {"model": model.name, "labels": reports.settings.origin, "vessels": rows["mmsi"].nunique()}
     probabilities = scored[[f"p_{name}" for name in model.classes]].to_numpy()
@@ -78,6 +89,11 @@ def evaluate(
     mistakes = pd.concat([worst for worst, _ in mistaken], ignore_index=True).nlargest(MISTAKES, "confidence")
     windows = joined([part for _, part in mistaken]).select(mistakes.index.to_numpy())
     return Evaluation(scores, classes, scored["label"].to_numpy(), probabilities, mistakes, windows)
+
+
+def _as_served(rows: pd.DataFrame, activities: pd.DataFrame, classes: tuple[str, ...]) -> np.ndarray:
+    labels = activities.drop_duplicates(["mmsi", "timestamp"]).set_index(["mmsi", "timestamp"])["activity"]
+    return pd.Index(classes).get_indexer(labels.reindex(pd.MultiIndex.from_frame(rows[["mmsi", "t"]])))
 
 
 def _tried(model: ActivityModel, batch: Labelled, rows: pd.DataFrame, tested: np.ndarray) -> pd.DataFrame:
@@ -119,10 +135,11 @@ def _methods(rows: pd.DataFrame, lessons: pd.DataFrame, classes: tuple[str, ...]
 
     methods = {"model": score(scored)} | {title: score(scored, name) for name, title in _VARIANTS.items()}
     if len(stated) > len(scored):
-        methods["with the labels that the speed contradicts"] = score(stated, truth="stated")
+        methods["served, with the labels that the speed contradicts"] = score(stated, "served", "stated")
     if 1 < len(sources) <= 12:
         methods |= {
-            f"only {sources[source].rpartition('/')[2]}": score(part) for source, part in scored.groupby("source")
+            f"served, only {sources[source].rpartition('/')[2]}": score(part, "served")
+            for source, part in scored.groupby("source")
         }
     lessons = lessons[lessons["label"].isin(scored["label"])]
     taught, answers = tuple(classes[index] for index in np.unique(scored["label"])), []
@@ -147,8 +164,7 @@ def _fishing(rows: pd.DataFrame, fishing: int) -> dict[str, Any]:
         "column `fishing` is false": rows["published"] == 0,
     }
     return {
-        title: {"windows": int(group.sum())}
-        | {name: float((rows[name][group] == fishing).mean()) for name in ("said", "with_prior")}
+        title: {"windows": int(group.sum())} | {name: float((rows[name][group] == fishing).mean()) for name in _WAYS}
         for title, group in groups.items()
         if group.any()
     }

@@ -25,6 +25,8 @@ from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import UNKNOWN
 from pipeline.tracks.settings import TrackSettings
 
+NOT_FISHING = "not_fishing"
+"""As a correction, it allows every class but fishing."""
 _REPORTS_AT_ONCE = 500_000
 _EVIDENCE = ("gear", "fishing")
 _NO_AND_YES = ("false", "true", "0", "1", "no", "yes")
@@ -124,7 +126,7 @@ class LabelledReports:
         names = [class_name(spelling) for spelling in spellings.to_pylist()]
         found = sorted({name for name in names if name and (not self._wanted or name in self._wanted)})
         try:
-            check_classes(tuple(found))
+            check_classes(tuple(found), least=1)
         except UserError as error:
             hint = " Choose some with --classes." if len(found) > MAX_CLASSES else ""
             raise UserError(f"In {self.settings.origin}: {error}{hint}") from error
@@ -134,6 +136,17 @@ class LabelledReports:
 
     def vessels(self) -> np.ndarray:
         return self.reports["mmsi"].unique().to_numpy()
+
+    def labelled_vessels(self) -> np.ndarray:
+        """Those that may have a label."""
+        if self._ranges is not None:
+            return np.intersect1d(self._ranges["mmsi"], self.vessels())
+        if self.settings.label_column is None:
+            return self.vessels()
+        return np.unique(self.reports["mmsi"].to_numpy()[self.reports["label"].to_numpy() > 0])
+
+    def of_vessels(self, vessels: np.ndarray) -> pa.Table:
+        return self.reports.filter(np.isin(self.reports["mmsi"].to_numpy(), vessels))
 
     def batches(
         self, track: TrackSettings, vessels: np.ndarray | None = None, on_vessels: Callable[[int], None] | None = None

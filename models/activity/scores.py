@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 BINS = 15
+SERVED = "as the jobs serve it"
 
 
 def class_scores(truth: np.ndarray, said: np.ndarray, classes: tuple[str, ...]) -> dict[str, Any]:

@@ -78,7 +78,7 @@ def train_default(
     keras.utils.set_random_seed(settings.seed)
     network = default_network(len(examples.classes))
     if parent:
-        _inherit(network, examples.classes, *parent)
+        inherit(network, examples.classes, *parent)
     per_epoch = settings.windows_per_epoch or int(np.clip(len(examples), 5_000, 50_000))
     size = int(np.clip(per_epoch // 200, min(64, per_epoch), 1024))
     steps = per_epoch // size
@@ -86,11 +86,11 @@ def train_default(
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, total - total // 20, warmup_target=1e-3 if parent else 4e-3, warmup_steps=total // 20
     )
-    trainee = _logits_of(network)
+    trainee = logits_of(network)
     trainee.compile(keras.optimizers.AdamW(rate, weight_decay=0.05), _loss(size))
     weights = examples.facts["weight"].to_numpy()
     draws = _Draws(examples, weights, window_h, size, steps, settings.seed)
-    trainee.fit(draws, epochs=settings.epochs, shuffle=False, verbose=0, callbacks=[_reporter(on_epoch)])
+    trainee.fit(draws, epochs=settings.epochs, shuffle=False, verbose=0, callbacks=[reporter(on_epoch)])
 
     if len(validation) >= _FEWEST_TO_CALIBRATE:
         steps = min(len(validation), _CALIBRATION_WINDOWS) // size + 1
@@ -104,15 +104,15 @@ def train_default(
     return network
 
 
-def _logits_of(network: keras.Model) -> keras.Model:
+def logits_of(network: keras.Model) -> keras.Model:
     return keras.Model(network.inputs, network.get_layer("logits").output)
 
 
-def _reporter(on_epoch: OnEpoch) -> keras.callbacks.Callback:
+def reporter(on_epoch: OnEpoch) -> keras.callbacks.Callback:
     return keras.callbacks.LambdaCallback(on_epoch_end=lambda _, logs: on_epoch(float(logs["loss"])))
 
 
-def _inherit(network: keras.Model, classes: tuple[str, ...], parent: keras.Model, known: tuple[str, ...]) -> None:
+def inherit(network: keras.Model, classes: tuple[str, ...], parent: keras.Model, known: tuple[str, ...]) -> None:
     """A class that the parent has keeps its output weights, and a new one starts at random."""
     kernel, bias = (np.array(weights) for weights in network.get_weights()[-2:])
     *features, parent_kernel, parent_bias = parent.get_weights()

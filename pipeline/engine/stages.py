@@ -10,6 +10,7 @@ from pipeline.engine.events import Events
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.recipe import Recipe
 from pipeline.events.activity.observed import Observed
+from pipeline.events.activity.placed import placed
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.calls.calls import Calls
 from pipeline.events.hauls import HaulRows
@@ -60,7 +61,7 @@ class Engine(Stateful):
         if models:
             self._unmoved = Unmoved(len(models.classes), recipe.track.window_h)
             self._profiles = models.new_profiles(recipe.profiles, recipe.events)
-            gazetteer = Gazetteer(recipe.places)
+            self._gazetteer = gazetteer = Gazetteer(recipe.places)
             self._hauls = Hauls(models.classes, recipe.events.fishing_names, recipe.hauls, gazetteer)
             self._haul_rows = HaulRows()
             self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones, gazetteer)
@@ -107,7 +108,7 @@ class Engine(Stateful):
                 out.counts[FISHING_MS] += observed.hauled.closed_ms
 
         events, sightings = self._events.feed(windows, labels, gears, vessels, then, hauled)
-        activities = activity_rows(windows, labels, models.name)
+        activities = activity_rows(windows, placed(labels, windows, self._gazetteer), models.name)
         out.add(ACTIVITIES, activities)
         out.add(VESSELS, vessels)
         out.add(EVENTS, events)

@@ -14,8 +14,11 @@ from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
 
 NO_FISHER, SUSPECTED, FISHER = range(3)
 """A suspected vessel's slow spells are followed, and become hauls only if it proves a fisher before they end."""
-STANDING = np.dtype([("rank", "i1"), ("only_at_sea", "?"), ("only_towing", "?")])
-"""Tugs crawl along rivers, and supply boats keep station at sea. Neither counts for a vessel that may be one."""
+STANDING = np.dtype([("rank", "i1"), ("only_at_sea", "?"), ("only_towing", "?"), ("on_passage", "?")])
+"""Tugs crawl along rivers, and supply boats keep station at sea. Neither counts for a vessel that may be one.
+
+`on_passage` is the activity model's certainty that the vessel is underway, which is how corrections reach hauls.
+"""
 
 _NO_VERDICT, _NOT_FISHER, _MAYBE_SHIP, _UNSURE, _LIKE_FISHER, _SURELY_FISHER = range(6)
 _FISHING = VESSEL_TYPES.index("fishing")
@@ -104,7 +107,8 @@ def _judge(
         elif does_other_work or track.verdict == _NOT_FISHER or head.ship_type == _DREDGER_TYPE:
             standing.rank = NO_FISHER
         elif is_unknown:
-            standing.rank, standing.only_at_sea = _rank(track, _UNDECLARED_MS), track.verdict == _MAYBE_SHIP
+            standing.rank = _rank(track, declared_ms if track.verdict >= _LIKE_FISHER else _UNDECLARED_MS)
+            standing.only_at_sea = track.verdict == _MAYBE_SHIP
         elif track.verdict == _SURELY_FISHER or belief >= 0.5:
             standing.rank = _rank(track, _CONTRARY_MS) if track.verdict == _SURELY_FISHER else SUSPECTED
             standing.only_at_sea = standing.only_towing = True

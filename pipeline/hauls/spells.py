@@ -16,7 +16,8 @@ from pipeline.hauls.waters import AS_BEFORE, HARBOUR, INLAND, OPEN_SEA
 from pipeline.kernels import compiled, part_of_kernel
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import Windows
-from pipeline.units import HOUR_MS, KNOT_M_PER_S, MINUTE_MS, SECOND_MS
+from pipeline.tracks.steps import knots_m
+from pipeline.units import HOUR_MS, MINUTE_MS
 
 _TRACK = np.dtype(
     [
@@ -27,6 +28,7 @@ _TRACK = np.dtype(
         ("newest_t", "i8"),  # 0 after a silence
         ("hauled_ms", "i8"),
         ("hauled_t", "i8"),  # end of the last haul
+        ("newest_m", "f4"),  # the odometer
         ("broken_ms", "f4"),  # time off the working speed, less what has been made up for
         ("belief_ms", "f4"),
         ("weighed_ms", "f4"),
@@ -37,6 +39,8 @@ _TRACK = np.dtype(
         ("fishes", "?"),  # it has been a fisher during the spell
         ("only_at_sea", "?"),
         ("made_way", "?"),
+        ("slowed", "?"),  # by its positions too
+        ("hurries", "?"),  # over the newest step
         ("was_told", "?"),
         ("from_rest", "?"),  # the spell began at a berth or an anchor
     ],
@@ -47,13 +51,16 @@ _LIMITS = np.dtype([("share", "f8"), ("shortest_ms", "i8"), ("tending_ms", "i8")
 _SPOT_M = 200.0
 """A small boat swings at anchor within this."""
 _RESTS_AFTER_MS = 2 * HOUR_MS
-_BREAK_MS = 3 * MINUTE_MS
+_BREAK_MS, _BREAK_OF_TOW_MS = 3 * MINUTE_MS, 9 * MINUTE_MS
+_HURRY_KN = 8.0
+"""One slow report between two steps at this speed is a pause or a fault."""
 _MANOEUVRE_MS = 40 * MINUTE_MS
 """Berthing, anchoring and getting under way take less. A spell that has made way for longer is surely a haul."""
 _SHORTEST_TOW_MS, _SLOWEST_TOW_KN = 25 * MINUTE_MS, 2.0
 _ON_GROUNDS_MS = 2 * HOUR_MS
 """So soon after a haul, a stop need not make way to be the next."""
 _BETWEEN_HAULS_MS = 15 * MINUTE_MS
+_SHOWS_AFTER_MS = 15 * MINUTE_MS
 _LONGEST_STEP_MS = 2 * HOUR_MS
 _DOUBT_KN = 0.5
 """The scale on which a speed near the edge of the working speeds is in doubt."""
@@ -103,21 +110,24 @@ def _follow(
                 least_kn, track.manner = max(least_kn, _SLOWEST_TOW_KN), TOWS
             track.only_at_sea = standing.only_at_sea
             track.fishes = standing.rank == FISHER or _is_sure(track, limits)
+            passage = _passage_from(head, points, most_kn) if standing.on_passage else head.stop
             for index in range(head.fresh, head.stop):
                 point = points[index]
-                rested = track.newest_t > 0 and _rests(track, limits)
+                rested = _rests(track, limits) if track.newest_t else waters[index] != OPEN_SEA
                 step_ms = _move(track, point, waters[index])
                 if _rests(track, limits):
                     closed = _close(track, limits, True, hauls, closed)
                 elif point.sog >= 0:
-                    margin_kn = min(point.sog - least_kn, most_kn - point.sog)
+                    margin_kn = min(point.sog - least_kn, most_kn - point.sog) if index < passage else -1.0
                     at_work[index] = margin_kn >= 0
                     now.at_work |= margin_kn >= 0
                     _weigh(track, point, step_ms, margin_kn, rested)
-                    if track.broken_ms >= _BREAK_MS:
+                    if _is_broken(track):
                         closed = _close(track, limits, False, hauls, closed)
         if head.ends or not is_followed:
-            closed = _close(track, limits, not is_followed or _has_stopped(track), hauls, closed)
+            # Boats switch off as they berth.
+            at_rest = not is_followed or _has_stopped(track) or track.waters != OPEN_SEA
+            closed = _close(track, limits, at_rest, hauls, closed)
         if is_followed:
             _describe(track, limits, now)
         now.fishing_ms += track.hauled_ms
@@ -129,6 +139,16 @@ def _follow(
         if head.ends or not is_followed:
             track.newest_t = 0
     return closed
+
+
+@part_of_kernel
+def _passage_from(head: np.record, points: np.ndarray, most_kn: float) -> int:
+    """A label speaks of the window's end: so of its last slow stretch, once that is long enough to show."""
+    index = head.stop
+    while index > head.fresh and points[index - 1].sog <= most_kn:
+        index -= 1
+    is_long = index < head.stop and points[head.stop - 1].t - points[index].t >= _SHOWS_AFTER_MS
+    return index if is_long or index == head.fresh else head.stop
 
 
 @part_of_kernel
@@ -147,7 +167,8 @@ def _move(track: np.record, point: np.record, waters: int) -> int:
     # Hours at anchor would hide the speed at which it works.
     if track.waters != HARBOUR and point.sog >= 0 and point.t - track.spot.t < _MANOEUVRE_MS:
         count(track.minutes, point.sog, point.t // MINUTE_MS - (point.t - step_ms) // MINUTE_MS)
-    track.newest_t = point.t
+    track.hurries = step_ms > _BREAK_MS and point.odometer_m - track.newest_m > knots_m(_HURRY_KN, step_ms)
+    track.newest_t, track.newest_m = point.t, point.odometer_m
     return step_ms
 
 
@@ -178,7 +199,8 @@ def _weigh(track: np.record, point: np.record, step_ms: int, margin_kn: float, r
             _mark(track.start, point, max(point.t - step_ms // 2, track.hauled_t))
             track.is_open, track.from_rest, track.was_told = True, rested, False
             track.belief_ms = track.weighed_ms = 0.0
-            track.made_way = point.sog * KNOT_M_PER_S * step_ms / SECOND_MS > _SPOT_M and step_ms > _BREAK_MS
+            track.made_way = step_ms > _BREAK_MS and knots_m(point.sog, step_ms) > _SPOT_M
+            track.slowed = False
         _mark(track.end, point, point.t)
         track.made_way |= distance_m(point.lat, point.lon, track.start.lat, track.start.lon) > _SPOT_M
         track.broken_ms = max(track.broken_ms - step_ms, 0.0)
@@ -186,9 +208,15 @@ def _weigh(track: np.record, point: np.record, step_ms: int, margin_kn: float, r
         if point.t - track.end.t <= step_ms:
             track.end.t += step_ms // 2
         track.broken_ms += step_ms
-    if track.is_open and track.broken_ms < _BREAK_MS:
+    track.slowed |= not track.hurries
+    if track.is_open and not _is_broken(track):
         track.belief_ms += max(step_ms, 1) / (1 + math.exp(-margin_kn / _DOUBT_KN))
         track.weighed_ms += max(step_ms, 1)
+
+
+@part_of_kernel
+def _is_broken(track: np.record) -> bool:
+    return track.broken_ms >= (_BREAK_OF_TOW_MS if track.manner == TOWS else _BREAK_MS)
 
 
 @part_of_kernel
@@ -210,7 +238,7 @@ def _is_likely(track: np.record, limits: np.record) -> bool:
     shortest_ms = _MANOEUVRE_MS if track.from_rest else _SHORTEST_TOW_MS if track.manner == TOWS else 0
     is_work = track.made_way or _tends(track) or track.start.t - track.hauled_t < _ON_GROUNDS_MS
     is_long = track.end.t - track.start.t >= max(shortest_ms, limits.shortest_ms)
-    return track.is_open and track.fishes and is_work and is_long
+    return track.is_open and track.fishes and track.slowed and is_work and is_long
 
 
 @part_of_kernel

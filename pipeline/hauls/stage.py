@@ -16,7 +16,7 @@ from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
 
 _USUAL_CLASSES = ("underway", "anchored", "moored")
-_MOVING_KN = 1.0
+_MOVING_KN, _CERTAIN = 1.0, 0.98
 _LEAST_PROBABILITY = 0.6
 """Of the label of a vessel that is in a haul."""
 
@@ -44,7 +44,9 @@ class Hauls(Stateful):
         probabilities = np.array(labels.probabilities, np.float32, order="C")
         standings = self._fishers.feed(windows, probabilities[:, self._is_fishing].sum(axis=1), vessels, is_due)
         if self._all_fish:
-            standings[:] = np.array((FISHER, False, False), STANDING)
+            standings[:] = np.array((FISHER, False, False, False), STANDING)
+        if self._underway >= 0 and self._is_fishing.any():
+            standings["on_passage"] = probabilities[:, self._underway] >= _CERTAIN
         standings["rank"][self._is_other_work[labels.index] | ~are_ships(windows.heads["name"])] = NO_FISHER
         hauled = Hauled(*self._spells.feed(windows, standings, waters_of(windows, standings, self._gazetteer)))
         _agree(windows.heads, windows.points, hauled.windows, self._is_fishing, self._underway, probabilities)

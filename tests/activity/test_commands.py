@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 
 from jobs.cli import build
 from models.activity.classifier import ActivityModel
+from models.activity.description import SPENT
 from models.activity.examples import TEST, part_of
 from pipeline.errors import UserError
 from tests.activity.voyages import berthed, reports, steaming, swinging, trawling, windows
@@ -57,6 +59,20 @@ def test_fine_tune_on_own_classes_then_serve_and_evaluate(log, tmp_path):
     }
 
 
+def test_a_few_corrections_change_what_they_name_and_little_else(log, tmp_path):
+    """One is of a test vessel, and no range says anchored or moored."""
+    frame = pq.read_table(log).to_pandas()
+    spans = frame[frame.task == "Search and rescue"].groupby("mmsi").timestamp.agg(start="min", end="max")
+    spans.assign(label="Search and rescue").to_csv(tmp_path / "ranges.csv")
+    options = "--label-ranges", tmp_path / "ranges.csv", "--fine-tune", "shipped", "--epochs", 8
+    said = run("train", "activity", log, *options, "--out", tmp_path / "model")
+    model, tracks = ActivityModel(tmp_path / "model"), windows(swinging(), berthed(), steaming(), trawling())
+    assert model.classes == (*ActivityModel().classes, "search_and_rescue")
+    assert model.predict(tracks).index.tolist() == [0, 1, 2, 4]
+    assert re.search(r"search_and_rescue: 0 of (\d+) before, \1 now", said) and "Elsewhere, 0 of" in said
+    assert model.description.training[SPENT] == spans.index[part_of(spans.index) == TEST].tolist() != []
+
+
 REFUSALS = {
     "no column 'job'": ("train", "--label-column", "job"),
     "only one of": ("train", "--label-column", "task", "--labels", "rules"),
@@ -99,4 +115,5 @@ def test_the_shipped_model_on_real_unseen_vessels(shared, tmp_path):
     )
     scores = json.loads((tmp_path / "e/scores.json").read_text())
     assert scores["methods"]["model"]["f1"] >= 0.95
+    assert scores["methods"]["as the jobs serve it"]["f1"] >= 0.95
     assert scores["calibration_error"] < 0.05

@@ -39,6 +39,7 @@ SCENES = {
     "a netter that lies to its net": ([*POTS, sail(5, 0), OUT], {}, [*STRINGS, (2.5, 7.5)]),
     "and one that stays a day": ([*POTS, sail(20, 0), OUT], {}, STRINGS),
     "leaving a harbour slowly": ([sail(1, 0), sail(0.5, 2.5, 120), OUT], SKAGEN, []),
+    "switching off on the way in": ([sail(0.6, 10), sail(0.25, 3)], {"lat": 56.1, "lon": 7.9}, []),
     "a cargo ship": (TRAWL, {"ship_type": CARGO}, []),
     "a survey": ([OUT, *tows(status=3), OUT], {"ship_type": 0}, []),
     "a status of fishing": ([OUT, *tows(status=7), OUT], {"ship_type": 90}, [(1, 4)]),
@@ -78,6 +79,13 @@ def test_every_table_tells_the_same(results):
     assert set(hauls.flag) == {"DNK"} and hauls.confidence.between(0.5, 1).all()
     assert hauls[hauls.mmsi == MMSIS["a tow"]].distance_m.item() == pytest.approx(9 * 1852, rel=0.03)
     np.testing.assert_allclose(results.activities.filter(regex="^p_").dropna().sum(axis=1), 1, atol=1e-5)
+
+
+def test_positions_outrank_one_slow_report():
+    reports = voyage(sail(3, 11), every_s=600, lat=45, lon=-30).drop(columns=["label", "gear"])
+    assert wakeline.analyse(
+        reports.assign(sog=np.where(np.arange(len(reports)) == 9, 3, 11)), fishing_vessels="all"
+    ).hauls.empty
 
 
 def test_a_feed_of_fishing_vessels_needs_no_evidence():

@@ -4,7 +4,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import orjson
+import pandas as pd
+import pyarrow as pa
 import typer
 from rich import box
 from rich.console import Console
@@ -14,17 +17,21 @@ from rich.text import Text
 
 from jobs.options import Inputs
 from models.activity.classifier import ActivityModel
-from models.activity.description import NETWORKS, Description
+from models.activity.description import NETWORKS, SPENT, Description
 from models.activity.examples import PAPER_WINDOWS_A_CLASS, TEST, VALIDATION, part_of
 from models.activity.labels import LabelledReports, LabelSettings
 from models.activity.settings import FittingSettings, TrainingSettings
 from models.devices import claim_gpu
+from models.evaluation.served import served
 from models.folder import new_folder
 from models.native_log import native_log_hidden
+from models.serving import ModelFolders, ServedModels
+from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.settings import setting
 from pipeline.tables import FORMAT_VERSION
+from pipeline.tracks.settings import TrackSettings
 
 
 @dataclass(frozen=True)
@@ -82,8 +89,19 @@ def command(
             description, reports = classifier.description, LabelledReports(inputs, read, labels)
             every = reports.vessels()
             parts = part_of(every, description.training.get("test_fold", 0))
-            chosen = every if vessels == "all" else every[parts == vessels]
-            result = evaluate(classifier, reports, chosen, lambda count: progress.advance(task, count / len(every)))
+            chosen = (
+                every
+                if vessels == "all"
+                else np.setdiff1d(every[parts == vessels], description.training.get(SPENT, []))
+            )
+            recipe, models = Recipe(TrackSettings(window_h=description.window_h)), ServedModels(ModelFolders(model))
+
+            def serve(shown: pa.Table) -> pd.DataFrame:
+                return served(shown, recipe, models, ["activities"])[0]
+
+            result = evaluate(
+                classifier, reports, chosen, serve, lambda count: progress.advance(task, count / len(every))
+            )
         options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
         scores = {"format_version": FORMAT_VERSION, **result.scores}
         (folder / "scores.json").write_bytes(orjson.dumps(scores, option=options))
@@ -94,16 +112,23 @@ def command(
 
 
 def _show(scores: dict[str, Any], part: str) -> None:
-    print(f"Model {scores['model']}, on {scores['vessels']:,} {part}vessels, from motion alone.")
+    from models.activity.scores import SERVED
+
+    print(f"Model {scores['model']}, on {scores['vessels']:,} {part}vessels.")
     if "methods" in scores:
         columns = {"Windows": "windows", "Precision": "precision", "Recall": "recall", "F1": "f1"}
-        _table(f"Labels from {scores['labels']}", columns, scores["methods"]["model"]["classes"])
+        headline = scores["methods"].get(SERVED, scores["methods"]["model"])
+        _table(f"Labels from {scores['labels']}", columns, headline["classes"])
         _table("Mean over those classes", columns, scores["methods"])
+        if SERVED in scores["methods"]:
+            print("The classes are as served: with the declared type, place and hauls, but not the crew's status.")
+            print("`model` is the network alone, from motion. So are the plots, and the rows that are not `served`.")
         print(f"Calibration error: {scores['calibration_error']:.3f}")
     else:
         print(f"No window has a label from {scores['labels']}, so there are no class scores or plots.")
     if scores.get("fishing"):
-        _table("Called fishing", {"Windows": "windows", "Share": "said", "Prior": "with_prior"}, scores["fishing"])
+        columns = {"Windows": "windows", "Served": "served", "No type": "served_untyped", "Network": "said"}
+        _table("Share called fishing", columns, scores["fishing"])
     if first := scores.get("first_label"):
         print(f"First label: median {first['median_min']:.0f} minutes, {first['within_30_min']:.0%} within 30.")
 

@@ -1,0 +1,58 @@
+"""`wakeline effort`."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+import typer
+
+from jobs.effort import files
+from jobs.effort.minutes import minutes_of
+from jobs.effort.sums import effort_of
+from pipeline.errors import UserError
+from pipeline.output.folder import Folder
+from pipeline.places.zones import load_zones
+
+_CELL_DEG, _LEAST_CELL_DEG, _MOST_CELL_DEG = 0.1, 0.001, 90
+_TABLES = {".parquet": files.geoparquet, ".geoparquet": files.geoparquet, ".csv": files.csv}
+_PICTURES = (".png", ".svg", ".pdf", ".jpg")
+_DAY = ["%Y-%m-%d"]
+
+
+def command(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="The output of backfill or stream.")],
+    out: Annotated[Path, typer.Option(help="A new file: .parquet, .csv, or a map as .png, .svg, .pdf or .jpg.")],
+    cell_deg: Annotated[float | None, typer.Option(help="The grid's cells. 0.1 unless there are --zones.")] = None,
+    zones: Annotated[Path | None, typer.Option(help="Sum by these zones, in any format that the jobs take.")] = None,
+    since: Annotated[datetime | None, typer.Option(formats=_DAY, help="The first day, in UTC.")] = None,
+    until: Annotated[datetime | None, typer.Option(formats=_DAY, help="Only before this day.")] = None,
+) -> None:
+    """Write the hours of the hauls by grid cell or zone, day, flag and gear. A map shows cells, and zones as lines."""
+    ending = out.suffix.lower()
+    if ending not in (*_TABLES, *_PICTURES):
+        raise UserError(f"{out}: give a name that ends in {', '.join((*_TABLES, *_PICTURES))}.")
+    if out.exists():
+        raise UserError(f"{out} already exists. Give a new name with --out.")
+    if cell_deg is not None and not _LEAST_CELL_DEG <= cell_deg <= _MOST_CELL_DEG:
+        raise UserError(f"--cell-deg must be from {_LEAST_CELL_DEG} to {_MOST_CELL_DEG}, not {cell_deg:g}.")
+    areas, minutes = load_zones(zones) if zones else None, _between(minutes_of(Folder(folder)), since, until)
+    if ending in _TABLES:
+        effort = effort_of(minutes, cell_deg or (None if areas else _CELL_DEG), areas)
+        content = _TABLES[ending](effort)
+    else:
+        from jobs.effort.picture import picture
+
+        effort = effort_of(minutes, cell_deg or _CELL_DEG, None)
+        if effort.rows.empty:
+            raise UserError(f"{folder} has no hauls to draw{' in that period' if since or until else ''}.")
+        content = picture(effort, areas, ending[1:])
+    Folder(str(out.parent)).put(out.name, content)
+    outside = f", of which {effort.outside_h:,.1f} are in no zone and left out" if effort.zones else ""
+    print(f"Found {effort.total_h:,.1f} fishing hours{outside}. Wrote {out}.")
+
+
+def _between(minutes: Iterator[pd.DataFrame], since: datetime | None, until: datetime | None) -> Iterator[pd.DataFrame]:
+    first, after = ((day.date() - date(1970, 1, 1)).days for day in (since or datetime.min, until or datetime.max))
+    return (rows[rows["day"].between(first, after - 1)].reset_index(drop=True) for rows in minutes)

@@ -1,0 +1,1 @@
+"""Fishing hours by place and day, from a result folder."""

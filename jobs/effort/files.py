@@ -1,0 +1,39 @@
+"""Fishing effort as the bytes of a GeoParquet or CSV file."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+
+from jobs.effort.sums import Effort
+
+_TYPES = dict.fromkeys(("zone", "flag", "gear"), pa.string()) | {"date": pa.date32(), "vessels": pa.int32()}
+_POINTS_AT_ONCE = 5_000_000
+_GEOPARQUET = {
+    "version": "1.1.0",
+    "primary_column": "geometry",
+    "columns": {"geometry": {"encoding": "WKB", "geometry_types": []}},
+}
+
+
+def geoparquet(effort: Effort) -> bytes:
+    rows = effort.rows
+    columns = {name: pa.array(rows[name].tolist(), _TYPES.get(name, pa.float64()), from_pandas=True) for name in rows}
+    table, shapes, sink = pa.table(columns), effort.shapes(), pa.BufferOutputStream()
+    schema = table.schema.append(pa.field("geometry", pa.binary())).with_metadata({"geo": json.dumps(_GEOPARQUET)})
+    # A zone's outline can take megabytes, and is in a row for each day, flag and gear.
+    step = max(_POINTS_AT_ONCE // shapely.get_num_coordinates(shapes).max(initial=1), 1)
+    with pq.ParquetWriter(sink, schema, compression="zstd", dictionary_pagesize_limit=16 * _POINTS_AT_ONCE) as writer:
+        for first in range(0, len(table), step):
+            outlines = pa.array(shapely.to_wkb(shapes[first : first + step]), pa.binary())
+            writer.write_table(table.slice(first, step).append_column("geometry", outlines))
+    return sink.getvalue().to_pybytes()
+
+
+def csv(effort: Effort) -> bytes:
+    """A name that a spreadsheet would take for a formula gets a leading apostrophe."""
+    rows = effort.rows.round({"fishing_h": 4})
+    for name in {"zone", "gear"}.intersection(rows):
+        rows[name] = rows[name].astype("string").str.replace(r"^(?=\s*[-=+@])", "'", regex=True)
+    return rows.to_csv(index=False).encode()
