@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_VERSION_KEY = b"wakeline.format_version"
 TIME = pa.timestamp("ms", tz="UTC")
 
