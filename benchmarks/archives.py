@@ -1,35 +1,49 @@
-"""The backfill beside the paper's design, a plain PyFlink job and its own ceiling; and start-up times."""
+"""The backfill beside the release, the paper's design, a plain PyFlink job and its own ceiling; and start-up times."""
 
-import os
-import sys
+import shutil
 from pathlib import Path
+from statistics import median
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from benchmarks.watching import WAKELINE, run_watched
+from benchmarks.release import TODAY, release, run_in
 from pipeline.output.folder import Folder
 
-_COPIES = 10
+_COPIES, _SMALL_REPORTS = 10, 3_000
 
 
 def measure(archive: Path, scratch: Path) -> dict[str, float]:
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    no_kernels = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
-    found = {"first_demo_s": run_watched(WAKELINE, "demo", "--out", scratch / "first", env=no_kernels)[0].seconds}
-    run_watched(WAKELINE, "demo", "--out", scratch / "second")  # compiles into the usual place, if it must
-    found["demo_s"] = run_watched(WAKELINE, "demo", "--out", scratch / "third")[0].seconds
-    found["help_s"] = sorted(run_watched(WAKELINE, "--help")[0].seconds for _ in range(5))[2]
+    no_kernels = {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
+    found = {"first_demo_s": run_in(TODAY, "jobs.cli", "demo", "--out", scratch / "first", **no_kernels)[0].seconds}
+    pq.write_table(pq.read_table(archive)[:_SMALL_REPORTS], small := scratch / "small.parquet")
+    for number, code in enumerate((TODAY, release())):  # each compiles into its usual place, if it must
+        run_in(code, "jobs.cli", "demo", "--out", scratch / f"warm-{number}")
+    _in_turn("warm", small, 1, scratch)
+    found["demo_s"] = run_in(TODAY, "jobs.cli", "demo", "--out", scratch / "again")[0].seconds
+    found["help_s"] = median(run_in(TODAY, "jobs.cli", "--help")[0].seconds for _ in range(5))
     for name in ("paper_design", "plain_job"):
-        found[name] = float(run_watched(sys.executable, "-m", f"benchmarks.{name}", archive)[1])
-    said = run_watched(sys.executable, "-m", "benchmarks.ceiling", archive, env=one_thread)[1]
-    found["ceiling"], found["profiles_s"] = map(float, said.split())
-    for name, inputs in (("day", archive), ("ten_days", _shifted_copies(archive, scratch / "copies"))):
-        watch, _ = run_watched(WAKELINE, "backfill", inputs, "--out", scratch / name)
-        reports = (Folder(str(scratch / name)).summary() or {})["reports_read"]
-        found |= {name: reports / watch.seconds, f"{name}_s": watch.seconds, f"{name}_gb": watch.peak_gb}
-        found[f"{name}_reports"] = reports
-    return found
+        found[name] = float(run_in(TODAY, f"benchmarks.{name}", archive)[1])
+    found |= _in_turn("small", small, 3, scratch) | _in_turn("day", archive, 3, scratch)
+    found["ceiling"] = float(run_in(TODAY, "benchmarks.ceiling", archive, OMP_NUM_THREADS="1")[1])
+    return found | _in_turn("ten_days", _shifted_copies(archive, scratch / "copies"), 1, scratch)
+
+
+def _in_turn(name: str, inputs: Path, turns: int, scratch: Path) -> dict[str, float]:
+    """Medians of whole commands."""
+    today, released = [], []
+    for _ in range(turns):
+        for code, watches in ((release(), released), (TODAY, today)):
+            shutil.rmtree(out := scratch / "out", ignore_errors=True)
+            watches.append(run_in(code, "jobs.cli", "backfill", inputs, "--out", out)[0])
+    reports, seconds = (Folder(str(out)).summary() or {})["reports_read"], median(watch.seconds for watch in today)
+    return {
+        name: reports / seconds,
+        f"{name}_reports": reports,
+        f"{name}_s": seconds,
+        f"{name}_gb": max(watch.peak_gb for watch in today),
+        f"{name}_release_s": median(watch.seconds for watch in released),
+    }
 
 
 def _shifted_copies(archive: Path, folder: Path) -> Path:

@@ -1,6 +1,7 @@
 """`make bench`: measures everything, or the parts named, and writes docs/performance.md once every part is in."""
 
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -10,19 +11,33 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from benchmarks import archives, kernels, live
+from benchmarks.bench_formats import tagged_nmea
 from benchmarks.page import page
-from benchmarks.watching import NOAA
+from benchmarks.release import TODAY, release
+from benchmarks.watching import NOAA, run_watched
 from pipeline.reports import REPORTS
 from pipeline.traffic.simulator import fleet
 
-ROOT = Path(__file__).parents[1]
-RESULTS = ROOT / "out" / "bench"
+RESULTS = TODAY / "out" / "bench"
+_WORLD = 200_000, 16_000
+
+
+def _nmea(_: Path, scratch: Path) -> dict[str, float]:
+    (path := scratch / "log.nmea").write_text("\n".join([*tagged_nmea()[1] * 10, ""]))
+    command = sys.executable, "-P", TODAY / "benchmarks" / "read_rate.py", path
+    return {
+        name: float(run_watched(*command, env=os.environ | {"PYTHONPATH": str(code)})[1])
+        for name, code in (("release", release()), ("today", TODAY))
+    }
+
+
 PARTS: dict[str, Callable[[Path, Path], Any]] = {
     "kernels": lambda archive, scratch: kernels.measure(scratch),
+    "nmea": _nmea,
     "archives": archives.measure,
-    "receiver": lambda archive, scratch: live.measure(live.world_of(archive, 200, 16), 60, scratch),
     "country": lambda archive, scratch: live.measure(live.world_of(archive, 10_000, 800), 60, scratch),
-    "world": lambda archive, scratch: live.measure(live.world_of(archive, 200_000, 16_000), 600, scratch, True),
+    "world": lambda archive, scratch: live.measure(live.world_of(archive, *_WORLD), 600, scratch, True),
+    "release": lambda archive, scratch: live.measure(live.world_of(archive, *_WORLD), 60, scratch, True, release()),
 }
 
 
@@ -43,7 +58,7 @@ def main(wanted: list[str]) -> None:
                 print(measured, flush=True)
     found = {path.stem: json.loads(path.read_text()) for path in results.glob("*.json")}
     if set(PARTS) <= set(found):
-        target = ROOT / "docs" / "performance.md" if NOAA.exists() else results / "performance.md"
+        target = TODAY / "docs" / "performance.md" if NOAA.exists() else results / "performance.md"
         target.write_text(text := page(found, "`noaa.parquet`" if NOAA.exists() else "a simulated fleet"))
         print(f"{text}\nWrote {target}")
 

@@ -50,9 +50,9 @@ class Watch:
         self.peak_gb = max(self.peak_gb, resident / 1e9)
 
 
-def run_watched(*command: str | Path, env: dict[str, str] | None = None) -> tuple[Watch, str]:
+def run_watched(*command: str | Path, env: dict[str, str] | None = None, cwd: Path | None = None) -> tuple[Watch, str]:
     """Returns what it printed last, too."""
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env, cwd=cwd)
     with Watch(process.pid) as watch:
         said, complaints = process.communicate()
     if process.returncode:
