@@ -1,0 +1,72 @@
+"""`backfill --append` on Flink. Every way of cutting a feed is tried without Flink, in tests/engine."""
+
+import json
+import shutil
+import tarfile
+from itertools import pairwise
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+import wakeline as api
+from pipeline.output.folder import Folder
+from tests.jobs.running import KEYS, Command, sorted_rows, table, wakeline
+
+pytest_plugins = ["tests.jobs.s3"]
+RESULTS = [name for name in KEYS if name != "rejects"]  # a reject names its own file
+
+
+def parts_of(reports, shares, folder):
+    folder.mkdir()
+    for number, (start, stop) in enumerate(
+        pairwise([0, *(int(share * len(reports)) for share in shares), len(reports)])
+    ):
+        pq.write_table(reports[start:stop], path := folder / f"day-{number}.parquet")
+        yield path
+
+
+def test_appends_on_s3_equal_one_run_despite_a_kill(tmp_path, bucket, reports, zones, backfilled):
+    out, days = f"{bucket}/out", parts_of(reports, [0.8], tmp_path / "days")
+    arguments = "backfill", tmp_path / "days", "--out", out, "--zones", zones, "--shards", 2, "--append"
+    first = next(days)
+    wakeline(*arguments, "--parallelism", 1)
+    earlier = table(out, "events")
+
+    next(days)
+    with Command(tmp_path, *arguments) as killed:
+        killed.job_url()
+        assert "Another `wakeline backfill`" in wakeline(*arguments, status=1).stderr
+        killed.kill()
+    pd.testing.assert_frame_equal(table(out, "events"), earlier)
+
+    assert f"Already taken, and skipped: {first}" in wakeline(*arguments).stderr
+    for name in RESULTS:
+        pd.testing.assert_frame_equal(table(out, name), table(backfilled, name), check_exact=True)
+    summary, expected = Folder(out).summary(), Folder(str(backfilled)).summary()
+    assert summary == expected
+    assert not [name for name in Folder(out).names(recursive=True) if "run-1" in name or "staging" in name]
+
+    shutil.copy(first, tmp_path / "days" / "under another name.parquet")
+    assert "Nothing is new" in wakeline(*arguments).stdout
+    assert "--shards was 2, not 3" in wakeline(*arguments, "--shards", 3, status=1).stderr
+
+
+def test_a_folder_of_the_first_release_opens_but_takes_no_append(tmp_path, archive):
+    with tarfile.open(Path(__file__).with_name("stored") / "tables-1.tar.xz") as stored:
+        stored.extractall(tmp_path, filter="data")
+    said = wakeline("backfill", archive, "--out", tmp_path, "--append", status=1).stderr
+    assert "holds no state" in said and "into a new folder" in said
+    assert len(api.open(tmp_path).events) == json.loads((tmp_path / "summary.json").read_text())["rows"]["events"]
+
+
+def test_brest_in_three_appends_equals_one_run(tmp_path, shared):
+    reports = pq.read_table(shared / "data" / "brest.parquet").sort_by("timestamp")
+    for day in parts_of(reports, [0.31, 0.64], tmp_path / "days"):
+        wakeline("backfill", day, "--out", tmp_path / "out", "--append")
+    one_run = api.analyse(shared / "data" / "brest.parquet")
+    for name in RESULTS:
+        rows = sorted_rows(pd.read_parquet(tmp_path / "out" / name).drop(columns="date"), name)
+        rows = rows.drop_duplicates("track_id", keep="last", ignore_index=True) if name == "vessels" else rows
+        pd.testing.assert_frame_equal(rows, getattr(one_run, name), check_exact=True)
+    assert Folder(str(tmp_path / "out")).summary() == one_run.summary
