@@ -87,7 +87,7 @@ class Analysis:
         runtime = runtime_name(activity, self.device)
         say(f"Labels come from {activity.name}, run by {runtime} on the {self.device.upper()}.")
         self.recipe, self.tables = recipe, result_tables(activity.classes)
-        self.gear_state = [*profiler.gear.classes, profiler.gear.trace_steps]
+        self.gear_state = [*profiler.gear.learnt, profiler.gear.trace_steps]
         """What a running profile's form depends on."""
         self.about: dict[str, Any] = {
             "model": activity.name,

@@ -41,6 +41,13 @@ def components_of(features: np.ndarray, arrays: Arrays) -> np.ndarray:
     return layer(standardised(features, arrays), arrays, "components")
 
 
+def strangeness(features: np.ndarray, arrays: Arrays) -> np.ndarray:
+    """What the principal components leave unexplained: large for a mix of values that training never showed."""
+    scores = standardised(features, arrays)
+    components = layer(scores, arrays, "components")
+    return (scores * scores).cumsum(axis=1)[:, -1] - (components * components).cumsum(axis=1)[:, -1]
+
+
 def for_trees(features: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(np.where(np.isnan(features), np.float32(MISSING), features))
 

@@ -22,5 +22,8 @@ class GearSettings(Settings):
     position: bool = setting(False, "Also learn where each gear is used. Better in that region, and wrong outside it.")
     epochs: int = setting(80, "For the networks: passes over the tracks, as in the paper.", low=1, high=10_000)
     slices: int = setting(128, "For the networks: slices of a track, as in the paper.", low=8, high=MAX_SLICES)
+    as_published: bool = setting(
+        False, "For the networks: learn from whole tracks and plain coordinates only, as the paper does. It overfits."
+    )
     test_fold: int = setting(0, "Which fifth of the vessels is kept for testing.", low=0, high=FOLDS - 1)
     seed: int = setting(0, "The same seed and input give the same model on the same CPU.", low=0, high=2**31 - 100)

@@ -12,14 +12,15 @@ from models.activity.description import check_classes
 from models.degraded import later_part
 from models.families import fitted
 from models.families.folder import write_folder
-from models.families.served import FAMILIES
+from models.families.served import FAMILIES, strangeness
 from models.fleet import Fleet
-from models.gear.classifier import KIND
+from models.gear.classifier import KIND, features_of
 from models.gear.settings import NETWORKS, TREES, GearSettings
 from models.profiled import Examples, examples_of
 from pipeline.profiles.evidence import trace_of
-from pipeline.profiles.features import PLACE_VALUES, gear_features
+from pipeline.profiles.features import PLACE_VALUES
 from pipeline.profiles.motion import TRACE_STEPS
+from pipeline.profiles.running import GEAR_AFTER_STEPS
 from pipeline.profiles.slices import slices_of
 from pipeline.state.arrays import Arrays
 from pipeline.units import DAY_MS
@@ -28,6 +29,9 @@ LONG_MS = 7 * DAY_MS
 """A longer track is also shown from a later start, as if it were another vessel's."""
 EARLY_MS, EARLY_SHARE = 3 * DAY_MS, 0.2
 """Of versions younger than this, only this share is kept: enough to learn early answers, and no drag on late ones."""
+EXCERPTS, WAVES = 7, 48
+STRANGE_SHARE = 0.005
+"""Of vessels with a known gear, this share is given up as `other`."""
 
 
 def train(fleet: Fleet, settings: GearSettings, folder: Path) -> dict[str, int]:
@@ -62,18 +66,41 @@ def fit_members(examples: Examples, labels: np.ndarray, settings: GearSettings) 
     else:
         members = {
             "trees": (2, partial(fitted.trees, rounds=400, learning_rate=0.05, num_leaves=31, max_depth=7)),
-            "deep": (1, partial(fitted.networks, hidden=(256, 64), epochs=30)),
+            "deep": (1, partial(fitted.networks, hidden=(128, 32), epochs=24)),
             "radial": (1, fitted.radial),
         }
     chosen = [name for name in FAMILIES if name in members and (settings.family != TREES or name == TREES)]
-    features = gear_features(examples.records["motion"], settings.position)
-    arrays = fitted.fit(features, labels, {name: members[name][1] for name in chosen}, False, settings.seed)
+    claims = not settings.position
+    features = features_of(examples.records["motion"], settings.position, claims)
+    arrays = fitted.fit(features, labels, {name: members[name][1] for name in chosen}, claims, settings.seed)
+    if claims:
+        arrays["strange_above"] = np.array([_strange_above(features, examples.mmsi)], np.float32)
     shares = np.array([members[name][0] for name in chosen], np.float32)
     return arrays | {"shares": shares / shares.sum()}
+
+
+def _strange_above(features: np.ndarray, mmsis: np.ndarray) -> float:
+    """Of vessels that the components were not fitted to: a few vessels' own components explain them wholly."""
+    held_out = np.unique(mmsis, return_inverse=True)[1] % 5 == 0
+    others = fitted.fit(features[~held_out], np.zeros((~held_out).sum(), int), {}, True, 0)
+    return float(np.quantile(strangeness(features[held_out], others), 1 - STRANGE_SHARE))
 
 
 def _fit_network(examples: Examples, labels: np.ndarray, settings: GearSettings) -> Arrays:
     from models.gear import network
 
-    slices = np.array([slices_of(trace_of(record), settings.slices, settings.position) for record in examples.records])
-    return network.fit(settings.family, slices, labels, settings.epochs, settings.seed)
+    views = views_of([trace_of(record) for record in examples.records], settings)
+    waves = WAVES if settings.position and not settings.as_published else 0
+    return network.fit(settings.family, views, labels, settings.epochs, settings.seed, waves)
+
+
+def views_of(traces: list[np.ndarray], settings: GearSettings) -> np.ndarray:
+    """The slices of each whole trace, and of excerpts, so that a network cannot learn the traces by heart."""
+    random, views = np.random.default_rng(settings.seed), [traces]
+    for _ in range(0 if settings.as_published else EXCERPTS):
+        lengths = [max(int(len(trace) * random.uniform(0.4, 1)), GEAR_AFTER_STEPS) for trace in traces]
+        starts = [
+            random.integers(max(len(trace) - length, 0) + 1) for trace, length in zip(traces, lengths, strict=True)
+        ]
+        views.append([trace[at : at + length] for trace, at, length in zip(traces, starts, lengths, strict=True)])
+    return np.array([[slices_of(trace, settings.slices, settings.position) for trace in view] for view in views])

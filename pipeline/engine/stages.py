@@ -60,7 +60,8 @@ class Engine(Stateful):
         self._models, self._locate = models, locate
         if models:
             self._unmoved = Unmoved(len(models.classes), recipe.track.window_h)
-            self._profiles = models.new_profiles(recipe.profiles, recipe.events)
+            profiles = ProfileSettings(gear_after_min=0) if recipe.hauls.fishing_vessels == "all" else recipe.profiles
+            self._profiles = models.new_profiles(profiles, recipe.events)
             self._gazetteer = gazetteer = Gazetteer(recipe.places)
             self._hauls = Hauls(models.classes, recipe.events.fishing_names, recipe.hauls, gazetteer)
             self._haul_rows = HaulRows()

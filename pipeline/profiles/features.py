@@ -7,6 +7,7 @@ import hashlib
 
 import numpy as np
 
+from pipeline.places.shore import shore_m
 from pipeline.profiles.tallies import COUNT_SPANS, FIX, HISTOGRAMS, MOMENT_SPANS, MOMENTS, SHAPES
 from pipeline.units import DEGREE_M
 
@@ -16,7 +17,9 @@ LAYOUT = hashlib.sha256(repr((_REVISION, HISTOGRAMS, MOMENTS)).encode()).hexdige
 """A model folder records this, and is refused by a Wakeline with other features."""
 
 PAPER_VALUES = 67
-PLACE_VALUES = 16
+PLACE_VALUES, WATER_VALUES = 16, 24
+_IN_THE_WATER = [0, 1, 2, 5, 6, 7]
+"""Of `_places`: all but the corners of the bounds."""
 _DEGREE_KM = DEGREE_M / 1000
 _AT_FIXES = tuple(name for name, (scale, _, _) in HISTOGRAMS.items() if scale == FIX)
 _AT_STEPS = tuple(name for name in HISTOGRAMS if name not in (*_AT_FIXES, "day"))
@@ -75,6 +78,17 @@ def gear_features(motion: np.ndarray, position: bool) -> np.ndarray:
     lat, lon = _places(motion)
     spreads = [np.sqrt(np.sqrt(_moments(motion, name)[1])) for name in ("north", "east", "north_east")]
     return _joined(*anywhere, cos[..., :2], sin[..., :2], *axis, *spreads, lat + lon, lat - lon, lat, lon)
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def water_features(motion: np.ndarray) -> np.ndarray:
+    """The kind of sea: how far out it rests, works and steams, and how far from the equator, to five degrees.
+
+    Each stands several times, because a tree sees only a tenth of the features.
+    """
+    lat, lon = (places[:, _IN_THE_WATER] for places in _places(motion))
+    offshore = np.sqrt(np.sqrt(shore_m(lat.ravel(), (lon.ravel() + 180) % 360 - 180))).reshape(lat.shape)
+    return np.tile(_joined(offshore, np.round(np.abs(lat[:, [1, 3]]) / 5)), 3)
 
 
 def _joined(*blocks: np.ndarray) -> np.ndarray:

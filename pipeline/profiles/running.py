@@ -8,10 +8,12 @@ import pyarrow as pa
 from pipeline.identity.declarations import KIND_SHIFT, Texts, are_ships, fields_of, key_of
 from pipeline.kernels import compiled
 from pipeline.profiles.evidence import pack
+from pipeline.profiles.gears import keep_gears
 from pipeline.profiles.motion import GAP_MS, MOTION, TRACE_COLUMNS, add_points
 from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import Verdicts
+from pipeline.profiles.table import CLAIM, FISHING, Verdicts
 from pipeline.profiles.tallies import AXIS_PLAN, MEASURES
+from pipeline.profiles.vessel_types import VESSEL_TYPES
 from pipeline.state.arrays import Arrays, concatenated
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import Windows
@@ -20,6 +22,7 @@ from pipeline.units import DAY_MS, MINUTE_MS
 
 TYPE_AFTER_MOVING = 20
 GEAR_AFTER_STEPS = 12
+FISHING_CODE = 30
 GROWTH = 3
 """A profile is classified again when its moving fixes, or its minutes of fishing, have grown by this factor."""
 
@@ -33,7 +36,7 @@ PROFILE = np.dtype(
         ("fishing_min", "f4"),
         ("next_fishing_min", "f4"),
         ("next_moving", "i4"),
-        ("gear", "i4"),  # see `Verdicts.gear_codes`; inside `feed`, -1 - n while it waits for the nth row's scores
+        ("gear", "i4"),  # see `keep_gears`
         ("ship_type", "i2"),  # in the last row
         ("has_row", "?"),
         ("wants_type", "?"),
@@ -62,7 +65,7 @@ class Profiles(Stateful):
         self, windows: Windows, labels: Labels, score: Callable[[np.ndarray, Windows], np.ndarray]
     ) -> tuple[pa.Table | None, np.ndarray, np.ndarray]:
         """The `vessels` rows that fell due; for each window its track's gear so far, or ""; and which have a row."""
-        heads = windows.heads
+        heads = np.ascontiguousarray(windows.heads)
         if not len(heads):
             return None, self._gear_names[:0], np.zeros(0, bool)
         slots = heads["slot"]
@@ -77,22 +80,27 @@ class Profiles(Stateful):
             room = min(len(heads) - done, _DUE_AT_ONCE + count)
             due, traces = np.empty(room, PROFILE), np.empty((room, *self._traces.shape[1:]), np.float32)
             done, found = _advance(
-                self._profiles, self._traces, np.ascontiguousarray(heads), windows.points, fishing, who,
-                self._gear_after_min, done, count, due, traces, is_due, gears,
+                self._profiles, self._traces, heads, windows.points, fishing, who,
+                self._gear_after_min, done, due, traces, is_due,
             )  # fmt: skip
             parts.append((due[:found], traces[:found]))
             count += found
-        if not count:
-            return None, self._gear_names[gears], is_due
-
         due = concatenated([part for part, _ in parts])
-        scores = score(pack(due, np.concatenate([part for _, part in parts])), windows.select(is_due))
-        scores = np.where(are_ships(heads["name"][is_due])[:, None], scores, np.float32(np.nan))
-        codes, stored = self._verdicts.gear_codes(scores), self._profiles["gear"]
-        waiting = slots[stored[slots] < 0]
-        stored[waiting] = codes[-1 - stored[waiting]]
-        gears[gears < 0] = codes[-1 - gears[gears < 0]]
-        return self._verdicts.rows(heads[is_due], due, scores, windows.names), self._gear_names[gears], is_due
+        scores = np.zeros((0, len(VESSEL_TYPES) + len(self._verdicts.gears)), np.float32)
+        if count:
+            scores = score(pack(due, np.concatenate([part for _, part in parts])), windows.select(is_due))
+            scores = np.where(are_ships(heads["name"][is_due])[:, None], scores, np.float32(np.nan))
+            scores[~self._fishes(due, scores), len(VESSEL_TYPES) :] = np.nan
+        ages_ms = due["motion"]["fix_t"] - due["motion"]["origin_t"]
+        keep_gears(heads, is_due, scores[:, len(VESSEL_TYPES) :].copy(), ages_ms, self._profiles["gear"], gears)
+        rows = self._verdicts.rows(heads[is_due], due, scores, gears[is_due], windows.names) if count else None
+        return rows, self._gear_names[gears], is_due
+
+    def _fishes(self, due: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """What a vessel declares is one witness, its labels a second and its type a third. Another type takes two."""
+        seen, claimed = due["fishing_min"] >= self._gear_after_min, scores[:, FISHING] >= CLAIM
+        cases = (due["ship_type"] == FISHING_CODE) | (self._gear_after_min == 0), due["ship_type"] <= 0
+        return np.select(cases, (True, seen | claimed), seen & claimed)
 
     def state(self) -> Arrays:
         return super().state() | {"gear_names": self._gear_names}
@@ -126,11 +134,9 @@ def _advance(
     who: np.ndarray,
     gear_after_min: float,
     start: int,
-    rows_before: int,
     due: np.ndarray,
     due_traces: np.ndarray,
     is_due: np.ndarray,
-    gears: np.ndarray,
 ) -> tuple[int, int]:
     """Takes windows from `start` until they end or `due` is full. Gives the next window and the number found due."""
     values, bins = np.empty(MEASURES, np.float32), np.empty(len(AXIS_PLAN), np.int64)
@@ -141,7 +147,8 @@ def _advance(
         head = heads[index]
         profile, trace = profiles[head.slot], traces[head.slot]
         if head.first or profile.next_moving == 0:  # or the stored state had no profiles
-            profiles[head.slot] = _BLANK[0]
+            gear, profiles[head.slot] = profile.gear, _BLANK[0]
+            profile.gear = gear  # of the slot's earlier track, whose last windows may be in this batch
             profile.window_t, profile.row_t = head.born, head.born - 1
             profile.next_moving, profile.next_fishing_min = TYPE_AFTER_MOVING, gear_after_min
             for step in range(len(trace)):
@@ -156,7 +163,9 @@ def _advance(
 
         motion = profile.motion
         profile.wants_type = motion.moving >= TYPE_AFTER_MOVING
-        profile.wants_gear = motion.steps >= GEAR_AFTER_STEPS and profile.fishing_min >= gear_after_min
+        seen_fishing = profile.fishing_min >= gear_after_min
+        may_fish = profile.wants_type and (head.ship_type <= 0 or head.ship_type == FISHING_CODE)
+        profile.wants_gear = motion.steps >= GEAR_AFTER_STEPS and (seen_fishing or may_fish)
         # A static message may follow the last position, whose row has been written.
         declared_since = head.ends and head.name != profile.identity
         if (profile.window_t > profile.row_t or declared_since) and (
@@ -171,15 +180,13 @@ def _advance(
             profile.ship_type, profile.identity, profile.who = head.ship_type, head.name, who[index]
             while profile.next_moving <= motion.moving:
                 profile.next_moving *= GROWTH
-            if profile.wants_gear:
+            if profile.wants_gear and seen_fishing:
                 profile.next_fishing_min = GROWTH * max(profile.fishing_min, 10.0)
-            profile.gear = -1 - (rows_before + found)
             due[found], is_due[index] = profile, True
             for step in range(len(trace)):
                 for column in range(TRACE_COLUMNS):
                     due_traces[found, step, column] = trace[step, column]
             found += 1
-        gears[index] = profile.gear
     return len(heads), found
 
 

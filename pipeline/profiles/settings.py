@@ -9,8 +9,8 @@ from pipeline.settings import Settings, setting
 class ProfileSettings(Settings):
     gear_after_min: float = setting(
         30.0,
-        "A track gets a gear once it has been seen fishing for this long. "
-        "0 gives one to every track, for a feed of fishing vessels only, such as VMS.",
+        "Fishing labels for this long count towards giving a track a gear. "
+        "0 takes every track for a fishing vessel's, as in VMS.",
         low=0,
         high=100_000,
     )

@@ -18,7 +18,7 @@ CLAIM = 0.5
 """A class claims a vessel whose membership is at least this."""
 FISHES_MIN, FISHES_SHARE = 120.0, 0.1
 """Fishing is borne out by this many minutes of fishing labels, and by this many for each moving fix."""
-_FISHING = VESSEL_TYPES.index("fishing")
+FISHING = VESSEL_TYPES.index("fishing")
 LOOK_ALIKES = (("cargo", "tanker"),)
 ALIKE = np.array(
     [[a == b or any({a, b} <= set(alike) for alike in LOOK_ALIKES) for b in VESSEL_TYPES] for a in VESSEL_TYPES]
@@ -32,11 +32,15 @@ VESSELS = Table(
         TRACK_ID,
         Column("timestamp", TIME, "Time of the last report in the profile."),
         NAME,
-        Column("vessel_type", pa.string(), "The type with the highest membership. Null with too little movement."),
+        Column(
+            "vessel_type",
+            pa.string(),
+            "The type with the highest membership, or `fishing` if that claims a vessel which was seen fishing.",
+        ),
         Column("vessel_type_confidence", pa.float32(), "That type's share of all memberships."),
         Column("claimed_by", pa.string(), "How many types have a membership of 0.5 or more: `one`, `several`, `none`."),
-        Column("gear", pa.string(), "Fishing gear. Null unless the track has been seen fishing."),
-        Column("gear_confidence", pa.float32(), "The probability of that gear."),
+        Column("gear", pa.string(), "Fishing gear, or `other` for one that the model never learnt. Null if unsure."),
+        Column("gear_confidence", pa.float32(), "The score of that gear, from 0 to 1."),
         Column("declared_type", pa.string(), "The declared AIS ship type as one of the six types. Null for any other."),
         Column("ship_type", pa.int16(), "The AIS ship type code as declared."),
         Column("mismatch", pa.bool_(), "Behaviour confidently contradicts `declared_type`. Null if either is unknown."),
@@ -62,29 +66,32 @@ def contradiction(memberships: np.ndarray, declared: np.ndarray) -> np.ndarray:
     return np.where((other >= CLAIM) & (own < CLAIM), other / (other + own + 1e-12), 0.0)
 
 
+def seen_fishing(due: np.ndarray) -> np.ndarray:
+    return due["fishing_min"] >= np.maximum(FISHES_MIN, FISHES_SHARE * due["motion"]["moving"])
+
+
 def fishes_undeclared(memberships: np.ndarray, declared: np.ndarray, due: np.ndarray) -> np.ndarray:
     """Two models agree: it moves more like a fishing vessel than like its declared type, and it was seen fishing."""
     own = np.where(ALIKE[declared], memberships, 0).max(axis=1)
-    seen = due["fishing_min"] >= np.maximum(FISHES_MIN, FISHES_SHARE * due["motion"]["moving"])
-    return seen & (memberships[:, _FISHING] >= CLAIM) & (memberships[:, _FISHING] > own)
+    return seen_fishing(due) & (memberships[:, FISHING] >= CLAIM) & (memberships[:, FISHING] > own)
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """How to read a row of scores: a membership for each of `VESSEL_TYPES`, then a probability for each gear."""
+    """How to read a row of scores: a membership for each of `VESSEL_TYPES`, then a score for each gear."""
 
     gears: tuple[str, ...]
     mismatch_above: Sequence[float]
     """For each declared type, the `contradiction` that is a mismatch."""
     model: str
 
-    def gear_codes(self, scores: np.ndarray) -> np.ndarray:
-        """0 for no gear, else 1 + its index."""
-        return _best(scores[:, len(VESSEL_TYPES) :]) + 1
-
-    def rows(self, heads: np.ndarray, due: np.ndarray, scores: np.ndarray, names: Mapping[int, str]) -> pa.Table:
-        memberships, gears = scores[:, : len(VESSEL_TYPES)], scores[:, len(VESSEL_TYPES) :]
-        best, declared = _best(memberships), declared_types(heads["ship_type"])
+    def rows(
+        self, heads: np.ndarray, due: np.ndarray, scores: np.ndarray, gears: np.ndarray, names: Mapping[int, str]
+    ) -> pa.Table:
+        """`gears` are those of `keep_gears`."""
+        memberships, declared = scores[:, : len(VESSEL_TYPES)], declared_types(heads["ship_type"])
+        best = np.where(seen_fishing(due) & (memberships[:, FISHING] >= CLAIM), FISHING, _best(memberships))
+        each = np.arange(len(heads))
         claims = np.where(best < 0, -1, np.minimum((memberships >= CLAIM).sum(axis=1), 2))
         mismatch = contradiction(memberships, declared) > np.asarray(self.mismatch_above)[declared]
         mismatch |= fishes_undeclared(memberships, declared, due)
@@ -96,10 +103,10 @@ class Verdicts:
             kind=_named(KINDS, heads["name"] >> KIND_SHIFT),
             flag=flags_of(heads["mmsi"]),
             vessel_type=_named(VESSEL_TYPES, best),
-            vessel_type_confidence=memberships.max(axis=1) / memberships.sum(axis=1),
+            vessel_type_confidence=memberships[each, best] / memberships.sum(axis=1),
             claimed_by=_named(("none", "one", "several"), claims),
-            gear=_named(self.gears, _best(gears)),
-            gear_confidence=gears.max(axis=1),
+            gear=_named(self.gears, gears - 1),
+            gear_confidence=np.where(gears > 0, scores[each, len(VESSEL_TYPES) + gears - 1], np.nan),
             declared_type=_named(VESSEL_TYPES, declared),
             ship_type=pa.array(heads["ship_type"], mask=heads["ship_type"] <= 0),
             mismatch=pa.array(mismatch, mask=(best < 0) | (declared < 0)),

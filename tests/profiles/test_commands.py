@@ -5,18 +5,23 @@ import sys
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from safetensors.numpy import load_file
 from typer.testing import CliRunner
 
+import wakeline
 from jobs.cli import build
+from models.activity import description
+from models.activity.classifier import ActivityModel
 from models.evaluation.rows import vessel_rows
 from models.families.folder import WEIGHTS, write_folder
 from models.gear.classifier import SHIPPED
 from models.profiled import EVERY_TRACK
 from models.profiler import Profiler
 from pipeline.errors import UserError
+from pipeline.traffic.simulator.demo import demo_fleet
 from tests.profiles.voyages import evidence_of, sail, wander
 
 
@@ -69,6 +74,25 @@ def test_train_and_evaluate_gear(reports, tmp_path):
     assert scores["all"]["accuracy"] == scores["all"]["answered"] < 1  # the fast ones are never seen fishing
     assert "crab_pots" in printed
     assert "trawl" in printed
+
+    unlike = [wander(seed, 900, mmsi=200_000_000 + seed) for seed in range(4)]
+    rows = vessel_rows(pa.concat_tables(unlike), Profiler(gear=tmp_path / "model"), [EVERY_TRACK])[0]
+    assert set(rows["gear"].dropna()) == {"other"}
+
+
+def test_the_demos_trawlers_are_fishing_vessels_with_a_trawl():
+    reports = demo_fleet()
+    reports = reports.filter(pc.match_substring_regex(reports["name"], "TRAWLER|POACHER"))
+    last = vessel_rows(reports, Profiler(), activity=ActivityModel())[0].groupby("mmsi").last()
+    assert len(last) == 9 and set(zip(last["vessel_type"], last["gear"], strict=True)) == {("fishing", "trawl")}
+
+
+def test_an_explicit_window_outranks_a_models_own(tmp_path):
+    folder = shutil.copytree(description.SHIPPED, tmp_path / "model")
+    about = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(about | {"window_h": 8}))
+    for settings, window_h in (({}, 8), ({"window_h": 4}, 4)):
+        assert wakeline.analyse(sail([9] * 30), model=folder, **settings).summary["settings"]["window_h"] == window_h
 
 
 @pytest.mark.parametrize(

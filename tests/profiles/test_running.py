@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pipeline.events.activity.settings import EventSettings
 from pipeline.profiles.evidence import trace_of, unpack
 from pipeline.profiles.running import Profiles
 from pipeline.profiles.settings import ProfileSettings
@@ -88,6 +89,54 @@ def test_each_window_has_the_gear_known_by_then():
     gears = fed(windows(sail([9] * 200 + [3] * 900)))[1]
     assert list(dict.fromkeys(gears)) == ["", "longline", "trawl"]
     assert gears == sorted(gears)
+
+
+def scoring(gears, fishing_membership=0.1):
+    """`gears` gives the two scores from the track's age in days."""
+
+    def score(evidence, _windows):
+        motion = unpack(evidence)["motion"]
+        days = (motion["fix_t"] - motion["origin_t"]) / 86_400_000
+        return np.array([[0.1, 0.1, 0.1, 0.6, fishing_membership, 0.1, *gears(day)] for day in days], "f4")
+
+    return score
+
+
+@pytest.mark.parametrize(
+    ("gears", "expected"),
+    [
+        pytest.param(lambda day: (0.9, 0.1) if day < 1 else (0.35, 0.65), ["longline"], id="a small lead"),
+        pytest.param(lambda day: (0.9, 0.1) if day < 1 else (0.1, 0.9), ["longline", "trawl"], id="a clear lead"),
+        pytest.param(lambda day: (0.7, 0.3) if day < 2 else (0.4, 0.6), [None, "trawl"], id="unsure while young"),
+    ],
+)
+def test_a_gear_is_steady(gears, expected):
+    rows, _ = fed(windows(sail([3] * 1300, np.arange(1300), every_s=600)), score=scoring(gears))
+    assert list(dict.fromkeys(row["gear"] for row in rows if row["fishing_min"] >= 30)) == expected
+
+
+@pytest.mark.parametrize(
+    ("speed", "ship_type", "fishing_membership", "gear", "vessel_type"),
+    [
+        pytest.param(9, 30, 0.1, "trawl", "tug", id="says that it fishes"),
+        pytest.param(9, 0, 0.55, "trawl", "tug", id="moves like a fisher"),
+        pytest.param(9, 0, 0.1, None, "tug", id="no sign"),
+        pytest.param(3, 70, 0.1, None, "tug", id="a slow cargo ship"),
+        pytest.param(3, 70, 0.55, "trawl", "fishing", id="a trawler that says cargo"),
+    ],
+)
+def test_who_gets_a_gear(speed, ship_type, fishing_membership, gear, vessel_type):
+    score = scoring(lambda day: (0.1, 0.9), fishing_membership)
+    last = fed(windows(sail([speed] * 300, ship_type=ship_type)), score=score)[0][-1]
+    assert (last["gear"], last["vessel_type"]) == (gear, vessel_type)
+
+
+def test_the_users_own_fishing_classes_count(profiler):
+    batch = windows(sail([3] * 300))
+    labels = replace(slow_is_fishing(batch), classes=("Trawling", "other"))
+    for names, minutes in (("fishing", 0), ("trawling,hauling", 299)):
+        rows = profiler.new_profiles(events=EventSettings(fishing_classes=names)).feed(batch, labels, profiler.score)[0]
+        assert rows["fishing_min"][-1].as_py() == minutes
 
 
 def test_a_feed_of_fishing_vessels_needs_no_labels():

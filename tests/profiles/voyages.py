@@ -59,7 +59,7 @@ def slow_is_fishing(batch):
 def always_a_tug(evidence, _windows=None):
     """In place of the models, where only the stage is under test. It longlines for six hours, and then trawls."""
     records = unpack(evidence)
-    gears = np.where(records["motion"]["hours"][:, None] > 6, [0.2, 0.8], [0.7, 0.3])
+    gears = np.where(records["motion"]["hours"][:, None] > 6, [0.1, 0.9], [0.9, 0.1])
     parts = (
         np.where(records["wants_type"][:, None], TUG, np.nan),
         np.where(records["wants_gear"][:, None], gears, np.nan),

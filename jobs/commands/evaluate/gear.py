@@ -42,8 +42,11 @@ def command(
         shared.write_scores(folder, result)
     scores, position = result["scores"], "with" if profiler.gear.settings.position else "without"
     print(f"Model {result['model']}, {position} position, on {len(fleet.labels):,} vessels ({vessels}).")
-    if unknown := result["unknown_to_model"]:
-        print(f"The model does not know {', '.join(unknown)}, so those vessels count as wrong.")
+    for gear in result["unknown_to_model"]:
+        print(
+            f"It never learnt {gear}, which counts as wrong: {result['other_or_null'][gear]:.0%} got `other` or null."
+        )
+    print(f"{result['changed_gear']:.1%} of the tracks with a gear had another one earlier.")
     columns = ["vessels", "precision", "recall", "f1"]
     shared.show("By gear", scores["all"]["classes"], columns)
     shared.show(
