@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from benchmarks.release import TODAY, release, run_in
+from benchmarks.watching import Watch
 from pipeline.output.folder import Folder
 
 _COPIES, _SMALL_REPORTS = 10, 3_000
@@ -31,7 +32,8 @@ def measure(archive: Path, scratch: Path) -> dict[str, float]:
 
 def _in_turn(name: str, inputs: Path, turns: int, scratch: Path) -> dict[str, float]:
     """Medians of whole commands."""
-    today, released = [], []
+    today: list[Watch] = []
+    released: list[Watch] = []
     for _ in range(turns):
         for code, watches in ((release(), released), (TODAY, today)):
             shutil.rmtree(out := scratch / "out", ignore_errors=True)

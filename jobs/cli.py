@@ -43,6 +43,7 @@ GROUPS = {
     "evaluate": "Measure a model or method on your own data.",
     "synth": "Make synthetic traffic.",
 }
+_OF_SYNTH_EXTRA = ("roaring_landmask", "sdmetrics")
 
 
 def _not_chosen() -> None:
@@ -78,6 +79,10 @@ def main() -> None:
     except (UserError, OSError) as error:
         print(f"wakeline: {error}", file=sys.stderr)
         sys.exit(1)
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in _OF_SYNTH_EXTRA:
+            raise
+        sys.exit("wakeline: synthetic traffic needs an extra. In Wakeline's source, run: pip install '.[synth]'")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,10 @@ summary carry format version {FORMAT_VERSION}.
 | `rows` | Rows in each table. |
 | `damaged_files` | In a backfill, files that could not be read to their end, with the cause. |
 | `corrections` | Each unit of a file or feed that was converted or corrected, in words. |
-| `model`, `classes`, `profile_models`, `settings` | What made the results. |
+| `fishing_h` | The hours of all hauls. |
+| `model`, `device`, `runtime`, `classes`, `profile_models`, `settings`, `places` | What made the results. |
+
+A live job adds [more](operations.md#is-the-feed-alive).
 """
 
 

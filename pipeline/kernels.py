@@ -32,6 +32,12 @@ def compiled_with(**options: Any) -> Callable[[Function], Function]:
     return partial(compiled, **options)
 
 
+def load_cached(dispatcher: Any) -> None:
+    """Loads the forms of a kernel that are on disk, and compiles none."""
+    for signature, *_ in dispatcher._cache._cache_file._load_index():
+        dispatcher.compile(signature)
+
+
 # These allocate nothing, and run much faster without reference counts.
 kernel = compiled_with(_nrt=False)
 part_of_kernel = register_jitable(_nrt=False)

@@ -8,6 +8,7 @@ from numba.extending import is_jitted
 from pyflink.fn_execution.beam import beam_sdk_worker_main
 
 import udfs
+from pipeline.kernels import load_cached
 
 # The engine imports these on first use, to keep other commands quick.
 _LIBRARIES = ("ai_edge_litert.interpreter", "pyais", "scipy.spatial")
@@ -19,5 +20,4 @@ def preload() -> None:
         import_module(name)
     own = [module for name, module in sys.modules.items() if name.startswith(("pipeline.", "models."))]
     for kernel in {each for module in own for each in vars(module).values() if is_jitted(each)}:
-        for signature, *_ in kernel._cache._cache_file._load_index():  # those that are on disk, and no others
-            kernel.compile(signature)
+        load_cached(kernel)

@@ -16,7 +16,7 @@ def chart(tiles: str | None) -> dict[str, Any]:
     with np.load(Path(__file__).parent / "vendor" / "natural-earth.npz") as layers:
         world = {name: np.ascontiguousarray(values) for name, values in layers.items()}
     ports = mapped("ports")[mapped("ports")["name"] != b""]
-    named = {name: [text.decode() for text in ports[name].tolist()] for name in ("id", "name")}
+    named: dict[str, Any] = {name: [text.decode() for text in ports[name].tolist()] for name in ("id", "name")}
     named |= {name: np.ascontiguousarray(ports[name]) for name in ("lat", "lon", "is_landmark")}
     return {"world": world, "ports": named, "tiles": tiles, "key": KEY}
 

@@ -33,7 +33,7 @@ def evaluate(
     sources: pd.Series,
     recipe: Recipe,
     models: Models,
-    grid: list[dict[str, float]],
+    grid: list[dict[str, Any]],
     on_run: Callable[[], None],
 ) -> dict[str, Any]:
     """By rate, method and source. A thinned feed is scored at the reports that it keeps."""

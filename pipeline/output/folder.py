@@ -150,9 +150,13 @@ class Folder:
         for table in tables:
             days = sorted((each for each in dated if each[0].startswith(f"{table.name}/")), key=lambda each: each[0])
             first = next(((name, folder) for day, folder in days for name in folder.names(day)), None)
-            if first is None or set(table.schema.names) - set(first[1].read_file(first[0]).column_names):
+            if first is None or set(table.schema.names) - set(first[1].columns_of(first[0])):
                 date = first[0].split("/")[1][-10:] if first else any_date
                 self.write_day(table, table.schema.empty_table(), "0-columns", date)
+
+    def columns_of(self, name: str) -> list[str]:
+        with self._files.open_input_file(self._path(name)) as file:
+            return pq.read_schema(file).names
 
     def read_file(self, name: str, columns: list[str] | None = None) -> pa.Table:
         try:

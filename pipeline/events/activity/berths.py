@@ -19,6 +19,17 @@ def in_harbour(gazetteer: Gazetteer, points: np.ndarray) -> np.ndarray:
     return (where["shore_m"] < ASHORE_M) | (where["kind"] == Kind.PORT) | (where["kind"] == Kind.MARINA)
 
 
+def is_merchant(ship_types: np.ndarray) -> np.ndarray:
+    return (ship_types >= 70) & (ship_types < 90)
+
+
+def quay_or_open_water(where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these located points leave no room to swing, and which have no quay within reach."""
+    kind, shore_m = where["kind"], where["shore_m"]
+    at_quay = (kind == Kind.MARINA) | (shore_m < np.where(kind == Kind.PORT, _QUAY_M, _BANK_M))
+    return at_quay, (shore_m > _OPEN_WATER_M) & ((kind == Kind.SEA) | (kind == Kind.ANCHORAGE))
+
+
 def misplaced(
     gazetteer: Gazetteer, events: np.ndarray, ship_types: np.ndarray, anchored: int, moored: int
 ) -> np.ndarray:
@@ -29,12 +40,10 @@ def misplaced(
     if not len(doubted):
         return doubted
     where = gazetteer.locate(events["lat"][doubted], events["lon"][doubted])
-    kind, shore_m, status, swings = where["kind"], where["shore_m"], status[doubted], swings[doubted]
+    (berthed, offshore), status, swings = quay_or_open_water(where), status[doubted], swings[doubted]
     # Merchant ships do anchor in rivers, where the current keeps them from swinging much.
-    in_river = where["inland"] & (ship_types[doubted] >= 70) & (ship_types[doubted] < 90) & (status != MADE_FAST)
+    in_river = where["inland"] & is_merchant(ship_types[doubted]) & (status != MADE_FAST)
     is_clear = swings & (events["confidence"][doubted] >= _CLEAR_SWING)
     in_river &= (status == AT_ANCHOR) | is_clear
-    berthed = (kind == Kind.MARINA) | (shore_m < np.where(kind == Kind.PORT, _QUAY_M, _BANK_M))
-    berthed |= (shore_m < ASHORE_M) & ~is_clear
-    offshore = (shore_m > _OPEN_WATER_M) & ((kind == Kind.SEA) | (kind == Kind.ANCHORAGE))
+    berthed |= (where["shore_m"] < ASHORE_M) & ~is_clear
     return doubted[np.where(swings, berthed & ~in_river & (status != AT_ANCHOR), offshore | in_river)]
