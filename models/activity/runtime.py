@@ -32,6 +32,7 @@ class LiteRuntime:
         inputs = sorted(self._interpreter.get_input_details(), key=lambda tensor: -len(tensor["shape"]))
         self._inputs = [self._interpreter.tensor(tensor["index"]) for tensor in inputs]
         self._output = self._interpreter.tensor(self._interpreter.get_output_details()[0]["index"])
+        self._stand_ins = [tensor().copy() for tensor in self._inputs]
         self._window_ms = float(description.window_h * HOUR_MS)
         if [tensor().shape for tensor in self._inputs] != [(LITE_BATCH, *MAP_SHAPE), (LITE_BATCH, *STRIP_SHAPE)]:
             raise UserError(f"{path} does not take the images that Wakeline draws.")
@@ -43,6 +44,8 @@ class LiteRuntime:
         (maps, strips), invoke, output = self._inputs, self._interpreter.invoke, self._output
         points, starts, stops = windows.points, windows.heads["start"].copy(), windows.heads["stop"].copy()
         probabilities = np.empty((len(windows) + LITE_BATCH, output().shape[1]), np.float32)
+        # A call that compiles leaves its arguments to the garbage collector, and LiteRT will not run while one lives.
+        draw_into(points, starts[:0], stops[:0], self._window_ms, *self._stand_ins)
         for first in range(0, len(windows), LITE_BATCH):
             part = slice(first, first + LITE_BATCH)
             draw_into(points, starts[part], stops[part], self._window_ms, maps(), strips())
