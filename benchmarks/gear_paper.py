@@ -1,0 +1,129 @@
+"""Why the gear paper's network scores what it does: `python -m benchmarks.gear_paper data/tianchi.parquet`.
+
+Each trial trains once, with position, for the paper's 80 epochs. That takes minutes on a GPU, and hours without one.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from functools import partial
+from io import StringIO
+from multiprocessing import get_context
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import typer
+from sklearn.metrics import f1_score
+
+from models.activity.examples import TEST, VALIDATION, part_of
+from models.devices import claim_gpu
+from models.fleet import with_gears
+from models.gear.settings import GearSettings
+from models.gear.training import WAVES, views_of
+from models.profiled import Examples, examples_of
+from pipeline.formats import ReadSettings
+from pipeline.profiles import slices
+from pipeline.profiles.evidence import trace_of
+from pipeline.profiles.motion import TRACE_STEPS
+
+
+@dataclass(frozen=True)
+class Tracks:
+    traces: list[np.ndarray]
+    gears: np.ndarray
+    parts: np.ndarray
+    """Of each track's vessel: training, validation or test."""
+
+    def select(self, chosen: np.ndarray) -> "Tracks":
+        return Tracks([self.traces[index] for index in chosen], self.gears[chosen], self.parts[chosen])
+
+
+Split = Callable[[Tracks], tuple[Tracks, Tracks]]
+
+
+def by_vessel(tracks: Tracks, scored: int = TEST) -> tuple[Tracks, Tracks]:
+    is_scored = tracks.parts == scored
+    return tracks.select(np.flatnonzero(~is_scored & (tracks.parts != TEST))), tracks.select(np.flatnonzero(is_scored))
+
+
+def _at_random(tracks: Tracks) -> tuple[Tracks, Tracks]:
+    order = np.random.default_rng(0).permutation(len(tracks.gears))
+    return tracks.select(order[len(order) // 5 :]), tracks.select(order[: len(order) // 5])
+
+
+def _halved(tracks: Tracks, split: Split) -> tuple[Tracks, Tracks]:
+    halves = [half for trace in tracks.traces for half in np.array_split(trace, 2)]
+    return split(Tracks(halves, tracks.gears.repeat(2), tracks.parts.repeat(2)))
+
+
+def _balanced(tracks: Tracks, split: Split) -> tuple[Tracks, Tracks]:
+    """Tracks of the rarer gears are repeated."""
+    each_gear = [np.flatnonzero(tracks.gears == gear) for gear in np.unique(tracks.gears)]
+    return split(tracks.select(np.concatenate([np.resize(own, max(map(len, each_gear))) for own in each_gear])))
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    split: Split = by_vessel
+    is_prepared: bool = True
+    excerpts: bool = False
+    waves: int = 0
+
+    def run(self, tracks: Tracks, epochs: int) -> str:
+        claim_gpu()
+        from models.gear import network
+
+        settings = GearSettings("cnn-indrnn", position=True, as_published=True)
+        training, scored = self.split(tracks)
+        views = self._views(training, replace(settings, as_published=not self.excerpts))
+        with redirect_stdout(StringIO()):
+            arrays = network.fit(settings.family, views, training.gears, epochs, settings.seed, self.waves)
+        predict = network.predictor(settings.family, settings.slices, int(tracks.gears.max()) + 1, arrays)
+        shown = views[0, ::10], self._views(scored, settings)[0]
+        learnt, said = (np.array([predict(one).argmax() for one in view]) for view in shown)
+        figures = np.mean(learnt == training.gears[::10]), np.mean(said == scored.gears)
+        f1 = f1_score(scored.gears, said, average="macro")
+        return f"{self.name}: training {figures[0]:.3f}; on {len(said):,} others {figures[1]:.3f}, macro F1 {f1:.3f}"
+
+    def _views(self, tracks: Tracks, settings: GearSettings) -> np.ndarray:
+        if self.is_prepared:
+            return views_of(tracks.traces, settings)
+
+        def none(trace: np.ndarray) -> np.ndarray:
+            return np.zeros(len(trace), bool)
+
+        with patch.multiple(slices, filled=np.asarray, wrong_speeds=none, wrong_positions=none):
+            return views_of(tracks.traces, settings)
+
+
+_VALIDATING = partial(by_vessel, scored=VALIDATION)
+TRIALS = [
+    Trial("as published"),
+    Trial("without the preparation", is_prepared=False),
+    Trial("halves of tracks, split by vessel", partial(_halved, split=by_vessel)),
+    Trial("halves of tracks, split at random", partial(_halved, split=_at_random)),
+    Trial("gears balanced by repeats, split by vessel", partial(_balanced, split=by_vessel)),
+    Trial("gears balanced by repeats, split at random", partial(_balanced, split=_at_random)),
+    Trial("excerpts and waves", excerpts=True, waves=WAVES),
+    Trial("validation: as published", _VALIDATING),
+    Trial("validation: excerpts", _VALIDATING, excerpts=True),
+    Trial("validation: waves", _VALIDATING, waves=WAVES),
+    Trial("validation: excerpts and waves", _VALIDATING, excerpts=True, waves=WAVES),
+]
+
+
+def command(archive: str, epochs: int = 80, at_once: int = 1) -> None:
+    fleet = with_gears([archive], ReadSettings(), "gear", None)
+    examples = Examples.joined(list(examples_of(fleet.reports, "wants_gear", TRACE_STEPS)))
+    gears = pd.factorize(fleet.labels[examples.mmsi], sort=True)[0]
+    tracks = Tracks([trace_of(record) for record in examples.records], gears, part_of(examples.mmsi, 0))
+    with ProcessPoolExecutor(at_once, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for line in as_completed([pool.submit(trial.run, tracks, epochs) for trial in TRIALS]):
+            print(line.result(), flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(command)
