@@ -1,5 +1,7 @@
 """The `wakeline` command. Only the module of the chosen command is imported, so that help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -75,7 +77,12 @@ def main() -> None:
     os.environ["PYTHONSAFEPATH"] = "1"  # no Python that a command starts imports from the working folder
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
-        build(sys.argv[1:])(prog_name="wakeline")
+        gc.disable()  # imports leave little garbage, and much to search through
+        app = build(sys.argv[1:])
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)  # nor is a last search worth its half second
+        app(prog_name="wakeline")
     except (UserError, OSError) as error:
         print(f"wakeline: {error}", file=sys.stderr)
         sys.exit(1)

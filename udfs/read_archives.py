@@ -9,6 +9,7 @@ from pipeline.engine.across import END_T
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import archive_packets
 from pipeline.engine.reading import Reading
+from pipeline.engine.spool import Record, Spool
 from pipeline.formats import Split
 from pipeline.output.counts import READ
 from udfs.archive_outlet import ArchiveOutlet
@@ -35,14 +36,16 @@ class ReadArchives(KeyedProcessFunction):
     turns, each on a timer, which Flink fires only when it has taken the turn before.
     """
 
-    def __init__(self, splits: dict[int, Split], workers: int, routing: Routing, outlet: ArchiveOutlet) -> None:
-        self._splits, self._routing, self._outlet = splits, routing, outlet
+    def __init__(
+        self, splits: dict[int, Split], workers: int, spool: Spool, routing: Routing, outlet: ArchiveOutlet
+    ) -> None:
+        self._splits, self._spool, self._routing, self._outlet = splits, spool, routing, outlet
         self._shares = _shares(splits, workers)
 
     def open(self, runtime_context: RuntimeContext) -> None:
         subtask = runtime_context.get_index_of_this_subtask()
         self._outlet.open(f"read{subtask}")
-        self._packets = self._read(self._shares[subtask])
+        self._packets = self._read(subtask)
         self._reports_in = runtime_context.get_metrics_group().counter("reports_in")
 
     def process_element(self, _: bytes, context: KeyedProcessFunction.Context) -> None:
@@ -56,10 +59,10 @@ class ReadArchives(KeyedProcessFunction):
                 context.timer_service().register_event_time_timer(turn + 1)
                 return
 
-    def _read(self, share: list[int]) -> Iterator[tuple[int, int, bytes]]:
-        reading = Reading({number: self._splits[number] for number in share}, self._put)
-        for rows, names in reading:
-            yield from archive_packets(rows, names, self._routing.shards)
+    def _read(self, subtask: int) -> Iterator[Record]:
+        reading = Reading({number: self._splits[number] for number in self._shares[subtask]}, self._put)
+        packets = (packet for rows, names in reading for packet in archive_packets(rows, names, self._routing.shards))
+        yield from self._spool.sent(subtask, packets)
         self._outlet.close()
         for shard in range(self._routing.shards):
             yield shard, START_T, reading.hours.tobytes()

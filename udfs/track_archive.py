@@ -12,6 +12,7 @@ from pipeline.engine.archive import ArchiveShard, Sources
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet
 from pipeline.engine.recipe import Recipe
+from pipeline.engine.spool import Spool
 from pipeline.engine.timeline import HOUR
 from udfs.across_archive import archive_record
 from udfs.archive_outlet import ArchiveOutlet
@@ -23,10 +24,16 @@ class TrackArchive(KeyedProcessFunction):
     """Batch execution takes no checkpoints, so a shard's state is in the result folder, and not in Flink."""
 
     def __init__(
-        self, recipe: Recipe, folders: ModelFolders, sources: Sources, routing: Routing, outlet: ArchiveOutlet
+        self,
+        recipe: Recipe,
+        folders: ModelFolders,
+        sources: Sources,
+        spool: Spool,
+        routing: Routing,
+        outlet: ArchiveOutlet,
     ) -> None:
         self._recipe, self._folders, self._sources = recipe, folders, sources
-        self._routing, self._outlet = routing, outlet
+        self._spool, self._routing, self._outlet = spool, routing, outlet
 
     def open(self, runtime_context: RuntimeContext) -> None:
         subtask = runtime_context.get_index_of_this_subtask()
@@ -46,7 +53,7 @@ class TrackArchive(KeyedProcessFunction):
         if (at_t := context.timestamp()) == START_T:
             self._shard.expect(np.frombuffer(packed, HOUR))
         elif at_t != END_T:
-            yield from self._pass_on(self._shard.add(Packet.from_bytes(packed)))
+            yield from self._pass_on(self._shard.add(Packet.from_bytes(self._spool.received(packed))))
         elif not self._has_ended:  # every reader sends an end, and the first one is enough
             self._has_ended = True
             yield from self._end()

@@ -22,6 +22,7 @@ from pipeline.formats import ReadSettings, Split, corrections_of, plan, read
 from pipeline.output.collector import closed_rows
 from pipeline.output.counts import Counts, refuse_if_none_accepted, summary_of
 from pipeline.output.folder import SUMMARY, Folder
+from pipeline.tables import FORMAT_VERSION
 from pipeline.tracks.tracker import Tracked
 from wakeline.frames import THE_FRAME, Frame, Paths, as_file, is_frame, paths_of
 from wakeline.labelling import fixes_of, labels_by_row
@@ -115,4 +116,4 @@ def _run(
         sources = pc.replace_substring(rejects["source"], frame_path, THE_FRAME)
         tables["rejects"] = rejects.set_column(rejects.column_names.index("source"), "source", sources)
     about = {"damaged_files": sorted(damage), "corrections": corrections} | analysis.about
-    return Results(summary_of(counts) | about, tables.get)
+    return Results({"format_version": FORMAT_VERSION} | summary_of(counts) | about, tables.get)

@@ -25,6 +25,7 @@ from pipeline.compression.settings import CompressionSettings
 from pipeline.engine.archive import FIRST_SOURCE
 from pipeline.engine.reading import sources_of
 from pipeline.engine.recipe import Recipe
+from pipeline.engine.spool import Spool
 from pipeline.errors import UserError
 from pipeline.events.activity.settings import EventSettings
 from pipeline.events.alerts.settings import AlertSettings
@@ -136,10 +137,11 @@ def _build(session: Session, splits: dict[int, Split], analysis: Analysis, outle
     if session.is_embedded or workers <= room:
         env.configure(configuration_of(_ALL_STAGES_AT_ONCE))
     routing = Routing(shard_keys(job.shards), is_live=False)
+    spool = Spool(session.scratch if session.is_embedded else None)
 
     starts = env.from_collection([routing.to_worker(each, workers) for each in range(workers)], routing.record_type)
-    packets = keyed_step(starts.name("start"), "read", ReadArchives(splits, workers, routing, outlet), routing)
-    track = TrackArchive(recipe, analysis.send_models(session), sources_of(splits), routing, outlet)
+    packets = keyed_step(starts.name("start"), "read", ReadArchives(splits, workers, spool, routing, outlet), routing)
+    track = TrackArchive(recipe, analysis.send_models(session), sources_of(splits), spool, routing, outlet)
     analyse(packets, track, ArchiveRegions(recipe, routing, outlet), ArchiveFleet(recipe, routing, outlet), routing)
 
 
@@ -149,8 +151,8 @@ def _follow(running: RunningJob, staging: Folder, size_bytes: int) -> None:
         reading, tracking = (progress.add_task(name, total=None, note="") for name in ("Reading", "Analysing"))
         has_finished = False
         while not has_finished:
-            for _ in range(5):
-                time.sleep(0.1)
+            for _ in range(10):
+                time.sleep(0.05)
                 if has_finished := running.has_finished():
                     break
             try:

@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,7 +37,6 @@ class ClassArchive:
         """Ends the JVM, if it is recording. The job has succeeded, so a failure here is of no concern."""
         if not self._is_recording:
             return
-        print("Saving Flink's classes for a quicker start, once.", file=sys.stderr)
         with suppress(Py4JError):  # it ends without an answer
             get_gateway().jvm.java.lang.System.exit(0)
         with suppress(OSError, subprocess.TimeoutExpired):

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -63,6 +64,7 @@ def flink_session(
     if cluster is not None:
         config |= _remote(cluster)
     others = psutil.Process().children()
+    _import_without_beam()
     with scratch_folder() as scratch:
         try:
             if not by_flink_run:
@@ -99,6 +101,14 @@ def configuration_of(settings: Mapping[str, str]) -> Configuration:
     for key, value in settings.items():
         configuration.set_string(key, value)
     return configuration
+
+
+def _import_without_beam() -> None:
+    """PyFlink would spend a second on importing Beam, only to learn whether a worker's coders can be the fast ones."""
+    if "apache_beam" not in sys.modules:
+        sys.modules["apache_beam"] = None  # type: ignore[assignment]
+        import_module("pyflink.fn_execution")
+        del sys.modules["apache_beam"]
 
 
 def _orphans(scratch: Path) -> Iterator[psutil.Process]:

@@ -120,13 +120,17 @@ FAMILIES: dict[str, Callable[[Arrays, np.ndarray, np.ndarray], np.ndarray]] = {
 class Members:
     """The families that were fitted into `arrays`. Raises KeyError or ValueError if they do not fit together."""
 
-    def __init__(self, arrays: Arrays, feature_count: int, class_count: int) -> None:
+    def __init__(self, arrays: Arrays, feature_count: int) -> None:
         self._shared = arrays
         self._members = {name: member for name in FAMILIES if (member := within(arrays, name))}
         self.names = tuple(self._members)
         for member in self._members.values():
             _check_indices(member, feature_count, len(arrays["components.bias"]))
-        trial = self.log_odds(np.zeros((1, feature_count), np.float32))
+        self._feature_count = feature_count
+
+    def try_out(self, class_count: int) -> None:
+        """For a user's model. It loads the kernels, which a command that only sends the model on can do without."""
+        trial = self.log_odds(np.zeros((1, self._feature_count), np.float32))
         if trial.shape[2] != class_count or not np.isfinite(trial).all():
             raise ValueError("it does not give a number for each class")
 

@@ -50,7 +50,9 @@ class GearModel:
                 width = (
                     gear_features(np.zeros(1, MOTION), self.settings.position).shape[1] + self._claims * WATER_VALUES
                 )
-                self._members = Members(self._arrays, width, len(self.learnt))
+                self._members = Members(self._arrays, width)
+                if folder != SHIPPED:
+                    self._members.try_out(len(self.learnt))
                 self._shares = self._arrays["shares"].reshape(len(self._members.names), 1)
 
     def predict(self, records: np.ndarray) -> np.ndarray:

@@ -51,8 +51,10 @@ class TypeModel:
             self._columns = [VESSEL_TYPES.index(name) for name in self.classes]
             self._candidates = [CANDIDATES.index(name) for name in self.chosen.values()]
             blank = np.zeros(1, MOTION)
-            self._members = Members(self._arrays, features_of(blank, self.settings).shape[1], len(self.classes))
-            self.predict(blank)
+            self._members = Members(self._arrays, features_of(blank, self.settings).shape[1])
+            if folder != SHIPPED:
+                self._members.try_out(len(self.classes))
+                self.predict(blank)
 
     def predict(self, motion: np.ndarray) -> np.ndarray:
         odds = candidate_odds(self._members.log_odds(features_of(motion, self.settings)), self._arrays)

@@ -126,7 +126,7 @@ def cross_validate(features: np.ndarray, labels: np.ndarray, quarter: np.ndarray
     candidates = np.empty((len(labels), len(CANDIDATES), classes), np.float32)
     for half in (quarter < 2, quarter >= 2):
         arrays = fitted.fit(features[~half], labels[~half], FAMILIES, True, seed)
-        members[half] = Members(arrays, features.shape[1], classes).log_odds(features[half])
+        members[half] = Members(arrays, features.shape[1]).log_odds(features[half])
     for number in range(4):
         own, other = quarter == number, quarter == number ^ 1
         candidates[own] = candidate_odds(members[own], _combiners(members[other], labels[other]))

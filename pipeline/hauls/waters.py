@@ -21,7 +21,7 @@ def waters_of(windows: Windows, standings: np.ndarray, gazetteer: Gazetteer) -> 
     points, waters = windows.points, np.zeros(len(windows.points), np.int8)
     asked = _moved_to(windows.heads, points, standings)
     if len(asked):
-        where = gazetteer.locate(points["lat"][asked], points["lon"][asked])
+        where = gazetteer.locate(points["lat"][asked], points["lon"][asked], 1.1 * _SHELTER_M)
         is_open = (where["kind"] == Kind.SEA) & (where["shore_m"] > _SHELTER_M)
         waters[asked] = np.where(is_open, OPEN_SEA, _OF_KINDS[where["kind"]])
     return waters

@@ -7,7 +7,7 @@ from pipeline.places.kinds import Kind
 from pipeline.places.own import Places
 from pipeline.places.ports import ASHORE_M, Port, bearings_from_ports, shipped_port, unknown_harbour
 from pipeline.places.shipped import mapped
-from pipeline.places.shore import shore_m
+from pipeline.places.shore import ANY_M, shore_m
 from pipeline.places.sites import claiming_sites
 
 WHERE = np.dtype([("port", "i8"), ("shore_m", "f4"), ("kind", "i1"), ("inland", "?")], align=True)
@@ -18,14 +18,14 @@ class Gazetteer:
     def __init__(self, own: Places | None = None) -> None:
         self._ports, self._sites, self._own = mapped("ports"), mapped("sites"), own or Places()
 
-    def locate(self, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-        """A row of `WHERE` for each position."""
-        return self._find(*_positions(lat, lon))[0]
+    def locate(self, lat: ArrayLike, lon: ArrayLike, most_m: float = ANY_M) -> np.ndarray:
+        """A row of `WHERE` for each position. Its `shore_m` stops at `most_m`, which must be over `ASHORE_M`."""
+        return self._find(*_positions(lat, lon), most_m)[0]
 
     def describe(self, lat: ArrayLike, lon: ArrayLike) -> list[str]:
         """Such as "Port Everglades" or "31 km SE of Galveston". Empty where there is no position."""
         lat, lon = _positions(lat, lon)
-        where, rows, own = self._find(lat, lon)
+        where, rows, own = self._find(lat, lon, 2 * ASHORE_M)
         is_named = (rows >= 0) & (where["kind"] != Kind.ANCHORAGE)
         names = [name.decode() for name in np.where(is_named, self._ports["name"][rows], b"").tolist()]
         for at in np.flatnonzero(own >= 0).tolist():
@@ -41,10 +41,10 @@ class Gazetteer:
         rows = spots[["port", "lat", "lon"]].tolist()
         return [own.get(key) or shipped_port(key) or unknown_harbour(lat, lon) for key, lat, lon in rows]
 
-    def _find(self, lat: np.ndarray, lon: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _find(self, lat: np.ndarray, lon: np.ndarray, most_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Also each position's row of the shipped ports, and its place among the user's, or -1."""
         where = np.zeros(len(lat), WHERE)
-        where["shore_m"] = off_m = shore_m(lat, lon)
+        where["shore_m"] = off_m = shore_m(lat, lon, most_m=most_m)
         where["inland"], is_ashore = off_m == 0, off_m < ASHORE_M
         claimed = claiming_sites(self._sites, lat, lon, is_ashore)
         sites, is_claimed = self._sites[claimed], claimed >= 0

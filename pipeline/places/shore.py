@@ -23,6 +23,7 @@ CELL_MIDDLE = CELL_STEPS / 2 + 0.371
 JOINED = 0x8000
 """Set in a point's northing if an edge leads to it from the point before."""
 BRANCHES = 4
+ANY_M = math.pi * EARTH_RADIUS_M
 _NEAR_ENOUGH = 0.99
 """Far out, much of a coast is almost equally near. What cannot be 1 % nearer than the best so far is passed over."""
 
@@ -42,15 +43,21 @@ def shipped_shoreline() -> Shoreline:
     return Shoreline(*(mapped(f"shore-{part}") for part in Shoreline._fields))
 
 
-def shore_m(lat: ArrayLike, lon: ArrayLike, shoreline: Shoreline | None = None) -> np.ndarray:
-    """0 on land, and only there. NaN where there is no position."""
+def shore_m(lat: ArrayLike, lon: ArrayLike, shoreline: Shoreline | None = None, most_m: float = ANY_M) -> np.ndarray:
+    """0 on land, and only there. NaN where there is no position. It is far quicker to look no further than `most_m`."""
     lat, lon = (np.array(each, np.float64, ndmin=1) for each in (lat, lon))
-    return _distances(lat, lon, *(shoreline or shipped_shoreline()))
+    return _distances(lat, lon, float(most_m), *(shoreline or shipped_shoreline()))
 
 
 @compiled
 def _distances(
-    lat: np.ndarray, lon: np.ndarray, points: np.ndarray, leaves: np.ndarray, spheres: np.ndarray, land: np.ndarray
+    lat: np.ndarray,
+    lon: np.ndarray,
+    most_m: float,
+    points: np.ndarray,
+    leaves: np.ndarray,
+    spheres: np.ndarray,
+    land: np.ndarray,
 ) -> np.ndarray:
     found = np.full(len(lat), np.nan, np.float32)
     nodes, bounds = np.empty(64, np.int64), np.empty(64)
@@ -60,7 +67,7 @@ def _distances(
             if _is_land(lat[i], east, points, leaves, spheres, land, nodes):
                 found[i] = 0
             else:
-                found[i] = max(1.0, _nearest_m(lat[i], east, points, leaves, spheres, nodes, bounds))
+                found[i] = max(1.0, _nearest_m(lat[i], east, most_m, points, leaves, spheres, nodes, bounds))
     return found
 
 
@@ -124,13 +131,14 @@ def _is_land(
 def _nearest_m(
     lat: float,
     lon: float,
+    most_m: float,
     points: np.ndarray,
     leaves: np.ndarray,
     spheres: np.ndarray,
     nodes: np.ndarray,
     bounds: np.ndarray,
 ) -> float:
-    at, best = _direction(lat, lon), math.pi * EARTH_RADIUS_M
+    at, best = _direction(lat, lon), most_m
     nodes[0], bounds[0], count = 0, 0.0, 1
     while count:
         count -= 1

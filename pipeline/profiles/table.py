@@ -112,7 +112,7 @@ class Verdicts:
             mismatch=pa.array(mismatch, mask=(best < 0) | (declared < 0)),
             moving_fixes=due["motion"]["moving"],
             fishing_min=due["fishing_min"],
-            model=[self.model] * len(heads),
+            model=pa.repeat(self.model, len(heads)),
             **{f"m_{name}": memberships[:, index] for index, name in enumerate(VESSEL_TYPES)},
         )
 

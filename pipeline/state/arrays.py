@@ -25,13 +25,20 @@ def with_room(rows: np.ndarray, count: int, defaults: Defaults | None = None) ->
     if len(rows) >= count:
         return rows
     longer = blank((max(count, len(rows) + len(rows) // 4), *rows.shape[1:]), rows.dtype, defaults)
-    longer[: len(rows)] = rows
+    longer.reshape(-1).view(np.uint8)[: rows.nbytes] = np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
     return longer
 
 
 def concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:
     """Structured rows of one type, joined as bytes: many times faster than NumPy's way, field by field."""
     return np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in parts]).view(parts[0].dtype)
+
+
+def run_starts(*columns: np.ndarray) -> np.ndarray:
+    """Whether each row differs from the one before. What depends on these columns alone need be found only there."""
+    is_new = np.ones(len(columns[0]), bool)
+    is_new[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    return is_new
 
 
 def conformed(stored: np.ndarray, dtype: np.dtype, defaults: Defaults | None = None) -> np.ndarray:

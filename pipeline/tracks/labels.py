@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.reports import MMSI
+from pipeline.state.arrays import run_starts
 from pipeline.tables import TIME, Column, Table
 from pipeline.tracks.batches import Windows, track_ids
 
@@ -56,16 +57,16 @@ class Labels:
 def activity_rows(windows: Windows, labels: Labels, model: str) -> pa.Table:
     fresh = windows.heads["fresh"] < windows.heads["stop"]
     heads, last, names = windows.heads[fresh], windows.last_points[fresh], (*labels.classes, UNKNOWN)
-    probabilities = labels.probabilities[fresh]
+    probabilities, is_new = labels.probabilities[fresh], run_starts(heads["mmsi"], heads["born"], heads["ordinal"])
     return activities_table(labels.classes).rows(
         mmsi=heads["mmsi"],
-        track_id=track_ids(heads),
+        track_id=pa.array(track_ids(heads[is_new]), pa.string()).take(is_new.cumsum() - 1),
         timestamp=last["t"],
         lat=last["lat"],
         lon=last["lon"],
         sog=last["sog"],
-        activity=[names[index] for index in labels.index[fresh].tolist()],
+        activity=pa.array(names).take(labels.index[fresh] % len(names)),
         confidence=labels.confidence[fresh],
-        model=[model] * len(heads),
+        model=pa.repeat(model, len(heads)),
         **{f"p_{name}": probabilities[:, index] for index, name in enumerate(labels.classes)},
     )

@@ -73,7 +73,9 @@ def test_every_table_tells_the_same(results):
     hauls, events = results.hauls, results.events[results.events.type == "fishing"]
     joined = hauls.merge(events, on="event_id", suffixes=("", "_event"))
     assert len(joined) == len(hauls) and (joined.start < joined.end_event).all()
-    assert set(events.mmsi) == set(hauls.mmsi) == set(results.activities.query("activity == 'fishing'").mmsi)
+    labelled = set(results.activities.query("activity == 'fishing'").mmsi)
+    # A label cannot know that the boat is about to switch off.
+    assert set(events.mmsi) == set(hauls.mmsi) == labelled - {MMSIS["switching off on the way in"]}
     assert results.summary["fishing_h"] == pytest.approx(hauls.duration_h.sum(), abs=0.01)
     assert results.vessels.fishing_min.sum() / 60 == pytest.approx(hauls.duration_h.sum())
     assert set(hauls.flag) == {"DNK"} and hauls.confidence.between(0.5, 1).all()

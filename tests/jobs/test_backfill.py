@@ -88,7 +88,8 @@ def test_mistakes_get_one_message_before_flink_starts(tmp_path, archive, backfil
         (archive, "--out", out, "--cluster", "nowhere"): "HOST:PORT",
         (archive, "--out", out): "JAVA_HOME",
     }.items():
-        (line,) = wakeline("backfill", *arguments, status=1, env=no_java).stderr.splitlines()
+        said = wakeline("backfill", *arguments, status=1, env=no_java).stderr.splitlines()
+        (line,) = (each for each in said if not each.startswith("Labels come from"))
         assert expected in line
         assert not out.exists()
 

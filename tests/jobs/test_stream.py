@@ -39,8 +39,11 @@ def test_an_unkeyed_backlog_with_bad_messages_carries_a_backfill_on(tmp_path, br
     with live.start("--shards", 4) as job:
         job.until_it_says("Carrying on from the backfill")
         live.finish(job, reports, backfilled)
-        labels = str(len(live.live_rows("activities")))
-        job.until(lambda: metrics(job, "track").get("windows_classified") == labels, "the last metrics")
+
+        def counts_every_label():
+            return metrics(job, "track").get("windows_classified") == str(len(live.live_rows("activities")))
+
+        job.until(counts_every_label, "the last metrics")
         shown = metrics(job, "track")  # the list of names above may have been older than the values
         listening = {
             each.laddr.ip

@@ -64,7 +64,7 @@ def test_every_family_of_the_gear_ensemble_learns(classes):
     families = {"deep": lambda task: fitted.networks(task, (16, 8), 5), "radial": fitted.radial}
     arrays = fitted.fit(*blobs(0, classes=classes, apart=4), families, False, 0)
     asked, truth = blobs(1, classes=classes, apart=4)
-    right = served.Members(arrays, 6, classes).log_odds(asked).argmax(axis=2) == truth[:, None]
+    right = served.Members(arrays, 6).log_odds(asked).argmax(axis=2) == truth[:, None]
     assert (right.mean(axis=0) > 0.9).all()
 
 

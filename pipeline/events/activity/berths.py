@@ -10,12 +10,14 @@ from pipeline.places.ports import ASHORE_M
 _BANK_M, _QUAY_M = 100, 200
 """No room to swing: anywhere, and in a port."""
 _OPEN_WATER_M = 1_500
+FAR_M = 1_600
+"""Nothing here depends on how much further the shore is."""
 _CLEAR_SWING = 0.65
 """The confidence at which labels outweigh a place that has room to swing, but is more often a berth."""
 
 
 def in_harbour(gazetteer: Gazetteer, points: np.ndarray) -> np.ndarray:
-    where = gazetteer.locate(points["lat"], points["lon"])
+    where = gazetteer.locate(points["lat"], points["lon"], FAR_M)
     return (where["shore_m"] < ASHORE_M) | (where["kind"] == Kind.PORT) | (where["kind"] == Kind.MARINA)
 
 
@@ -39,7 +41,7 @@ def misplaced(
     (doubted,) = (swings | ((events["kind"] == moored) & (loose | (status == AT_ANCHOR)))).nonzero()
     if not len(doubted):
         return doubted
-    where = gazetteer.locate(events["lat"][doubted], events["lon"][doubted])
+    where = gazetteer.locate(events["lat"][doubted], events["lon"][doubted], FAR_M)
     (berthed, offshore), status, swings = quay_or_open_water(where), status[doubted], swings[doubted]
     # Merchant ships do anchor in rivers, where the current keeps them from swinging much.
     in_river = where["inland"] & is_merchant(ship_types[doubted]) & (status != MADE_FAST)

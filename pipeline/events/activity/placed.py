@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.events.activity.berths import is_merchant, quay_or_open_water
+from pipeline.events.activity.berths import FAR_M, is_merchant, quay_or_open_water
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
@@ -22,7 +22,7 @@ def placed(labels: Labels, windows: Windows, gazetteer: Gazetteer) -> Labels:
     if not len(doubted):
         return labels
     last, pairs = windows.points[windows.heads["stop"][doubted] - 1], pairs[doubted]
-    where = gazetteer.locate(last["lat"], last["lon"])
+    where = gazetteer.locate(last["lat"], last["lon"], FAR_M)
     at_quay, offshore = quay_or_open_water(where)
     at_quay &= ~(where["inland"] & is_merchant(windows.heads["ship_type"][doubted]))
     swings = pairs[:, 0] >= pairs[:, 1]
