@@ -199,7 +199,7 @@ def test_a_track_across_180_degrees_is_drawn_in_one_piece(console):
 
 
 def test_a_harbour_has_its_shore_and_fishing_its_layer(console):
-    console.look_at({"lat": 33.751, "lon": -118.24}, 16)  # Terminal Island, which the world's coast lacks
+    console.look_at({"lat": 33.757, "lon": -118.25}, 16)  # Terminal Island, which the world's coast lacks
     assert len(console.pixels(LAND, 5)) > 60_000
     console.look_at({"lat": 33.73, "lon": -118.2}, 16)
     assert len(console.pixels(SEA, 5)) > 60_000
@@ -272,6 +272,7 @@ def test_a_watch(browser, tmp_path):
             "Stalled": {"updated": (now - timedelta(minutes=10)).isoformat()},
         }.items():
             folder.write_summary(folder.summary() | summary)
+            page.reload()
             expect(page.locator("#state")).to_have_text(state)
             expect(page.locator("#notice")).to_contain_text("The map is not the present.")
         page.route("**/api/status", lambda route: route.fulfill(body="gone"))

@@ -12,11 +12,11 @@ STATUSES.push("aground", "fishing", "sailing");
 /** @param {Named} vessel @param {Maybe<number>} t */
 export const vesselLink = (vessel, t = null) => link(opening({ vessel: vessel.track_id, t }), titleOf(vessel));
 
-/** Two ships that share an MMSI have one name too, so there the track tells them apart. @param {VesselEvent} event */
-function otherLink({ other_track_id: track_id, other_mmsi, other_name, mmsi, start }) {
+/** Two ships that share an MMSI have one name too, so there a `mark` tells them apart. @param {VesselEvent} event @param {string} mark */
+function otherLink({ other_track_id: track_id, other_mmsi, other_name, mmsi, start }, mark) {
   if (!track_id) return null;
   const other = { track_id, mmsi: other_mmsi ?? mmsi, name: other_name };
-  return [vesselLink(other, start), other.mmsi === mmsi && ` (track ${track_id})`];
+  return [vesselLink(other, start), other.mmsi === mmsi && mark];
 }
 
 /** @param {VesselEvent} event */
@@ -54,7 +54,7 @@ export function eventColumns(folder, rows, isQueue) {
     type: { heading: "Type", show: (e) => typeLabel(folder, e.type, e.severity) },
     name: {
       heading: "Vessel",
-      show: (e) => [titleOf(e), e.other_track_id && [" and ", otherLink(e)]],
+      show: (e) => [titleOf(e), e.other_track_id && [" and ", otherLink(e, " (twin)")]],
       className: "text",
     },
     start: { heading: "Start (UTC)", show: startOf },
@@ -94,7 +94,7 @@ export function eventCard(folder, event) {
     event.reason && element("p", {}, event.reason),
     facts([
       ["Vessel", [vesselLink(event, event.start), event.other_mmsi === event.mmsi && ` (track ${event.track_id})`]],
-      ["With", otherLink(event)],
+      ["With", otherLink(event, ` (track ${event.other_track_id})`)],
       ["Place", [event.place, event.place && element("br", {}), coordinates(event)]],
       ["Start", startOf(event)],
       ["End", endOf(event)],

@@ -144,7 +144,7 @@ async function start() {
   addEventListener("popstate", () => page?.draw(true));
   addEventListener("keydown", shortcut);
   /** @type {HTMLDetailsElement} */ (byId("legend")).open =
-    byId("map").clientHeight > 330 && byId("map").clientWidth > 600;
+    byId("map").clientHeight > 330 && byId("map").clientWidth > 800;
   await page.draw(true);
 }
 
