@@ -1,4 +1,4 @@
-"""The snapshots of a job that has run for five hours, without the wait: `filling FOLDER SHARD...`.
+"""The snapshots of a job that has run for five hours, without the wait: `filling FOLDER PROCESS PROCESSES`.
 
 The engine is given a report a minute, which is all that a window keeps, and fires one window in that time. Then it gets
 the feed itself for the last minutes, which is what waits for late reports. This also runs on the release's engine.
@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 import pipeline
-from benchmarks.world import FIRST_MMSI, PARTITIONS, PAST_MIN, SHARDS, World
+from benchmarks.world import FIRST_MMSI, PARTITIONS, PAST_MIN, World, declaring
 from models.serving import ModelFolders, ServedModels
 from pipeline.tracks.rows import ROW, to_rows
 from pipeline.tracks.settings import TrackSettings
@@ -24,7 +24,9 @@ from pipeline.units import MINUTE_MS
 _IS_RELEASE = (Path(pipeline.__file__).with_name("shards") / "live.py").exists()
 _ENGINE, _ZONES = ("shards", "alerts") if _IS_RELEASE else ("engine", "places")
 live, packets, recipes = (import_module(f"pipeline.{_ENGINE}.{name}") for name in ("live", "packets", "recipe"))
-_FULL_RATE_MIN, _SPARSE_STEP = 16, 240
+SHARDS = 32 if _IS_RELEASE else import_module("jobs.analysis").SHARDS
+"""The default."""
+_FULL_RATE_MIN, _SPARSE_STEP, _DECLARED_MIN = 16, 240, -240
 
 
 def filled_shard(world: World, number: int, recipe: Any, models: ServedModels) -> Any:
@@ -33,7 +35,7 @@ def filled_shard(world: World, number: int, recipe: Any, models: ServedModels) -
     own = packets.by_shard(everyone, SHARDS)[number]["mmsi"] - FIRST_MMSI
 
     def feed(reports: pa.Table, now_t: int) -> None:
-        packet = packets.Packet(to_rows(reports)[0], clocks=[(partition, now_t) for partition in range(PARTITIONS)])
+        packet = packets.Packet(*to_rows(reports), clocks=[(partition, now_t) for partition in range(PARTITIONS)])
         sightings.extend(shard.handle(packet.to_bytes(), world.start_ms).outputs.sightings)
 
     sparse = replace(recipe, track=TrackSettings(step=_SPARSE_STEP, step_min=720))
@@ -43,7 +45,10 @@ def filled_shard(world: World, number: int, recipe: Any, models: ServedModels) -
         # Vessels join at different times, so that their windows do not fire together.
         joined = minute >= -_FULL_RATE_MIN - _SPARSE_STEP - vessel * 7919 % 10_007 % recipe.track.step
         t = world.due_ms(-world.delay(vessel)) + minute * MINUTE_MS + vessel % 59 * 1000
-        feed(world.at(vessel[joined], t[joined]), world.start_ms + int(minutes[0]) * MINUTE_MS)
+        reports = world.at(vessel[joined], t[joined])
+        declares = (minute[joined] == minutes[-1]) & (minutes[0] < _DECLARED_MIN)
+        reports = pa.concat_tables([declaring(reports.filter(declares)), reports.filter(~declares)])
+        feed(reports, world.start_ms + int(minutes[0]) * MINUTE_MS)
     snapshot, shard = shard.snapshot(), live.LiveShard(recipe, models, lambda partition, offset: "")
     shard.restore(snapshot, [])
     for turns in np.array_split(np.arange(-int(_FULL_RATE_MIN * 60 * world.new_per_s / world.vessels), 0), 14):
@@ -54,12 +59,12 @@ def filled_shard(world: World, number: int, recipe: Any, models: ServedModels) -
     return shard
 
 
-def main(folder: Path, shards: list[int]) -> None:
+def main(folder: Path, process: int, processes: int) -> None:
     world, models = pickle.loads((folder / "world.pickle").read_bytes()), ServedModels(ModelFolders())
     recipe = recipes.Recipe(zones=import_module(f"pipeline.{_ZONES}.zones").load_zones(folder / "zones.geojson"))
-    for number in shards:
+    for number in range(process, SHARDS, processes):
         (folder / str(number)).write_bytes(filled_shard(world, number, recipe, models).snapshot())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), list(map(int, sys.argv[2:])))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

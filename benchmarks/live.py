@@ -18,7 +18,8 @@ import typer
 
 from benchmarks.live_rig import Labels, Rig, fill
 from benchmarks.watching import NOAA, Watch
-from benchmarks.world import FIRST_MMSI, SHARDS, World
+from benchmarks.world import FIRST_MMSI, World
+from jobs.analysis import SHARDS
 from jobs.kafka.broker import Broker
 from pipeline.engine.packets import by_shard
 from pipeline.tracks.rows import ROW
@@ -27,7 +28,7 @@ _TODAY = Path(__file__).resolve().parents[1]
 _TICK_S = 0.05
 _WATCH_S = 3
 """Between samples of memory, each of which walks gigabytes of page tables."""
-_WARM_S, _HOT_S = 20, 30
+_WARM_S, _HOT_S = 30, 60
 _BACKLOG_S = 100
 """Of the feed."""
 
@@ -45,7 +46,7 @@ def measure(
     began_s, code, run = time.time(), release.resolve() if release else _TODAY, scratch / f"live-{time.time_ns()}"
     fill(world, code, filled := run / "filled")
     found = {"vessels": world.vessels, "rate": world.rate, "fill_s": time.time() - began_s}
-    found["state_gb"] = sum((filled / str(shard)).stat().st_size for shard in range(SHARDS)) / 1e9
+    found["state_gb"] = sum(path.stat().st_size for path in filled.glob("[0-9]*")) / 1e9
     with Broker(run / "broker") as broker, closing(Rig(world, code, filled, broker.address, run)) as rig:
         rig.start()
         rig.send(max(5 * world.rate, 2_000))

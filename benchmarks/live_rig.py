@@ -14,7 +14,7 @@ import orjson
 import psutil
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
-from benchmarks.world import FIRST_MMSI, PARTITIONS, SHARDS, World
+from benchmarks.world import FIRST_MMSI, PARTITIONS, World
 from benchmarks.world_messages import HOT_MMSI, messages, partition_of
 from jobs.kafka.access import KafkaAccess
 from jobs.processes import kill_trees
@@ -69,7 +69,7 @@ def fill(world: World, code: Path, folder: Path) -> None:
     (folder / "benchmarks").symlink_to(Path(__file__).resolve().parent)
     cores, environment = len(os.sched_getaffinity(0)), os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{code}"}
     command = [sys.executable, "-P", "-m", "benchmarks.filling", str(folder)]
-    shares = (map(str, range(core, SHARDS, cores)) for core in range(cores))
+    shares = ((str(core), str(cores)) for core in range(cores))
     fillers = [subprocess.Popen([*command, *share], env=environment | {"OMP_NUM_THREADS": "1"}) for share in shares]
     if any([filler.wait() for filler in fillers]):  # noqa: C419
         raise RuntimeError("The shards could not be filled.")

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from pipeline.reports import REPORTS
 from pipeline.units import HOUR_MS, MINUTE_MS
 
-SHARDS, PARTITIONS, ZONES = 32, 2, 2_000
+PARTITIONS, ZONES = 2, 2_000
 FIRST_MMSI = 200_000_000
 PAST_MIN = 290
 REPEAT_EVERY = 10
@@ -23,6 +23,7 @@ _SATELLITE_EVERY, _LATE_EVERY, _LEAST_LATE_MIN, _MOST_LATE_MIN = 10, 9, 30, 120
 _COPIES_APART_MIN, _LAST_COPY_MIN, _LIVE_MIN = 7, 175, 60
 _START_MIN = _MOST_LATE_MIN + PAST_MIN
 _SOURCE_FROM_MS = 8 * HOUR_MS
+_SHIP_TYPES = np.array([70, 80, 52, 31, 30, 37, 36, 60])
 
 
 @dataclass(frozen=True)
@@ -103,3 +104,16 @@ class World:
             for number, centre in enumerate(centres)
         ]
         return {"type": "FeatureCollection", "features": features}
+
+
+def declaring(reports: pa.Table) -> pa.Table:
+    """With what their vessels' static messages say."""
+    mmsi = reports["mmsi"].to_numpy()
+    declared = {"name": [f"VESSEL {each}" for each in mmsi.tolist()], "ship_type": ship_types(mmsi)}
+    declared |= {"length_m": mmsi % 90 + 20, "beam_m": np.full(len(mmsi), 8)}
+    known = dict(zip(reports.column_names, reports.columns, strict=True))
+    return REPORTS.rows(**known | {name: pa.array(values) for name, values in declared.items() if name in known})
+
+
+def ship_types(mmsi: np.ndarray) -> np.ndarray:
+    return _SHIP_TYPES[mmsi // 7 % len(_SHIP_TYPES)]

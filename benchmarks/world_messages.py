@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.world import FIRST_MMSI, PARTITIONS, REPEAT_EVERY, World
+from benchmarks.world import FIRST_MMSI, PARTITIONS, REPEAT_EVERY, World, ship_types
 from pipeline.report_json import reports_as_json
 
 HOT_MMSI = FIRST_MMSI - 1
 _REPEATED_AFTER = 50
 _STATIC_EVERY = 26
 """Turns: six minutes, as the standard has it."""
-_SHIP_TYPES = np.array([70, 80, 52, 31, 30, 37, 36, 60])
 _HEX = np.frombuffer(b"0123456789ABCDEF", np.uint8)
 
 
@@ -33,8 +32,8 @@ def messages(world: World, start: int, stop: int, *, as_json: bool = False, hot:
     if as_json:
         return Messages(list(reports_as_json(reports)), partitions)
     values = _positions(reports, station=heard % 499 + 500 * (order >= len(numbers)))
-    if len(declaring := numbers[(turn + vessel) % _STATIC_EVERY == 0]):
-        values += _statics(declaring, mmsi := FIRST_MMSI + declaring % world.vessels, world.due_ms(declaring) // 1000)
+    if len(due := numbers[(turn + vessel) % _STATIC_EVERY == 0]):
+        values += _statics(due, mmsi := FIRST_MMSI + due % world.vessels, world.due_ms(due) // 1000)
         partitions += partition_of(mmsi).repeat(2).tolist()
     return Messages(values, partitions)
 
@@ -69,7 +68,7 @@ def _statics(numbers: np.ndarray, mmsi: np.ndarray, seconds: np.ndarray) -> list
     """Message 5, in two sentences."""
     count = len(mmsi)
     name = [(letter, 6) for letter in (_joined(count, b"VESSEL ", _digits(mmsi, 9), b"@@@@") & 63).T]
-    size = (_SHIP_TYPES[mmsi // 7 % len(_SHIP_TYPES)], 8), (mmsi % 90 + 10, 9), (10, 9), (4, 6), (4, 6)
+    size = (ship_types(mmsi), 8), (mmsi % 90 + 10, 9), (10, 9), (4, 6), (4, 6)
     payload = _payload(count, (5, 6), (0, 2), (mmsi, 30), (0, 32), (0, 42), *name, *size, *[(0, 52)] * 3)
     group, sequence, fragments = _digits(numbers, 5), _digits(numbers // 2, 1), []
     for number, part, fill in ((b"1", payload[:, :60], b",0"), (b"2", payload[:, 60:], b",2")):

@@ -25,6 +25,7 @@ from pipeline.tracks.settings import TrackSettings
 if TYPE_CHECKING:
     from jobs.flink.session import Session
 
+SHARDS = 16
 _SHAPE_TRACKS = ("window_h", "lateness_min")
 _WHY_FIXED = dict.fromkeys(_SHAPE_TRACKS, "the saved tracks were built with it") | {
     "shards": "it decides which state holds which vessel"
@@ -48,16 +49,17 @@ class JobSettings(Settings):
     parallelism: int | None = setting(
         None, "Workers. A backfill takes one a core, up to 8, or a cluster's free slots; a stream takes 1.", low=1
     )
-    shards: int = setting(
-        32,
-        "Groups of vessels, and so the most workers. More cost latency. Fixed for a result folder's life.",
+    shards: int | None = setting(
+        None,
+        "Groups of vessels, and so the most workers. More cost latency. Fixed for a result folder's life. A new "
+        f"folder gets {SHARDS}, or --parallelism if that is more.",
         low=1,
         high=1024,
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if (self.parallelism or 1) > self.shards:
+        if self.shards and (self.parallelism or 1) > self.shards:
             raise UserError(f"--parallelism {self.parallelism} needs --shards of at least that, not {self.shards}.")
 
 
@@ -71,7 +73,7 @@ class Analysis:
         chosen: Collection[str] = (),
         say: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
     ) -> None:
-        self.job = job
+        self.job, self.shards = job, job.shards or max(SHARDS, job.parallelism or 1)
         activity, profiler = describe(job.model), Profiler(job.vessel_type_model, job.gear_model)
         if "window_h" not in chosen and recipe.track.window_h == TrackSettings().window_h:
             recipe = replace(recipe, track=replace(recipe.track, window_h=activity.window_h))
@@ -104,11 +106,14 @@ class Analysis:
         """What stored state is built with. Every other setting can change from one run to the next."""
         shaping = {name: value for name, value in self.recipe.settings().items() if name in _SHAPE_TRACKS}
         models = {"classes": self.about["classes"], "gear_state": self.gear_state}
-        return {"shards": self.job.shards} | shaping | asdict(self.recipe.compression) | models
+        return {"shards": self.shards} | shaping | asdict(self.recipe.compression) | models
 
     def check_fit(self, stored: Mapping[str, Any], place: str) -> None:
-        """Refuses to carry on from state that has other `fixed` values."""
+        """Refuses to carry on from state that has other `fixed` values. Its shards hold, unless others are given."""
+        self.shards = self.job.shards or stored.get("shards", self.shards)
         fixed, misfit = self.fixed, f"This does not fit the state in {place}:"
+        if (self.job.parallelism or 1) > self.shards:
+            raise UserError(f"{misfit} it has {self.shards} shards, so --parallelism can be no more.")
         for name, was in stored.items():
             if fixed.get(name, was) == was:
                 continue

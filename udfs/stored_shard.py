@@ -1,6 +1,6 @@
 """A shard in Flink's keyed state: a snapshot, and a journal of the entries since.
 
-A snapshot of the world's shard is 50 MB, and packing that or handing it to the JVM at once would hold up every label.
+A snapshot of the world's shard is 90 MB, and packing that or handing it to the JVM at once would hold up every label.
 So a thread packs a copy, and there are two places for a snapshot and its journal. One is current, while the other is
 filled a part at a time.
 """
@@ -10,12 +10,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.state import ListStateDescriptor, MapStateDescriptor, ValueStateDescriptor
 
 from pipeline.state.arrays import Arrays
-from pipeline.state.stored import to_bytes
+from pipeline.state.stored import to_buffer
 from udfs.records import BYTES
 
 _PART_BYTES, _FEWEST_PARTS = 2 << 20, 4
@@ -36,12 +37,12 @@ class ShardStates:
         self.journals = [context.get_list_state(ListStateDescriptor(f"journal {place}", BYTES)) for place in (0, 1)]
         self._packer, self._packing = ThreadPoolExecutor(1), False
 
-    def pack(self, state: Callable[[], Arrays]) -> Future[bytes] | None:
+    def pack(self, state: Callable[[], Arrays]) -> Future[pa.Buffer] | None:
         """None while another shard's copy is in memory."""
         if self._packing:
             return None
         self._packing = True
-        packed = self._packer.submit(to_bytes, {name: _copy(array) for name, array in state().items()})
+        packed = self._packer.submit(to_buffer, {name: _copy(array) for name, array in state().items()})
         packed.add_done_callback(lambda _: setattr(self, "_packing", False))
         return packed
 
@@ -57,7 +58,7 @@ class StoredShard:
     _snapshot_bytes: int = 0
     _journal_bytes: int = 0
     _journal_entries: int = 0
-    _packed: Future[bytes] | None = None
+    _packed: Future[pa.Buffer] | None = None
     _unwritten: list[tuple[int, memoryview]] = field(default_factory=list)
 
     def read(self) -> tuple[bytes, list[bytes]]:
@@ -97,7 +98,7 @@ class StoredShard:
         self._clear(1 - self._place)  # a crash may have left half a snapshot there
         self._journal_bytes = self._journal_entries = 0
 
-    def _cut(self, snapshot: bytes) -> None:
+    def _cut(self, snapshot: bytes | pa.Buffer) -> None:
         size, whole = min(_PART_BYTES, len(snapshot) // _FEWEST_PARTS + 1), memoryview(snapshot)
         self._unwritten = [(at, whole[at : at + size]) for at in range(0, len(snapshot), size)]
         self._snapshot_bytes, self._packed = len(snapshot), None

@@ -1,5 +1,6 @@
 """Live: the track operator. Its keyed state is a snapshot of the shard and a journal of the packets since."""
 
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ from udfs.track_metrics import TrackMetrics
 
 _OPENING_MS = 2_000
 """A new job's first rows wait this long, for partitions that were empty when it was submitted."""
+_TURN_S = 0.001
+"""A slot's operators are threads of one process. Each call to the JVM waits this long for Python's lock, twice."""
 _AT_STOP = 2**62
 """The job has no use for event time, so a timer for it fires only when a stop drains the job, before the savepoint."""
 
@@ -63,6 +66,7 @@ class TrackLive(KeyedProcessFunction):
         self._routing, self._outlet, self._backfilled = routing, outlet, backfilled
 
     def open(self, runtime_context: RuntimeContext) -> None:
+        sys.setswitchinterval(_TURN_S)
         self._outlet.open("track")
         self._states = ShardStates(runtime_context)
         self._recipe = runtime_context.get_state(ValueStateDescriptor("recipe", Types.STRING()))

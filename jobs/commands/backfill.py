@@ -132,11 +132,11 @@ def _build(session: Session, splits: dict[int, Split], analysis: Analysis, outle
     env, job, recipe = session.env, analysis.job, sent(session, analysis.recipe)
     cores = min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_WORKERS)
     room = cores if session.is_embedded else session.rest.call("/overview")["slots-available"]
-    workers = job.parallelism or max(1, min(room, job.shards))
-    env.set_parallelism(workers).set_max_parallelism(job.shards)
+    workers = job.parallelism or max(1, min(room, analysis.shards))
+    env.set_parallelism(workers).set_max_parallelism(analysis.shards)
     if session.is_embedded or workers <= room:
         env.configure(configuration_of(_ALL_STAGES_AT_ONCE))
-    routing = Routing(shard_keys(job.shards), is_live=False)
+    routing = Routing(shard_keys(analysis.shards), is_live=False)
     spool = Spool(session.scratch if session.is_embedded else None)
 
     starts = env.from_collection([routing.to_worker(each, workers) for each in range(workers)], routing.record_type)

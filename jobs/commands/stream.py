@@ -161,7 +161,7 @@ def _build(
     read: ReadSettings,
 ) -> None:
     job, topic, history = analysis.job, topics.input, topics.history
-    session.env.set_parallelism(job.parallelism or 1).set_max_parallelism(job.shards)
+    session.env.set_parallelism(job.parallelism or 1).set_max_parallelism(analysis.shards)
     recipes = {name: sent(session, recipe) for name, recipe in history.save(session.scratch).items()}
     group = connector.group(history.name)
     with connector.admin() as admin:
@@ -175,12 +175,12 @@ def _build(
         say(f"Carrying on from the backfill in {tables.folder.location}.")
     tables.folder.write_columns(analysis.tables)
     backfilled = history.backfill.snapshots(tables.folder) if history.backfill else None
-    routing, recipe = Routing(shard_keys(job.shards), is_live=True), sent(session, analysis.recipe)
+    routing, recipe = Routing(shard_keys(analysis.shards), is_live=True), sent(session, analysis.recipe)
     track = TrackLive(recipes, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
     write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
 
     offsets = history.kafka.start_offsets or {}
-    decode = DecodeMessages(topic, read, job.shards, ends, tables.corrections)
+    decode = DecodeMessages(topic, read, analysis.shards, ends, tables.corrections)
     packets, nmea = connector.read(topic, offsets, group, decode, routing)
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
     regions, fleet = LiveRegions(recipe, routing, backfilled), LiveFleet(recipe, routing, backfilled, outlet)

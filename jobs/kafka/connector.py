@@ -22,12 +22,12 @@ _TRANSACTION_MS = 900_000
 # A batch is what arrives in this time, up to this size. It costs each shard a few milliseconds however small it is,
 # and all shards together must stay well within this time.
 _DECODER = {
-    "python.fn-execution.bundle.time": "300",
+    "python.fn-execution.bundle.time": "250",
     "python.fn-execution.bundle.size": "80000",
     "python.fn-execution.arrow.batch.size": "80000",
 }
 # The later operators only pass those batches on, and each adds one or two of these to the latency.
-_LATER_BUNDLE_MS = "40"
+_LATER_BUNDLE_MS = "20"
 _PLAIN_NAMES = {
     "feed": "kafka in",
     "receipts": "kafka receipts",
@@ -141,7 +141,7 @@ class Connector:
             "sink.delivery-guarantee": "exactly-once",
             "sink.transactional-id-prefix": transaction_prefix,
             "properties.transaction.timeout.ms": str(transaction_ms(self._kafka)),
-            "properties.linger.ms": "20",
+            "properties.linger.ms": "10",
         }
         self._tables.create_temporary_table("topics", self._descriptor(columns, options))
         inserts = self._tables.create_statement_set()

@@ -38,7 +38,7 @@ class History:
         self.checkpoints, self.savepoints = state / CHECKPOINTS, state / SAVEPOINTS
         # A folder that holds its own state can be moved.
         place = "" if state.location.startswith(f"{out.location}/") else out.location
-        self._fixed = {"topic": topic, "out": place, "topic_prefix": topic_prefix} | analysis.fixed
+        self._fixed = {"topic": topic, "out": place, "topic_prefix": topic_prefix}
         self.backfill = Ledger.of(out)
         stored = state.get(_FILE)
         self.is_new = stored is None
@@ -49,6 +49,7 @@ class History:
             analysis.check_fit(self.backfill.fixed, out.location)
         else:
             out.refuse_if_used()
+        self._fixed |= analysis.fixed
         self.kafka = KafkaRecord(**self._record.get("kafka", {}))
         self._places: list[str] = self._record.setdefault("places", [])
 

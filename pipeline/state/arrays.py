@@ -8,6 +8,7 @@ import numpy as np
 Arrays = dict[str, np.ndarray]
 Defaults = Mapping[str, Any]
 """Values by field name, for fields that do not start at zero. A nested field is `outer.inner`."""
+_MANY_ROWS = 4096
 
 
 def blank(shape: int | tuple[int, ...], dtype: np.dtype, defaults: Defaults | None = None) -> np.ndarray:
@@ -24,7 +25,8 @@ def with_room(rows: np.ndarray, count: int, defaults: Defaults | None = None) ->
     """`rows` if it has `count` rows, else a longer copy whose new rows are blank."""
     if len(rows) >= count:
         return rows
-    longer = blank((max(count, len(rows) + len(rows) // 4), *rows.shape[1:]), rows.dtype, defaults)
+    spare = len(rows) // (4 if len(rows) < _MANY_ROWS else 16)  # by rows, so that arrays side by side grow alike
+    longer = blank((max(count, len(rows) + spare), *rows.shape[1:]), rows.dtype, defaults)
     longer.reshape(-1).view(np.uint8)[: rows.nbytes] = np.ascontiguousarray(rows).reshape(-1).view(np.uint8)
     return longer
 

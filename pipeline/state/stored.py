@@ -23,6 +23,11 @@ _WORTH_PACKING_BYTES = 64 << 10
 
 
 def to_bytes(state: Arrays) -> bytes:
+    return to_buffer(state).to_pybytes()
+
+
+def to_buffer(state: Arrays) -> pa.Buffer:
+    """Without the last copy, which holds Python's lock."""
     fields, columns = [], []
     for name, array in state.items():
         about = {b"dtype": dtype_text(array.dtype), b"shape": orjson.dumps(array.shape)}
@@ -33,7 +38,7 @@ def to_bytes(state: Arrays) -> bytes:
     is_large = sum(array.nbytes for array in state.values()) > _WORTH_PACKING_BYTES
     with pa.ipc.new_stream(sink, schema, options=_LZ4 if is_large else _PLAIN) as writer:
         writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=schema))
-    return sink.getvalue().to_pybytes()
+    return sink.getvalue()
 
 
 def from_bytes(stored: bytes) -> Arrays:

@@ -135,13 +135,19 @@ def _believe(watch: np.void, row: np.void, has_moved: bool) -> None:
 
 @part_of_kernel
 def _hear(limits: np.void, vessel: np.void, row: np.void, feed_t: np.ndarray, late_t: np.ndarray) -> None:
-    """Note how late the message is, behind its vessel's newest or by more than its vessel's last one was."""
-    t = row["t"]
-    late_ms = vessel["heard_t"] - t
+    """Note how late a position is, behind its vessel's newest or by more than its vessel's last one was.
+
+    A static message says nothing of that: it may come at once, from another source than the positions.
+    """
+    t, seen_t = row["t"], vessel["watch"]["seen_t"]
+    late_ms, vessel["heard_t"] = seen_t - t, max(vessel["heard_t"], t)
+    if row["flags"] & STATIC:
+        vessel["source"] = vessel["source"] if seen_t else row["source"]
+        return
     if late_ms <= 0:
         lag_ms = max(0, feed_t[row["source"]] - t) if row["source"] < len(feed_t) else 0
         late_ms = lag_ms - vessel["lag_ms"]
-        vessel["heard_t"], vessel["source"], vessel["lag_ms"] = t, row["source"], lag_ms
+        vessel["source"], vessel["lag_ms"] = row["source"], lag_ms
     if limits["lateness_ms"] < late_ms <= limits["max_late_ms"]:
         late_t[0] = max(late_t[0], t)
 

@@ -92,7 +92,7 @@ class Tracker(Stateful):
 
     @property
     def sources(self) -> np.ndarray:
-        """For each vessel, the source of its last message."""
+        """For each vessel, the source of its last position."""
         return self._vessels["source"]
 
     @property
