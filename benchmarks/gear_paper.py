@@ -1,6 +1,6 @@
 """Why the gear paper's network scores what it does: `python -m benchmarks.gear_paper data/tianchi.parquet`.
 
-Each trial trains once, with position, for the paper's 80 epochs. That takes minutes on a GPU, and hours without one.
+Each trial trains once, with position. The paper's 128 slices and 80 epochs would take hours on two cores.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,6 @@ from models.gear.settings import GearSettings
 from models.gear.training import WAVES, views_of
 from models.profiled import Examples, examples_of
 from pipeline.formats import ReadSettings
-from pipeline.profiles import slices
 from pipeline.profiles.evidence import trace_of
 from pipeline.profiles.motion import TRACE_STEPS
 
@@ -72,15 +71,14 @@ class Trial:
     excerpts: bool = False
     waves: int = 0
 
-    def run(self, tracks: Tracks, epochs: int) -> str:
+    def run(self, tracks: Tracks, settings: GearSettings) -> str:
         claim_gpu()
         from models.gear import network
 
-        settings = GearSettings("cnn-indrnn", position=True, as_published=True)
         training, scored = self.split(tracks)
         views = self._views(training, replace(settings, as_published=not self.excerpts))
         with redirect_stdout(StringIO()):
-            arrays = network.fit(settings.family, views, training.gears, epochs, settings.seed, self.waves)
+            arrays = network.fit(settings.family, views, training.gears, settings.epochs, settings.seed, self.waves)
         predict = network.predictor(settings.family, settings.slices, int(tracks.gears.max()) + 1, arrays)
         shown = views[0, ::10], self._views(scored, settings)[0]
         learnt, said = (np.array([predict(one).argmax() for one in view]) for view in shown)
@@ -95,7 +93,7 @@ class Trial:
         def none(trace: np.ndarray) -> np.ndarray:
             return np.zeros(len(trace), bool)
 
-        with patch.multiple(slices, filled=np.asarray, wrong_speeds=none, wrong_positions=none):
+        with patch.multiple("pipeline.profiles.slices", filled=np.asarray, wrong_speeds=none, wrong_positions=none):
             return views_of(tracks.traces, settings)
 
 
@@ -115,13 +113,14 @@ TRIALS = [
 ]
 
 
-def command(archive: str, epochs: int = 80, at_once: int = 1) -> None:
+def command(archive: str, epochs: int = 30, slices: int = 32, at_once: int = 1) -> None:
+    settings = GearSettings("cnn-indrnn", position=True, epochs=epochs, slices=slices, as_published=True)
     fleet = with_gears([archive], ReadSettings(), "gear", None)
     examples = Examples.joined(list(examples_of(fleet.reports, "wants_gear", TRACE_STEPS)))
     gears = pd.factorize(fleet.labels[examples.mmsi], sort=True)[0]
     tracks = Tracks([trace_of(record) for record in examples.records], gears, part_of(examples.mmsi, 0))
     with ProcessPoolExecutor(at_once, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for line in as_completed([pool.submit(trial.run, tracks, epochs) for trial in TRIALS]):
+        for line in as_completed([pool.submit(trial.run, tracks, settings) for trial in TRIALS]):
             print(line.result(), flush=True)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-from tests.jobs.running import Command, until
+from tests.jobs.running import Command, runs, until
 
 VICTIMS = ("worker", "JVM", "command", "whole job", "broker")
 MOMENTS = ("at work", "in a stop", "in a restore")
@@ -68,7 +68,7 @@ class Deployment:
             return [workers[int(self._random.random() * len(workers))]]
         everything = self.job.processes()
         return {
-            "JVM": [each for each in everything if each.info["name"] == "java"],
+            "JVM": [each for each in everything if runs(each, "-cp")],
             "command": [self.job.process],
             "whole job": everything,
             "broker": [],

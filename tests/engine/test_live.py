@@ -13,8 +13,9 @@ from pipeline.engine.packets import Packet
 from pipeline.engine.partitioning import Partitioner, Read
 from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
-from pipeline.reports import REPORTS
+from pipeline.reports import REPORTS, STATICS
 from pipeline.tracks.ahead import HOLD_MS
+from pipeline.tracks.rows import to_rows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
@@ -121,6 +122,16 @@ def test_a_vessel_that_is_always_hours_behind_is_not_taken_for_silent():
     for minute in range(0, 120, 2):
         feed.send(berthed(range(10, 140), [minute])).send(berthed([1], [minute], START_MS - 5 * HOUR_MS))
     assert (feed.closed(), feed.rejected) == (set(), {})
+
+
+def test_prompt_static_messages_do_not_make_a_late_vessel_look_silent():
+    plain, declaring = Feed(), Feed()
+    for minute in range(0, 120, 2):
+        static = STATICS.rows(mmsi=[1], timestamp=[START_MS + minute * MINUTE_MS], name=["FAR OUT"])
+        declaring.handle(Packet(*to_rows(static)).to_bytes())
+        for feed in (plain, declaring):
+            feed.send(berthed(range(10, 140), [minute])).send(berthed([1], [minute], START_MS - 2 * HOUR_MS))
+    assert declaring.rows("activities")["timestamp"] == plain.rows("activities")["timestamp"]
 
 
 def test_state_stays_flat_while_vessels_come_and_go():

@@ -97,6 +97,7 @@ def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones
         refused = wakeline(*live.arguments, "--window-h", 2, status=1)
         assert "--window-h was 4.0, not 2.0" in refused.stderr
 
+        assert "it has 16 shards" in wakeline(*live.arguments, "--parallelism", 17, status=1).stderr
         with live.start("--parallelism", 2) as job:
             job.until_it_says("Resuming from .*savepoint-")
             assert "Another `wakeline stream`" in wakeline(*live.arguments, status=1).stderr

@@ -35,7 +35,7 @@ def test_a_job_of_version_1_finishes_its_feed(tmp_path, kind):
     with Broker(tmp_path / "broker", settings={"log.retention.ms": "-1"}) as broker:
         live = Live(tmp_path, broker.address, tmp_path / "zones.geojson", topic="ais", prefix="wakeline.")
         live.send(rest)
-        with live.start("--shards", 2) as job:
+        with live.start() as job:
             live.until_counted(job, _FLEET_REPORTS - 1_000)
             live.send(pacers(rest))
 
