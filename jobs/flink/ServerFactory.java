@@ -9,6 +9,7 @@ import java.util.concurrent.TimeUnit;
 import org.apache.beam.model.pipeline.v1.Endpoints;
 import org.apache.beam.runners.fnexecution.control.FnApiControlClientPoolService;
 import org.apache.beam.runners.fnexecution.data.GrpcDataService;
+import org.apache.beam.runners.fnexecution.state.GrpcStateService;
 import org.apache.beam.vendor.grpc.v1p60p1.io.grpc.BindableService;
 import org.apache.beam.vendor.grpc.v1p60p1.io.grpc.Context;
 import org.apache.beam.vendor.grpc.v1p60p1.io.grpc.Metadata;
@@ -55,6 +56,9 @@ public class ServerFactory {
             isControl |= service instanceof FnApiControlClientPoolService;
             if (service instanceof GrpcDataService) {
                 data = (GrpcDataService) service;
+            }
+            if (service instanceof GrpcStateService) {
+                GuardedHandlers.putInto((GrpcStateService) service);
             }
         }
         if (isControl) {

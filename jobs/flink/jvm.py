@@ -76,6 +76,7 @@ class Jvm:
             os.environ.pop(name, None)
         _find_flink_home()  # the first call sets those, and the plugin folder
         options = f"{_JVM_OPTIONS} {_FOR_MESSAGES if self._is_live else _FOR_BATCHES}"
+        places = f'"-Djava.io.tmpdir={self._scratch}" "-XX:ErrorFile={self.logs / "crash.log"}"'
         users_options = os.environ.get("JDK_JAVA_OPTIONS", "")
         os.environ |= WORKER_VARIABLES | {
             # Without this, an embedded Flink runs all Python in threads of this process, under one lock.
@@ -83,7 +84,7 @@ class Jvm:
             "FLINK_LOG_DIR": str(self.logs),
             "FLINK_PLUGINS_DIR": str(self._scratch / "plugins"),
             "LOG4J_PROPERTIES": str(Path(__file__).with_name("log4j.properties")),
-            "JDK_JAVA_OPTIONS": f'{options} "-Djava.io.tmpdir={self._scratch}" {users_options}',
+            "JDK_JAVA_OPTIONS": f"{options} {places} {users_options}",
         }
 
     def _ignore_signals(self) -> None:

@@ -66,4 +66,6 @@ def run(deployment, live, feed, kills):
     assert job.stop() == 0, job.said
 
 
-typer.run(main)
+app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)
+app.command()(main)
+app()
