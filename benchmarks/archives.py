@@ -22,7 +22,6 @@ def measure(archive: Path, scratch: Path) -> dict[str, float]:
         run_in(code, "jobs.cli", "demo", "--out", scratch / f"warm-{number}")
     _in_turn("warm", small, 1, scratch)
     found["demo_s"] = run_in(TODAY, "jobs.cli", "demo", "--out", scratch / "again")[0].seconds
-    found["help_s"] = median(run_in(TODAY, "jobs.cli", "--help")[0].seconds for _ in range(5))
     for name in ("paper_design", "plain_job"):
         found[name] = float(run_in(TODAY, f"benchmarks.{name}", archive)[1])
     found |= _in_turn("small", small, 3, scratch) | _in_turn("day", archive, 3, scratch)

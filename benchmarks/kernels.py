@@ -17,15 +17,9 @@ def measure(scratch: Path) -> list[dict[str, Any]]:
         "pytest",
         "-q",
         "--benchmark-quiet",
+        "--benchmark-max-time=0.5",
         f"--benchmark-json={results}",
         *map(str, files),
     ]
     subprocess.run(command, check=True, env=os.environ | one_thread)
-    return [
-        {
-            "area": Path(each["fullname"].split("::")[0]).stem.removeprefix("bench_"),
-            "name": each["name"],
-            **each["extra_info"],
-        }
-        for each in json.loads(results.read_text())["benchmarks"]
-    ]
+    return [{"name": each["name"], **each["extra_info"]} for each in json.loads(results.read_text())["benchmarks"]]

@@ -10,7 +10,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from benchmarks import archives, kernels, live
+from benchmarks import archives, console, kernels, live
 from benchmarks.bench_formats import tagged_nmea
 from benchmarks.page import page
 from benchmarks.release import TODAY, release
@@ -35,6 +35,7 @@ PARTS: dict[str, Callable[[Path, Path], Any]] = {
     "kernels": lambda archive, scratch: kernels.measure(scratch),
     "nmea": _nmea,
     "archives": archives.measure,
+    "console": console.measure,
     "country": lambda archive, scratch: live.measure(live.world_of(archive, 10_000, 800), 60, scratch),
     "world": lambda archive, scratch: live.measure(live.world_of(archive, *_WORLD), 600, scratch, True),
     "release": lambda archive, scratch: live.measure(live.world_of(archive, *_WORLD), 60, scratch, True, release()),

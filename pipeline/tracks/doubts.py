@@ -137,12 +137,15 @@ def _believe(watch: np.void, row: np.void, has_moved: bool) -> None:
 def _hear(limits: np.void, vessel: np.void, row: np.void, feed_t: np.ndarray, late_t: np.ndarray) -> None:
     """Note how late a position is, behind its vessel's newest or by more than its vessel's last one was.
 
-    A static message says nothing of that: it may come at once, from another source than the positions.
+    A static message says nothing of that: it may come at once, from another source than the positions. It is then dated
+    back to their time, or it would show their vessel to have paused.
     """
     t, seen_t = row["t"], vessel["watch"]["seen_t"]
     late_ms, vessel["heard_t"] = seen_t - t, max(vessel["heard_t"], t)
     if row["flags"] & STATIC:
         vessel["source"] = vessel["source"] if seen_t else row["source"]
+        if vessel["lag_ms"] > limits["lateness_ms"] and vessel["source"] < len(feed_t):
+            row["t"] = min(t, feed_t[vessel["source"]] - vessel["lag_ms"])
         return
     if late_ms <= 0:
         lag_ms = max(0, feed_t[row["source"]] - t) if row["source"] < len(feed_t) else 0
@@ -185,6 +188,7 @@ def sift(
             continue
 
         _hear(limits, vessels[number], row, feed_t, late_t)
+        t = row["t"]
         is_new, holds, doubted = t > watch["seen_t"] and not row["flags"] & STATIC, False, False
         if is_new and watch["doubt"]:
             bearing = bearing_on(limits, watch, row)

@@ -205,7 +205,7 @@ def test_a_harbour_has_its_shore_and_fishing_its_layer(console):
     assert len(console.pixels(SEA, 5)) > 60_000
     console.look_at(where(DARK, 0), 12, **{"effort-layer": "on"})
     console.pixels(SEA)
-    console.page.mouse.move(*np.add(console.middle(), (15, -15)))
+    console.page.mouse.move(*np.add(console.middle(), (15, 15)))
     expect(console.page.locator("#tip")).to_contain_text("1.0 fishing hours in this 0.05° cell")
 
 
@@ -250,7 +250,8 @@ def test_a_watch(browser, tmp_path):
         expect(page.locator("#state")).to_have_text("Live")
         page.click("#rows >> text=Gap")
         console.settle().fill("#note", MARKUP)
-        write_live(folder, {"events": [event(FERRY, "loitering", 7, None, severity="low")]}, reports_per_s=12.5)
+        loitering = event(FERRY, "loitering", 7, None, severity="low")
+        write_live(folder, {"events": [loitering]}, reports_per_s=12.5, simulated=False)
         expect(page.locator("#rows tbody tr")).to_have_count(4)
         expect(page.locator("#figures")).to_contain_text("Reports/s12.5")
         page.click("#dismissed")
@@ -268,11 +269,10 @@ def test_a_watch(browser, tmp_path):
         now = datetime.now(UTC)
         for state, summary in {
             "Silent": {"reports_per_s": 0},
-            "Behind": {"reports_per_s": 9, "simulated": False},
+            "Behind": {"reports_per_s": 9},
             "Stalled": {"updated": (now - timedelta(minutes=10)).isoformat()},
         }.items():
             folder.write_summary(folder.summary() | summary)
-            page.reload()
             expect(page.locator("#state")).to_have_text(state)
             expect(page.locator("#notice")).to_contain_text("The map is not the present.")
         page.route("**/api/status", lambda route: route.fulfill(body="gone"))

@@ -1,4 +1,4 @@
-"""What a live job stored in an earlier format version must still resume. A file in stored/ is never written again."""
+"""What a live job stored in any format version must still resume. A file in stored/ is never written again."""
 
 import zipfile
 from pathlib import Path
@@ -10,7 +10,7 @@ from tests.engine.test_live import START_MS, Feed, berthed
 VESSELS = (1, 2, 3)
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_stored_state_resumes(version):
     """The snapshot holds the vessels' first 300 minutes, and the journal 30 more."""
     feed = Feed()

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
+import pytest
 
 import wakeline as api
 from pipeline.output.folder import Folder
+from tests.engine.test_live import berthed
 from tests.jobs.running import KEYS, Command, sorted_rows, table, wakeline
 
 pytest_plugins = ["tests.jobs.s3"]
@@ -58,6 +60,17 @@ def test_a_folder_of_the_first_release_opens_but_takes_no_append(tmp_path, archi
     said = wakeline("backfill", archive, "--out", tmp_path, "--append", status=1).stderr
     assert "holds no state" in said and "into a new folder" in said
     assert len(api.open(tmp_path).events) == json.loads((tmp_path / "summary.json").read_text())["rows"]["events"]
+
+
+def test_a_folder_of_format_version_2_takes_an_append(tmp_path):
+    """It holds three ships' first 600 minutes at their berths."""
+    with tarfile.open(Path(__file__).with_name("stored") / "tables-2.tar.xz") as stored:
+        stored.extractall(out := tmp_path / "out", filter="data")
+    pq.write_table(berthed([1, 2, 3], range(600, 700)), tmp_path / "next.parquet")
+    wakeline("backfill", tmp_path / "next.parquet", "--out", out, "--append")
+    results = api.open(out)
+    assert results.events["duration_h"].tolist() == pytest.approx([699 / 60] * 3)
+    assert results.tracks["input_points"].sum() == results.summary["reports_accepted"] == 2_100
 
 
 def test_brest_in_three_appends_equals_one_run(tmp_path, shared):

@@ -151,7 +151,8 @@ def test_models_are_not_shown_what_a_vessel_declares():
 @pytest.mark.parametrize("size", [1, 7, 100])
 @pytest.mark.parametrize("slots", ["shuffled", "reused"])
 def test_rows_depend_on_no_batch_slot_or_restore(profiler, size, slots):
-    batch = windows(*(wander(seed, 700, mmsi=200_000_000 + seed, ship_type=30) for seed in range(4)))
+    lengths = enumerate([1200, 250, 250, 250])  # a young track gets no gear
+    batch = windows(*(wander(seed, count, mmsi=200_000_000 + seed, ship_type=30) for seed, count in lengths))
     expected = fed(batch, profiler.new_profiles(), profiler.score)
     batch.heads["slot"] = np.array([5, 0, 9, 2])[batch.heads["slot"]] if slots == "shuffled" else 3
     state, rows, gears = to_bytes(profiler.new_profiles().state()), [], []

@@ -1,6 +1,6 @@
 """The shipped shoreline against the polygons that it was derived from, and what lookups cost.
 
-python -m benchmarks.bench_places LAKES.geojson.gz REPORTS.parquet...
+python -m benchmarks.shore_error LAKES.geojson.gz REPORTS.parquet...
 """
 
 import sys
