@@ -10,7 +10,7 @@ import typer
 from jobs.kafka.broker import Broker
 from jobs.processes import interrupt_on_termination
 from pipeline.output.folder import Folder
-from tests.chaos.checks import faults_of
+from tests.chaos.checks import faults_of, still_open
 from tests.chaos.feed import PARTITIONS, Sender, untidy_feed
 from tests.chaos.kills import Deployment, schedule
 from tests.jobs.feed import write_zones
@@ -61,7 +61,7 @@ def run(deployment, live, feed, kills):
     assert sender.confirmed == sender.allowed
     job = deployment.job
     job.until(lambda: live.counted() >= feed.reports, "the last reports")
-    job.until(lambda: table(live.out, "events").groupby("event_id")["is_closed"].any().all(), "every event to close")
+    job.until(lambda: not still_open(table(live.out, "events")), "every event to close")
     live.until_checkpoint(job)
     assert job.stop() == 0, job.said
 

@@ -72,8 +72,13 @@ def _miscounts(summary, feed, tables):
     yield from (f"{what}: {one} against {other}" for what, (one, other) in equal.items() if one != other)
 
 
+def still_open(events):
+    """Apart from gaps, which stay open for the vessels that the feed has left behind."""
+    return set(events.loc[events["type"] != "gap", "event_id"]) - set(events.loc[events["is_closed"], "event_id"])
+
+
 def _broken_histories(events, tracks):
-    if never_closed := set(events["event_id"]) - set(events.loc[events["is_closed"], "event_id"]):
+    if never_closed := still_open(events):
         yield f"{len(never_closed)} events never closed, such as {min(never_closed)}"
     if not (events["type"] == "encounter").any():
         yield "the fleet's encounter was not found"
