@@ -81,7 +81,8 @@ def _understood(settings: dict[str, Any]) -> tuple[Analysis, ReadSettings]:
             f"There is no setting {', '.join(sorted(unknown))}. They are the options of `wakeline backfill`."
         )
     given = {name: settings[name] for name in of_job & settings.keys()}
-    job = JobSettings(**given | {name: Path(value) for name, value in given.items() if value and name != "device"})
+    given |= {name: Path(value) for name, value in given.items() if value and name != "device"}
+    job = JobSettings(**given)
     reading = ReadSettings(**{name: settings[name] for name in of_reading & settings.keys()})
     return Analysis(job, Recipe().with_settings(settings), settings.keys(), say=lambda _: None), reading
 
