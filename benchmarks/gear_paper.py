@@ -17,7 +17,7 @@ import pandas as pd
 import typer
 from sklearn.metrics import f1_score
 
-from models.activity.examples import TEST, VALIDATION, part_of
+from models.activity.examples import TEST, part_of
 from models.devices import claim_gpu
 from models.fleet import with_gears
 from models.gear.settings import GearSettings
@@ -42,9 +42,8 @@ class Tracks:
 Split = Callable[[Tracks], tuple[Tracks, Tracks]]
 
 
-def by_vessel(tracks: Tracks, scored: int = TEST) -> tuple[Tracks, Tracks]:
-    is_scored = tracks.parts == scored
-    return tracks.select(np.flatnonzero(~is_scored & (tracks.parts != TEST))), tracks.select(np.flatnonzero(is_scored))
+def by_vessel(tracks: Tracks) -> tuple[Tracks, Tracks]:
+    return tracks.select(np.flatnonzero(tracks.parts != TEST)), tracks.select(np.flatnonzero(tracks.parts == TEST))
 
 
 def _at_random(tracks: Tracks) -> tuple[Tracks, Tracks]:
@@ -97,7 +96,6 @@ class Trial:
             return views_of(tracks.traces, settings)
 
 
-_VALIDATING = partial(by_vessel, scored=VALIDATION)
 TRIALS = [
     Trial("as published"),
     Trial("without the preparation", is_prepared=False),
@@ -106,10 +104,6 @@ TRIALS = [
     Trial("gears balanced by repeats, split by vessel", partial(_balanced, split=by_vessel)),
     Trial("gears balanced by repeats, split at random", partial(_balanced, split=_at_random)),
     Trial("excerpts and waves", excerpts=True, waves=WAVES),
-    Trial("validation: as published", _VALIDATING),
-    Trial("validation: excerpts", _VALIDATING, excerpts=True),
-    Trial("validation: waves", _VALIDATING, waves=WAVES),
-    Trial("validation: excerpts and waves", _VALIDATING, excerpts=True, waves=WAVES),
 ]
 
 
