@@ -115,7 +115,7 @@ class TrackLive(KeyedProcessFunction):
         # A journal gives the rows that went out only under the settings that it was written with.
         shard = self._new_shard(earlier if earlier in self._recipes else current)
         shard.restore(*(read := stored.read()))
-        self._metrics.packets_replayed.inc(len(read[1]))
+        self._metrics.packets_replayed += len(read[1])
         if earlier is None and self._backfilled:
             out = shard.take_over(self._backfilled.read(f"shard-{number}"))
         working = self._working[key] = _Working(shard, number, stored, [out])

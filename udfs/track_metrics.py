@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 
-from pyflink.metrics import Counter, MetricGroup
+from pyflink.metrics import MetricGroup
 
 from models.serving import ServedModels
 from pipeline.output.counts import ACCEPTED, REJECTED, WINDOWS, Counts
 
 
 class TrackMetrics:
+    """Totals are gauges too, because PyFlink drops what a timer adds to a counter."""
+
     def __init__(self, group: MetricGroup, models: ServedModels, vessels: Callable[[], int]) -> None:
-        self.lag_ms = 0
-        self._group, self._reports_in = group, group.counter("reports_in")
-        self.packets_replayed = group.counter("packets_replayed")
-        self._counters: dict[str, Counter] = {
-            ACCEPTED: group.counter("reports_accepted"),
-            WINDOWS: group.counter("windows_classified"),
-        }
+        self.lag_ms = self.packets_replayed = 0
+        self._group, self._totals = group, dict[str, int]()
+        self._show(ACCEPTED, "reports_accepted")
+        self._show(WINDOWS, "windows_classified")
+        group.gauge("reports_in", lambda: sum(self._totals.values()) - self._totals[WINDOWS])
+        group.gauge("packets_replayed", lambda: self.packets_replayed)
         group.gauge("vessels_tracked", vessels)
         group.gauge("batch_size", lambda: models.last_batch_windows)
         group.gauge("inference_time_us", lambda: int(models.last_batch_s * 1e6))
@@ -24,9 +25,11 @@ class TrackMetrics:
 
     def count(self, counts: Counts) -> None:
         for name, count in counts.items():
-            if name.startswith(REJECTED) and name not in self._counters:
-                self._counters[name] = self._group.counter("rejected_" + name.removeprefix(REJECTED))
-            if count and name in self._counters:
-                self._counters[name].inc(count)
-                if name != WINDOWS:
-                    self._reports_in.inc(count)
+            if name.startswith(REJECTED) and name not in self._totals:
+                self._show(name, "rejected_" + name.removeprefix(REJECTED))
+            if name in self._totals:
+                self._totals[name] += int(count)
+
+    def _show(self, total: str, metric: str) -> None:
+        self._totals[total] = 0
+        self._group.gauge(metric, lambda: self._totals[total])
