@@ -25,7 +25,7 @@ _FLEET_COPIES, _DAYS, _TRIES = 20, 30, 5
 _OTHER_MMSIS = 1_000_003
 _IDS = ("event_id", "call_id", "voyage_id")
 _NO_GPU = ["--disable-gpu", "--enable-unsafe-swiftshader"]
-_IS_DRAWN = "body[aria-busy=false]"
+_IS_SHOWN = "([part, text]) => document.querySelector(`body[aria-busy=false] ${part}`)?.textContent.includes(text)"
 
 
 def measure(archive: Path, scratch: Path) -> dict[str, dict[str, float]]:
@@ -90,18 +90,21 @@ def _status(address: str) -> dict[str, float]:
 
 
 def _search_s(page: Page, mmsi: int) -> float:
-    return _seconds(page, lambda: page.fill("#q", str(mmsi)), f"#vessel:has-text('{mmsi}')")
+    return _seconds(page, lambda: page.fill("#q", str(mmsi)), "#panel", str(mmsi))
 
 
 def _vessel_s(page: Page, mmsi: int) -> float:
-    return _seconds(page, lambda: page.evaluate(f"location.hash = 'vessel={mmsi}'"), f"#vessel:has-text('{mmsi}')")
+    return _seconds(page, lambda: page.evaluate(f"location.hash = 'vessel={mmsi}'"), "#vessel", str(mmsi))
 
 
-def _seconds(page: Page, act: Callable[[], object], shown: str) -> float:
+def _seconds(page: Page, act: Callable[[], object], part: str, text: str = "") -> float:
     """Until the lists and the panel are there. The map then draws, without a GPU, and that is left out."""
     start_s = time.perf_counter()
     act()
-    page.locator(f"{_IS_DRAWN} {shown}").first.wait_for(state="attached")
+    while not page.evaluate(_IS_SHOWN, [part, text]):  # Playwright's own waits look only twice a second
+        if time.perf_counter() > start_s + 60:
+            raise RuntimeError(f"{part} did not show {text}.")
+        time.sleep(0.02)
     seconds = time.perf_counter() - start_s
     page.wait_for_selector("#map[aria-busy=false]", timeout=120_000)
     return seconds
