@@ -127,9 +127,10 @@ class Folder:
         """One file `name` for each date among the rows."""
         days = rows[table.dated_by].cast(pa.int64()).fill_null(0).to_numpy() // DAY_MS
         order = np.argsort(days, kind="stable")
-        found, starts = np.unique(days[order], return_index=True)
-        for day, which in zip(found.tolist(), np.split(order, starts[1:]), strict=False):
-            self.write_day(table, rows if len(found) == 1 else rows.take(which), name, str(np.datetime64(day, "D")))
+        found, starts, counts = np.unique(days[order], return_index=True, return_counts=True)
+        rows = rows.take(order) if len(found) > 1 else rows  # once, since each `take` joins all chunks
+        for day, start, count in zip(found.tolist(), starts, counts, strict=True):
+            self.write_day(table, rows.slice(start, count), name, str(np.datetime64(day, "D")))
 
     def write_day(self, table: Table, rows: pa.Table, name: str, date: str) -> None:
         content = pa.BufferOutputStream()

@@ -1,6 +1,7 @@
 """Completes rows of `events`: each gets its flag and place, and an alert its severity and reason."""
 
 from dataclasses import fields
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from pipeline.places.ports import port_distances_m
 from pipeline.places.shore import shore_m
 from pipeline.places.zones import Zones
 
-_FACTS = frozenset(field.name for field in fields(Case))
+_FACTS = {field.name: field.default for field in fields(Case)}
 
 
 class Judge:
@@ -36,17 +37,14 @@ class Judge:
         return _with(rows, flag=flags_of(rows["mmsi"].to_numpy()), shore_m=off_m, place=places)
 
     def _judged(self, rows: pa.Table) -> pa.Table:
-        where, alerts = self._gazetteer.locate(*_positions(rows)), rows["type"].to_pylist()
-        facts = {name: rows[name].to_pylist() for name in rows.column_names if name in _FACTS}
+        where, alerts = self._gazetteer.locate(*_positions(rows)), _known(rows["type"], "")
+        facts = {name: _known(rows[name], _FACTS[name]) for name in rows.column_names if name in _FACTS}
         facts |= {"shore_m": where["shore_m"].tolist(), "kind": where["kind"].tolist()}
         if alerts[0] == "loitering":
             facts["port_m"] = port_distances_m(*_positions(rows))
         if self._zones.areas and alerts[0] in ("gap", "loitering"):
             facts["closed_zone"] = self._closed_zones(rows)
-        cases = (
-            Case(**{name: value for name, value in zip(facts, values, strict=True) if value is not None})
-            for values in zip(*facts.values(), strict=True)
-        )
+        cases = map(Case, *(facts.get(name, repeat(default)) for name, default in _FACTS.items()))
         severities, reasons = zip(*map(verdict, alerts, cases), strict=True)
         return _with(rows.select(EVENTS.schema.names), severity=severities, reason=reasons)
 
@@ -56,6 +54,12 @@ class Judge:
         mmsis = rows["mmsi"].to_numpy()
         near = (self._zones.closed_within(lat, lon, NEAR_ZONE_M, times, mmsis) for lat, lon in (starts, ends))
         return [start or end for start, end in zip(*near, strict=True)]
+
+
+def _known(values: pa.ChunkedArray, default: Any) -> list[Any]:
+    if values.null_count:
+        return [default if value is None else value for value in values.to_pylist()]
+    return list(values.to_numpy().tolist())
 
 
 def _positions(rows: pa.Table, prefix: str = "") -> np.ndarray:

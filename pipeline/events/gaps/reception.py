@@ -6,6 +6,7 @@ import numpy as np
 
 from pipeline.events.gaps.signals import ABRUPT
 from pipeline.events.notices import chosen
+from pipeline.kernels import compiled
 from pipeline.state.arrays import concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.units import DAY_MS, DEGREE_M, EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
@@ -81,8 +82,7 @@ class Reception(Stateful):
         here, since = (float(lost["lat"]), float(lost["lon"])), int(lost["since"])
         first, own, stop = (since - JUDGED_MS) // SPELL_MS, since // SPELL_MS, until_t // SPELL_MS
         starts = [bisect_left(self._counts["spell"], spell) for spell in range(first, stop + 1)]
-        counts = self._counts[starts[0] : starts[-1]]
-        counts = chosen(counts, np.abs(counts["lat"] - here[0]) < _WIDE_M / DEGREE_M)
+        counts = _around(self._counts[starts[0] : starts[-1]], *here, _WIDE_M)
         away_m = _distances_m(counts, *here)
         near, wide = (_by_spell(counts, away_m < radius_m, first, stop) for radius_m in (_NEAR_M, _WIDE_M))
         before, during = slice(own - first - 4, own - first), slice(own - first + 1, None)
@@ -102,6 +102,7 @@ class Reception(Stateful):
         share = 0 if ahead == here and clear >= _FEWEST_CLEAR else _CLEAR_SHARE  # it was itself heard well there
 
         losses = self._losses[slice(*(bisect_left(self._losses["t"], t) for t in (until_t - _EDGES_MS, until_t + 1)))]
+        losses = _around(losses, *here, _EDGE_M)
         losses = losses[(_distances_m(losses, *here) < _EDGE_M) & (losses["mmsi"] != lost["mmsi"])]
         return (
             is_down.sum() > 0.3 * len(is_down) or (is_down[-1:].any() and not is_final),
@@ -133,6 +134,23 @@ def _ahead(lat: float, lon: float, speed_kn: float, course_deg: float) -> tuple[
     north = min(max(lat + run_m * np.cos(course) / DEGREE_M, -89.9), 89.9)
     east = lon + run_m * np.sin(course) / DEGREE_M / np.cos(np.radians(north))
     return (north, (east + 180) % 360 - 180), 0.7 * run_m
+
+
+def _around(rows: np.ndarray, lat: float, lon: float, radius_m: float) -> np.ndarray:
+    """Those in a box that holds the circle."""
+    north = 1.01 * radius_m / DEGREE_M
+    east = north / np.cos(np.radians(abs(lat) + north)) if abs(lat) + north < 90 else 180.0
+    return chosen(rows, _in_box(rows, lat, lon, north, east))
+
+
+@compiled
+def _in_box(rows: np.ndarray, lat: float, lon: float, north: float, east: float) -> np.ndarray:
+    found, count = np.empty(len(rows), np.int64), 0
+    for row in range(len(rows)):
+        if abs(rows[row]["lat"] - lat) <= north and not east < abs(rows[row]["lon"] - lon) < 360 - east:
+            found[count] = row
+            count += 1
+    return found[:count]
 
 
 def _distances_m(rows: np.ndarray, lat: float, lon: float) -> np.ndarray:
