@@ -2,7 +2,8 @@
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -156,16 +157,21 @@ class Folder:
                 self.write_day(table, table.schema.empty_table(), "0-columns", date)
 
     def columns_of(self, name: str) -> list[str]:
-        with self._files.open_input_file(self._path(name)) as file:
-            return pq.read_schema(file).names
+        with self._opened(name) as file:
+            return file.schema_arrow.names
 
     def read_file(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        with self._opened(name) as file:
+            return file.read(columns)
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[pq.ParquetFile]:
         try:
             with pq.ParquetFile(self._files.open_input_file(self._path(name))) as file:
                 version = int((file.schema_arrow.metadata or {}).get(FORMAT_VERSION_KEY, FORMAT_VERSION))
                 if version > FORMAT_VERSION:
                     raise UserError(f"{self.location}/{name} has format version {version}: upgrade Wakeline.")
-                return file.read(columns)
+                yield file
         except pa.ArrowInvalid as error:
             raise UserError(f"{self.location}/{name} cannot be read: {error}") from error
 
