@@ -20,10 +20,10 @@ from pipeline.events.encounters.meetings import Encounters
 from pipeline.events.encounters.proximity import GRID_MS, PAIR, SIGHTING_LAG_MS, close_pairs, route
 from pipeline.events.gaps.reception import counted
 from pipeline.events.gaps.silences import Silences
-from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING, chosen
+from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING
 from pipeline.events.table import EVENTS
 from pipeline.places.gazetteer import Gazetteer
-from pipeline.state.arrays import concatenated, conformed
+from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
 

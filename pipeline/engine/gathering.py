@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.events.notices import chosen
 from pipeline.state import version_1
-from pipeline.state.arrays import Arrays, concatenated, conformed
+from pipeline.state.arrays import Arrays, chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
 from pipeline.state.migrations import migrated
 from pipeline.state.stored import from_bytes, is_ipc, to_bytes

@@ -57,11 +57,6 @@ def notices_of(news: int | np.ndarray, rows: np.ndarray) -> np.ndarray:
     return notices
 
 
-def chosen(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
-    """`rows[which]`. As bytes, it copies far faster."""
-    return rows.view(f"V{rows.itemsize}")[which].view(rows.dtype)
-
-
 def encoded(keys: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
     keys, key_of = np.unique(keys, return_inverse=True)
     return np.array([(name or "").encode() for name in names_of(keys, names)], NOTICE["name"])[key_of]

@@ -6,7 +6,7 @@ from pipeline.geo import distance_m
 from pipeline.identity.declarations import KIND_SHIFT, fields_of, key_of, merged
 from pipeline.identity.kinds import CREWED, DRIFTED, FLEW, SAILED, kind_of
 from pipeline.kernels import kernel, part_of_kernel
-from pipeline.state.arrays import run_starts
+from pipeline.state.arrays import runs_of
 from pipeline.state.declared import Stateful, array
 from pipeline.units import KNOT_M_PER_S, MINUTE_MS, SECOND_MS
 
@@ -52,8 +52,8 @@ class Registry(Stateful):
 
         A row that declares nothing gets one only if the vessel's kind changes with it. New texts go into `texts`.
         """
-        is_first = run_starts(rows["mmsi"])
-        entry_of, news = self._enrol(rows["mmsi"][is_first])[is_first.cumsum() - 1], np.zeros(len(rows), np.int8)
+        is_first, run = runs_of(rows["mmsi"])
+        entry_of, news = self._enrol(rows["mmsi"][is_first])[run], np.zeros(len(rows), np.int8)
         _watch(self._entries, entry_of, rows, self._forget_ms, news)
         places, keys = np.flatnonzero(news), []
         previous, key, unread = -1, 0, []

@@ -36,11 +36,16 @@ def concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
-def run_starts(*columns: np.ndarray) -> np.ndarray:
-    """Whether each row differs from the one before. What depends on these columns alone need be found only there."""
+def chosen(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """`rows[which]`. As bytes, it copies far faster."""
+    return rows.view(f"V{rows.itemsize}")[which].view(rows.dtype)
+
+
+def runs_of(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows begin a run of equal ones, and each row's run. What depends on these columns is found once a run."""
     is_new = np.ones(len(columns[0]), bool)
     is_new[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
-    return is_new
+    return is_new, is_new.cumsum() - 1
 
 
 def conformed(stored: np.ndarray, dtype: np.dtype, defaults: Defaults | None = None) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.reports import MMSI
-from pipeline.state.arrays import run_starts
+from pipeline.state.arrays import runs_of
 from pipeline.tables import TIME, Column, Table
 from pipeline.tracks.batches import Windows, track_ids
 
@@ -57,10 +57,11 @@ class Labels:
 def activity_rows(windows: Windows, labels: Labels, model: str) -> pa.Table:
     fresh = windows.heads["fresh"] < windows.heads["stop"]
     heads, last, names = windows.heads[fresh], windows.last_points[fresh], (*labels.classes, UNKNOWN)
-    probabilities, is_new = labels.probabilities[fresh], run_starts(heads["mmsi"], heads["born"], heads["ordinal"])
+    probabilities = labels.probabilities[fresh]
+    is_new, run = runs_of(heads["mmsi"], heads["born"], heads["ordinal"])
     return activities_table(labels.classes).rows(
         mmsi=heads["mmsi"],
-        track_id=pa.array(track_ids(heads[is_new]), pa.string()).take(is_new.cumsum() - 1),
+        track_id=pa.array(track_ids(heads[is_new]), pa.string()).take(run),
         timestamp=last["t"],
         lat=last["lat"],
         lon=last["lon"],

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pipeline.identity.registry import Registry
-from pipeline.state.arrays import Arrays, run_starts
+from pipeline.state.arrays import Arrays, runs_of
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.association import MAX_STRAYS, STEPS_A_ROW, TRACK, VESSEL, place
 from pipeline.tracks.batches import POINT, RUN, WINDOW, Settled, Windows
@@ -112,8 +112,8 @@ class Tracker(Stateful):
         self.names.update(names)
         rows = by_vessel(rows)
         self._registry.identify(rows, self.names)
-        is_first = run_starts(rows["mmsi"])
-        return self._run(rows, self._enrol(rows["mmsi"][is_first])[is_first.cumsum() - 1], feed_t)
+        is_first, run = runs_of(rows["mmsi"])
+        return self._run(rows, self._enrol(rows["mmsi"][is_first])[run], feed_t)
 
     def pass_time(self, feed_t: int | np.ndarray) -> Iterator[Tracked]:
         """Close what has gone silent, and forget what has long been so. One time for all vessels, or one each."""

@@ -59,7 +59,7 @@ class Judge:
 def _known(values: pa.ChunkedArray, default: Any) -> list[Any]:
     if values.null_count:
         return [default if value is None else value for value in values.to_pylist()]
-    return list(values.to_numpy().tolist())
+    return values.to_numpy().tolist()
 
 
 def _positions(rows: pa.Table, prefix: str = "") -> np.ndarray:

@@ -16,7 +16,7 @@ from pipeline.events.spans import declared
 from pipeline.identity.declarations import Texts, names_of
 from pipeline.identity.flags import flags_of
 from pipeline.places.gazetteer import Gazetteer
-from pipeline.state.arrays import Arrays, conformed
+from pipeline.state.arrays import Arrays, chosen, conformed
 from pipeline.state.declared import Stateful, per_track
 from pipeline.state.stored import json_array
 from pipeline.tables import Table
@@ -91,7 +91,7 @@ class Calls(Stateful):
         is_voyage = tracks["row"] == VOYAGE
         for table, columns_of, which in ((PORT_CALLS, self._calls, ~is_voyage), (VOYAGES, self._voyages, is_voyage)):
             if which.any():
-                own = tracks.view(f"V{TRACK.itemsize}")[which].view(TRACK)  # as bytes, it copies far faster
+                own = chosen(tracks, which)
                 put(table, table.rows(**self._vessels(own, names), **columns_of(own)))
 
     def _vessels(self, tracks: np.ndarray, names: Texts) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from itertools import product
 import numpy as np
 
 from pipeline.events.alerts.settings import MOST_CROWD_M, MOST_ENCOUNTER_M, AlertSettings
-from pipeline.events.notices import SIGHTED, SIGHTING, chosen
+from pipeline.events.notices import SIGHTED, SIGHTING
+from pipeline.state.arrays import chosen
 from pipeline.units import EARTH_RADIUS_M, MINUTE_MS
 
 GRID_MS = 10 * MINUTE_MS

@@ -10,12 +10,12 @@ import numpy as np
 from pipeline.events.activity.transitions import REST_KN
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.encounters.proximity import GRID_MS, SIGHTING_LAG_MS
-from pipeline.events.notices import NO_NOTICES, SIGHTED, chosen, encoded, notices_of
+from pipeline.events.notices import NO_NOTICES, SIGHTED, encoded, notices_of
 from pipeline.geo import turn_deg
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import kernel
 from pipeline.places.shore import shore_m
-from pipeline.state.arrays import run_starts
+from pipeline.state.arrays import chosen, runs_of
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.steps import APPEND
 from pipeline.units import KNOT_M_PER_S, SECOND_MS
@@ -54,9 +54,9 @@ class Sightings(Stateful):
 def _at_berths(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     """A vessel's sightings follow each other, mostly on one spot, which is looked up once."""
     spots = np.rint(lat / _SPOT_DEG) + 1j * np.rint(lon / _SPOT_DEG)
-    is_new = run_starts(spots)
+    is_new, run = runs_of(spots)
     spots = spots[is_new] * _SPOT_DEG
-    return (shore_m(spots.real, spots.imag, most_m=2 * _BERTH_M) < _BERTH_M)[is_new.cumsum() - 1]
+    return (shore_m(spots.real, spots.imag, most_m=2 * _BERTH_M) < _BERTH_M)[run]
 
 
 @kernel

@@ -5,9 +5,9 @@ from bisect import bisect_left
 import numpy as np
 
 from pipeline.events.gaps.signals import ABRUPT
-from pipeline.events.notices import chosen
+from pipeline.geo import turn_deg
 from pipeline.kernels import compiled
-from pipeline.state.arrays import concatenated, conformed
+from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.units import DAY_MS, DEGREE_M, EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
@@ -147,7 +147,7 @@ def _around(rows: np.ndarray, lat: float, lon: float, radius_m: float) -> np.nda
 def _in_box(rows: np.ndarray, lat: float, lon: float, north: float, east: float) -> np.ndarray:
     found, count = np.empty(len(rows), np.int64), 0
     for row in range(len(rows)):
-        if abs(rows[row]["lat"] - lat) <= north and not east < abs(rows[row]["lon"] - lon) < 360 - east:
+        if abs(rows[row]["lat"] - lat) <= north and abs(turn_deg(rows[row]["lon"] - lon)) <= east:
             found[count] = row
             count += 1
     return found[:count]

@@ -7,10 +7,10 @@ from pipeline.events.alerts.cases import COAST_M
 from pipeline.events.alerts.settings import AlertSettings
 from pipeline.events.gaps.reception import EVIDENCE, JUDGED_MS, Reception
 from pipeline.events.gaps.signals import ABRUPT, FADING, FAINT
-from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, chosen, decoded
+from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, decoded
 from pipeline.events.spans import SPAN, apart_m, span_rows, with_facts
 from pipeline.places.shore import shore_m
-from pipeline.state.arrays import blank, concatenated, conformed
+from pipeline.state.arrays import blank, chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
 from pipeline.units import DAY_MS, HOUR_MS
 
