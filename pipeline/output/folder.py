@@ -93,10 +93,14 @@ class Folder:
         hidden.replace(target)
 
     def get(self, name: str) -> bytes | None:
-        """On S3, a file that is replaced meanwhile can be read in part: the size is asked for first."""
+        """Arrow asks S3 for the size first, so a file that grows meanwhile comes cut short. It is then read again."""
+        path = self._path(name)
         try:
-            with self._files.open_input_stream(self._path(name), compression=None) as stream:
-                return stream.read()
+            while True:
+                with self._files.open_input_stream(path, compression=None) as stream:
+                    content = stream.read()
+                if self.is_local or self._files.get_file_info(path).size == len(content):
+                    return content
         except FileNotFoundError:
             return None
 
