@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -16,9 +17,10 @@ from jobs.processes import free_port, kill_trees
 from models.activity.description import SHIPPED
 from tests.jobs.live import COMPARED, Live
 from tests.jobs.mishaps import QuietDeath, users_folder
-from tests.jobs.running import Command, get_json, is_worker, table, until, wakeline
+from tests.jobs.running import Command, get_json, is_worker, runs, table, until, wakeline
 
 CONF = Path(__file__).parents[2] / "flink-conf"
+TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
 
 
 class Cluster:
@@ -35,8 +37,27 @@ class Cluster:
             "-Denv.java.opts.taskmanager=-XX:TieredStopAtLevel=1",
             "-Denv.java.opts.jobmanager=-XX:TieredStopAtLevel=1",
         ]
-        command = [CONF / "cluster", *ports, *quick, f"-Dpython.executable={sys.executable}"]
+        impatient = "-Dcluster.registration.initial-timeout=1ms"  # so each registers more than once, as under load
+        command = [CONF / "cluster", *ports, *quick, impatient, f"-Dpython.executable={sys.executable}"]
         self.process = psutil.Popen(command, env=self.env, cwd=self.folder, stdout=subprocess.PIPE, text=True)
+
+    def overview(self):
+        return get_json(f"http://{self.address}/overview")
+
+    def hold_back_a_task_manager(self):
+        """Until the other has joined."""
+
+        def has_a_slot():
+            with suppress(OSError):
+                return self.overview()["slots-total"]
+
+        def task_managers():
+            return [each for each in self.process.children() if runs(each, TASK_MANAGER)]
+
+        late = until(task_managers, "a TaskManager's JVM")[0]
+        late.suspend()
+        until(has_a_slot, "the other TaskManager to join")
+        late.resume()
 
     def flink(self, *arguments):
         command = [CONF / "flink", "run", "-m", self.address, *map(str, arguments)]
@@ -65,10 +86,16 @@ class Cluster:
 def cluster(tmp_path_factory):
     started = Cluster(tmp_path_factory.mktemp("cluster"))
     try:
+        started.hold_back_a_task_manager()
         assert f"--cluster {started.address}" in started.process.stdout.readline()
+        started.slots_when_ready = started.overview()["slots-available"]
         yield started
     finally:
         kill_trees([started.process])
+
+
+def test_the_cluster_is_ready_only_when_a_late_task_manager_has_joined(cluster):
+    assert cluster.slots_when_ready == 2
 
 
 def test_a_backfill_by_flink_run_and_an_append_by_address_equal_one_run(tmp_path, cluster, reports, zones, backfilled):
@@ -108,7 +135,7 @@ def test_stream_outlives_its_client_a_worker_and_a_task_manager(tmp_path, cluste
         kill_trees(cluster.busy_task_managers()[:1])
         live.send(reports[30_000:])
         job.until(lambda: job.said.count("Restarting from the last checkpoint") > 1, "a second restart")
-        until(lambda: get_json(f"http://{cluster.address}/overview")["taskmanagers"] == 1, "the loss to be noticed")
+        until(lambda: cluster.overview()["taskmanagers"] == 1, "the loss to be noticed")
         live.finish(job, reports, backfilled)
         assert job.stop() == 0
     live.assert_equals(backfilled)
