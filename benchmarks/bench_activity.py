@@ -6,9 +6,9 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from models.activity.classifier import ActivityModel, has_enough
+from pipeline.activity.images.paper import paper_images
+from pipeline.activity.images.track import track_images
 from pipeline.engine.runner import windows_of
-from pipeline.images.paper import paper_images
-from pipeline.images.track import track_images
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet

@@ -40,17 +40,17 @@ def test_compress(benchmark: Any, batches: list[Settled], method: str) -> None:
 def test_bounded_as_called_live(benchmark: Any) -> None:
     """6,000 tracks, in calls of 100 runs with one point each. Most calls complete a piece, as at the world's rate."""
     random, tracks, minutes = np.random.default_rng(0), 6000, 200
-    points, heads = np.zeros((minutes, tracks), POINT), np.zeros(tracks, RUN)
+    points, headers = np.zeros((minutes, tracks), POINT), np.zeros(tracks, RUN)
     points["t"], points["sog"] = np.arange(minutes)[:, None] * 60 * SECOND_MS, 10
     points["lat"] = np.cumsum(random.normal(300, random.uniform(5, 80, tracks), points.shape), axis=0) / DEGREE_M
-    heads["mmsi"] = heads["slot"] = heads["start"] = np.arange(tracks)
-    heads["stop"] = np.arange(tracks) + 1
+    headers["mmsi"] = headers["slot"] = headers["start"] = np.arange(tracks)
+    headers["stop"] = np.arange(tracks) + 1
 
     def feed_all() -> None:
         compressor = Compressor(CompressionSettings())
         for minute in points:
             for first in range(0, tracks, 100):
-                compressor.feed(Settled(heads[first : first + 100], minute))
+                compressor.feed(Settled(headers[first : first + 100], minute))
 
     measure(benchmark, feed_all, points.size, rounds=1)
 
@@ -61,9 +61,9 @@ def test_movingpandas_time_ratio(benchmark: Any, batches: list[Settled]) -> None
         import geopandas
         import movingpandas
 
-    heads, trajectories = batches[0].heads, []
-    for track in np.unique(heads["slot"])[:4]:
-        runs = heads[heads["slot"] == track]
+    headers, trajectories = batches[0].headers, []
+    for track in np.unique(headers["slot"])[:4]:
+        runs = headers[headers["slot"] == track]
         points = np.concatenate([batches[0].points[run["start"] : run["stop"]] for run in runs])[:600]
         places, times = shapely.points(points["lon"], points["lat"]), pd.to_datetime(points["t"], unit="ms")
         frame = geopandas.GeoDataFrame(geometry=places, index=times, crs="EPSG:4326")

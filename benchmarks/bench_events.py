@@ -5,11 +5,11 @@ import pytest
 import shapely
 from pytest_benchmark.fixture import BenchmarkFixture
 
+from pipeline.activity.settings import EventSettings
+from pipeline.alerts.settings import AlertSettings
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.events import Events
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.runner import run_across, tracked_of, windows_of
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.settings import AlertSettings
 from pipeline.places.closures import Closure
 from pipeline.places.zones import Area, Zones
 from pipeline.tracks.batches import Windows
@@ -73,5 +73,5 @@ def test_encounters(benchmark: BenchmarkFixture) -> None:
     for tracked in tracked_of(fleet(150, 12), TrackSettings()):
         stage = Events(CLASSES, EventSettings(), AlertSettings())
         notices += [stage.feed(*_labelled(tracked.windows))[1], stage.follow(tracked, tracked.windows.names)]
-    benchmark.pedantic(run_across, (notices, Recipe()), rounds=5, warmup_rounds=1)
+    benchmark.pedantic(run_across, (notices, PipelineConfig()), rounds=5, warmup_rounds=1)
     _record(benchmark, sum(map(len, notices)), "notices")

@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from pipeline.tracks.rows import to_rows
+from pipeline.rows import to_rows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.tracker import Tracker
 from pipeline.traffic.simulator import fleet

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from models.serving import ModelFolders, ServedModels
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.runner import Intake, run_across, run_shards
 from pipeline.formats import ReadSettings, Split, plan
 from pipeline.output.collector import Collector
@@ -32,7 +32,9 @@ def _read(splits: dict[int, Split], scratch: str) -> tuple[Intake, int]:
 def _track(intakes: list[Intake], share: slice, scratch: str) -> list[np.ndarray]:
     models = ServedModels(ModelFolders())
     collector = Collector(Folder(scratch), str(os.getpid()), result_tables(models.classes))
-    sightings = run_shards(intakes, Recipe(), models, lambda out: collector.add(out.tables, out.counts, []), share)
+    sightings = run_shards(
+        intakes, PipelineConfig(), models, lambda out: collector.add(out.tables, out.counts, []), share
+    )
     collector.flush()
     return sightings
 
@@ -41,13 +43,13 @@ def measure(inputs: list[str]) -> float:
     splits, cores = list(enumerate(plan(inputs, ReadSettings()))), len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as scratch:
         warm_up = _track([_read(dict(splits[:1]), scratch)[0]], slice(None, None, 32), scratch)  # loads the kernels
-        run_across(warm_up, Recipe())
+        run_across(warm_up, PipelineConfig())
         with get_context("fork").Pool(cores) as pool:
             start_s = time.perf_counter()
             read = pool.starmap(_read, [(dict(splits[core::cores]), scratch) for core in range(cores)], 1)
             intakes = [intake for intake, _ in read]
             tracked = pool.starmap(_track, [(intakes, slice(core, None, cores), scratch) for core in range(cores)], 1)
-            run_across([each for own in tracked for each in own], Recipe())
+            run_across([each for own in tracked for each in own], PipelineConfig())
             return sum(count for _, count in read) / (time.perf_counter() - start_s)
 
 

@@ -17,10 +17,10 @@ import typer
 from jobs.options import Inputs
 from models.activity.classifier import ActivityModel
 from models.activity.examples import TEST, VALIDATION, part_of
+from pipeline.activity.settings import EventSettings
+from pipeline.alerts.settings import AlertSettings
 from pipeline.engine.events import Events
 from pipeline.engine.runner import windows_of
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.settings import AlertSettings
 from pipeline.formats import ReadSettings, load_reports
 from pipeline.tracks.labels import activity_rows
 from pipeline.tracks.settings import TrackSettings

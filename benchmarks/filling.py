@@ -17,7 +17,7 @@ import pyarrow as pa
 import pipeline
 from benchmarks.world import FIRST_MMSI, PARTITIONS, PAST_MIN, World, declaring
 from models.serving import ModelFolders, ServedModels
-from pipeline.tracks.rows import ROW, to_rows
+from pipeline.rows import ROW, to_rows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import MINUTE_MS
 

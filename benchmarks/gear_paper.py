@@ -24,8 +24,8 @@ from models.gear.settings import GearSettings
 from models.gear.training import WAVES, views_of
 from models.profiled import Examples, examples_of
 from pipeline.formats import ReadSettings
-from pipeline.profiles.evidence import trace_of
-from pipeline.profiles.motion import TRACE_STEPS
+from pipeline.vessels.evidence import trace_of
+from pipeline.vessels.update import TRACE_STEPS
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Trial:
         def none(trace: np.ndarray) -> np.ndarray:
             return np.zeros(len(trace), bool)
 
-        with patch.multiple("pipeline.profiles.slices", filled=np.asarray, wrong_speeds=none, wrong_positions=none):
+        with patch.multiple("pipeline.vessels.slices", filled=np.asarray, wrong_speeds=none, wrong_positions=none):
             return views_of(tracks.traces, settings)
 
 

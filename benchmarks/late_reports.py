@@ -16,11 +16,11 @@ import typer
 import wakeline
 from jobs.options import Inputs
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.across import Fleet, Region, by_region
-from pipeline.engine.gathering import Delivery
-from pipeline.engine.live import LiveShard
-from pipeline.engine.partitioning import Partitioner, Read
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
+from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
+from pipeline.engine.live.partitioning import Partitioner, Read
+from pipeline.engine.live.shard import LiveShard
+from pipeline.event_time.gathering import Delivery
 from pipeline.formats import ReadSettings, load_reports
 from pipeline.output.counts import REJECTED, Counts
 from pipeline.reports import REJECTS, REPORTS, STATICS, Decoded
@@ -60,9 +60,9 @@ class Trial:
 
 def run_live(reports: pa.Table, arrival_t: np.ndarray) -> tuple[pd.DataFrame, Counts]:
     """The newest version of each event, and the counts."""
-    recipe, order, counts, found = Recipe(), np.argsort(arrival_t, kind="stable"), Counts(), []
-    shard, partitioner = LiveShard(recipe, ServedModels(ModelFolders()), "{}@{}".format), Partitioner(1)
-    region, fleet = Region(recipe, 1, live=True), Fleet(recipe, 1, live=True)
+    config, order, counts, found = PipelineConfig(), np.argsort(arrival_t, kind="stable"), Counts(), []
+    shard, partitioner = LiveShard(config, ServedModels(ModelFolders()), "{}@{}".format), Partitioner(1)
+    region, fleet = Region(config, 1, live=True), Fleet(config, 1, live=True)
     reports = reports.take(order).append_column("record_number", pa.array(np.arange(len(order))))
     _, starts, sizes = np.unique(arrival_t[order] // _BATCH_MS, return_index=True, return_counts=True)
     for start, size in zip(starts, sizes, strict=True):
@@ -72,7 +72,7 @@ def run_live(reports: pa.Table, arrival_t: np.ndarray) -> tuple[pd.DataFrame, Co
             handled = shard.handle(packet, wall_ms)
             counts.update(handled.outputs.counts)
             found += handled.outputs.tables.get("events", [])
-            if (until_t := handled.sighted_t) is not None:
+            if (until_t := handled.watermark_t) is not None:
                 region.add(Delivery(0, until_t, next(by_region(handled.outputs.sightings, 1))[1]))
                 fleet.add(Delivery(0, until_t, region.advance(until_t)))
                 found += fleet.advance(until_t).tables.get("events", [])

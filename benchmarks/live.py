@@ -22,7 +22,7 @@ from benchmarks.world import FIRST_MMSI, World
 from jobs.analysis import SHARDS
 from jobs.kafka.broker import Broker
 from pipeline.engine.packets import by_shard
-from pipeline.tracks.rows import ROW
+from pipeline.rows import ROW
 
 _TODAY = Path(__file__).resolve().parents[1]
 _TICK_S = 0.05

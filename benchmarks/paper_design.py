@@ -6,8 +6,8 @@ import time
 import pyarrow.parquet as pq
 
 from models.activity.backbones import paper_network
+from pipeline.activity.images.paper import paper_images
 from pipeline.engine.runner import windows_of
-from pipeline.images.paper import paper_images
 from pipeline.tracks.settings import TrackSettings
 
 REPORTS_AN_IMAGE = 30

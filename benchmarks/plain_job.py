@@ -42,12 +42,12 @@ class LabelEachVessel(KeyedProcessFunction):
         self._count.update(count := (self._count.value() or 0) + 1)
         if count % _STEP == 0:
             self._window.update(kept := [each for each in self._window.get() if each[1] > report[1] - 4 * HOUR_MS])
-            heads, points = np.zeros(1, WINDOW), np.zeros(len(kept), POINT)
-            heads["stop"], (_, points["t"], points["lat"], points["lon"], points["sog"]) = (
+            headers, points = np.zeros(1, WINDOW), np.zeros(len(kept), POINT)
+            headers["stop"], (_, points["t"], points["lat"], points["lon"], points["sog"]) = (
                 len(kept),
                 zip(*kept, strict=True),
             )
-            self._model.predict(Windows(heads, points))
+            self._model.predict(Windows(headers, points))
             yield time.time()
 
 

@@ -13,8 +13,8 @@ from models.activity.runtime import runtime_name
 from models.devices import AUTO, DEVICES
 from models.profiler import Profiler
 from models.serving import ModelFolders
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
-from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
 from pipeline.places.own import load_places
@@ -69,26 +69,26 @@ class Analysis:
     def __init__(
         self,
         job: JobSettings,
-        recipe: Recipe,
+        config: PipelineConfig,
         chosen: Collection[str] = (),
         say: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
     ) -> None:
         self.job, self.shards = job, job.shards or max(SHARDS, job.parallelism or 1)
         activity, profiler = describe(job.model), Profiler(job.vessel_type_model, job.gear_model)
-        if "window_h" not in chosen and recipe.track.window_h == TrackSettings().window_h:
-            recipe = replace(recipe, track=replace(recipe.track, window_h=activity.window_h))
+        if "window_h" not in chosen and config.track.window_h == TrackSettings().window_h:
+            config = replace(config, track=replace(config.track, window_h=activity.window_h))
         if job.zones is not None:
             zones = load_zones(job.zones)
             zones.check_gears(profiler.gear.classes)
-            recipe = replace(recipe, zones=zones)
+            config = replace(config, zones=zones)
             say(f"{job.zones.name}: {zones.describe()}")
         if job.places is not None:
-            recipe = replace(recipe, places=(places := load_places(job.places)))
+            config = replace(config, places=(places := load_places(job.places)))
             say(f"{job.places.name}: {places.describe()}")
         self.device = device_for(activity, job.device, job.cluster)
         runtime = runtime_name(activity, self.device)
         say(f"Labels come from {activity.name}, run by {runtime} on the {self.device.upper()}.")
-        self.recipe, self.tables = recipe, result_tables(activity.classes)
+        self.config, self.tables = config, result_tables(activity.classes)
         self.gear_state = [*profiler.gear.learnt, profiler.gear.trace_steps]
         """What a running profile's form depends on."""
         self.about: dict[str, Any] = {
@@ -97,16 +97,16 @@ class Analysis:
             "runtime": runtime,
             "classes": list(activity.classes),
             "profile_models": profiler.name,
-            "settings": recipe.settings(),
+            "settings": config.settings(),
             "places": job.places and job.places.name,
         }
 
     @property
     def fixed(self) -> dict[str, Any]:
         """What stored state is built with. Every other setting can change from one run to the next."""
-        shaping = {name: value for name, value in self.recipe.settings().items() if name in _SHAPE_TRACKS}
+        shaping = {name: value for name, value in self.config.settings().items() if name in _SHAPE_TRACKS}
         models = {"classes": self.about["classes"], "gear_state": self.gear_state}
-        return {"shards": self.shards} | shaping | asdict(self.recipe.compression) | models
+        return {"shards": self.shards} | shaping | asdict(self.config.compression) | models
 
     def check_fit(self, stored: Mapping[str, Any], place: str) -> None:
         """Refuses to carry on from state that has other `fixed` values. Its shards hold, unless others are given."""
@@ -130,8 +130,8 @@ class Analysis:
             )
 
     def write_zones(self, out: Folder) -> None:
-        if self.recipe.zones is not None:
-            out.put("zones.geojson", self.recipe.zones.geojson().encode())
+        if self.config.zones is not None:
+            out.put("zones.geojson", self.config.zones.geojson().encode())
 
     def send_models(self, session: "Session") -> ModelFolders:
         """The user's model folders travel with the job. Returns where its workers find them."""

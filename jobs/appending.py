@@ -51,9 +51,9 @@ def new_splits(inputs: list[str], read: ReadSettings, out: Folder, taken: Taken)
 def say_what_changed(out: Folder, analysis: Analysis) -> None:
     before, now = (out.summary() or {}).get("settings", {}), analysis.about["settings"]
     changed = [f"{option_name(name)} was {was}" for name, was in before.items() if now.get(name, was) != was]
-    if analysis.recipe.zones is None and before and "zones.geojson" in out.names():
+    if analysis.config.zones is None and before and "zones.geojson" in out.names():
         changed.append("--zones was given")
-    if analysis.recipe.places is None and (out.summary() or {}).get("places"):
+    if analysis.config.places is None and (out.summary() or {}).get("places"):
         changed.append("--places was given")
     if changed:
         print(f"Other settings hold from here on: {', '.join(changed)}.", file=sys.stderr)

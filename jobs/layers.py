@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.output.folder import Folder
 from pipeline.places.layers import Layer
 from pipeline.places.own import Places
@@ -17,30 +17,30 @@ if TYPE_CHECKING:
 _KINDS: dict[str, type[Layer]] = {"zones": Zones, "places": Places}
 
 
-def sent(session: "Session", recipe: Recipe) -> Recipe:
-    """The recipe for the workers. Its layers travel as files, once: pickled into each function, an EEZ is too large."""
+def sent(session: "Session", config: PipelineConfig) -> PipelineConfig:
+    """The config for the workers. Its layers travel as files, once: pickled into each function, an EEZ is too large."""
     found: dict[str, Any] = {}
-    for name, layer in recipe.layers().items():
+    for name, layer in config.layers().items():
         archive = session.scratch / f"{name}_{layer.digest}.zip"
         if not archive.exists():
             with zipfile.ZipFile(archive, "w") as members:
                 members.writestr("packed.arrow", layer.packed())
             session.env.add_python_archive(str(archive), archive.stem)
         found[name] = layer.found_at(Path(archive.stem, "packed.arrow"))
-    return replace(recipe, **found)
+    return replace(config, **found)
 
 
-def keep(state: Folder, recipe: Recipe) -> None:
+def keep(state: Folder, config: PipelineConfig) -> None:
     """A job that was killed replays its journal with the layers that it had then."""
-    for name, layer in recipe.layers().items():
+    for name, layer in config.layers().items():
         if f"{name}/{layer.digest}.arrow" not in state.names(name):
             state.put(f"{name}/{layer.digest}.arrow", layer.packed())
-        state.put(f"{name}/{recipe.fingerprint()}.txt", layer.digest.encode())
+        state.put(f"{name}/{config.fingerprint()}.txt", layer.digest.encode())
 
 
-def with_kept(state: Folder, fingerprint: str, recipe: Recipe, scratch: Path) -> Recipe:
-    """The recipe with the layers that were kept for that fingerprint, in place of its own."""
-    own = recipe.layers()
+def with_kept(state: Folder, fingerprint: str, config: PipelineConfig, scratch: Path) -> PipelineConfig:
+    """The config with the layers that were kept for that fingerprint, in place of its own."""
+    own = config.layers()
     kept: dict[str, Any] = dict.fromkeys(_KINDS)
     for name, kind in _KINDS.items():
         if digest := (state.get(f"{name}/{fingerprint}.txt") or b"").decode():
@@ -49,4 +49,4 @@ def with_kept(state: Folder, fingerprint: str, recipe: Recipe, scratch: Path) ->
     if zones := state.get(f"zones/{fingerprint}.geojson"):  # as state of format version 1 has them
         (scratch / "zones.geojson").write_bytes(zones)
         kept["zones"] = load_zones(scratch / "zones.geojson")
-    return replace(recipe, **kept)
+    return replace(config, **kept)

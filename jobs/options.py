@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
-from pipeline.settings import Settings, option_name
+from pipeline.settings import Settings, SettingsGroups, option_name
 
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or globs, in any format.")]
 
@@ -18,24 +18,24 @@ class Chosen(frozenset[str]):
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace each parameter whose type is a `Settings` class by one option for each of its fields."""
-    groups: dict[str, type[Settings]] = {}
+    """Replace each parameter whose type is a `Settings` class, or several, by one option for each of their fields."""
+    groups: dict[str, type[Settings | SettingsGroups]] = {}
     parameters = [inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)]
     wants_chosen = []
     for name, parameter in inspect.signature(command).parameters.items():
-        if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Settings):
+        if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Settings | SettingsGroups):
             groups[name] = parameter.annotation
         elif parameter.annotation is Chosen:
             wants_chosen.append(name)
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
-    parameters += [option for group in groups.values() for option in _options(group)]
+    parameters += [option for each in groups.values() for group in each.groups() for option in _options(group)]
 
     @functools.wraps(command)
     def expanded(context: typer.Context, **values: Any) -> None:
         sources = {name: context.get_parameter_source(name) for name in values}
         chosen = Chosen(name for name, source in sources.items() if source and source.name != "DEFAULT")
-        built = {name: group(**{f.name: values.pop(f.name) for f in fields(group)}) for name, group in groups.items()}
+        built = {name: group.taken_from(values) for name, group in groups.items()}
         command(**values, **built, **dict.fromkeys(wants_chosen, chosen))
 
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -9,11 +9,11 @@ import pyarrow as pa
 from jobs.analysis import JobSettings
 from jobs.live.settings import StreamSettings
 from models.activity.description import describe
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
-from pipeline.engine.recipe import Recipe
 from pipeline.formats import ReadSettings
 from pipeline.reports import REPORTS
-from pipeline.settings import Settings, option_name
+from pipeline.settings import option_name
 from pipeline.tables import FORMAT_VERSION, Table
 
 _MADE = "<!-- Written by `make docs` from the declarations in the source. -->"
@@ -42,7 +42,6 @@ A live job adds [more](operations.md#is-the-feed-alive).
 
 
 def settings_page() -> str:
-    in_recipe = [type(group) for group in vars(Recipe()).values() if isinstance(group, Settings)]
     lines = [
         "# Settings",
         "",
@@ -50,7 +49,7 @@ def settings_page() -> str:
         "",
         "Options of `backfill` and `stream`. Every command lists its own with `--help`.",
     ]
-    for group in (JobSettings, StreamSettings, ReadSettings, *in_recipe):
+    for group in (JobSettings, StreamSettings, ReadSettings, *PipelineConfig.groups()):
         lines += [
             "",
             f"## {group.__name__.removesuffix('Settings')}",

@@ -8,15 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from pipeline.engine.runner import windows_of
-from pipeline.profiles.evidence import unpack
-from pipeline.profiles.running import Profiles
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import Verdicts
-from pipeline.profiles.vessel_types import VESSEL_TYPES
 from pipeline.state.arrays import concatenated
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.settings import TrackSettings
+from pipeline.vessels.evidence import unpack
+from pipeline.vessels.running import Profiles
+from pipeline.vessels.settings import ProfileSettings
+from pipeline.vessels.table import Verdicts
+from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 EVERY_TRACK = ProfileSettings(gear_after_min=0)
 _EARLIER_VERSIONS = 3

@@ -6,13 +6,13 @@ import numpy as np
 
 from models.gear.classifier import GearModel
 from models.vessel_type.classifier import TypeModel
-from pipeline.events.activity.settings import EventSettings
-from pipeline.profiles.evidence import unpack
-from pipeline.profiles.running import Profiles
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import Verdicts
-from pipeline.profiles.vessel_types import VESSEL_TYPES
+from pipeline.activity.settings import EventSettings
 from pipeline.tracks.batches import Windows
+from pipeline.vessels.evidence import unpack
+from pipeline.vessels.running import Profiles
+from pipeline.vessels.settings import ProfileSettings
+from pipeline.vessels.table import Verdicts
+from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 
 class Profiler:

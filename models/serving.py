@@ -9,10 +9,10 @@ import numpy as np
 from models.activity.classifier import ActivityModel
 from models.devices import AUTO
 from models.profiler import Profiler
-from pipeline.events.activity.settings import EventSettings
-from pipeline.profiles.running import Profiles
-from pipeline.profiles.settings import ProfileSettings
+from pipeline.activity.settings import EventSettings
 from pipeline.tracks.batches import Windows
+from pipeline.vessels.running import Profiles
+from pipeline.vessels.settings import ProfileSettings
 
 
 @dataclass(frozen=True)

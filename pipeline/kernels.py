@@ -6,14 +6,23 @@ compiled into it. Here a cached kernel is stamped with every file of the project
 
 import hashlib
 import inspect
+import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import (
+    CompileResultCacheImpl,
+    FunctionCache,
+    IndexDataCacheFile,
+    InTreeCacheLocator,
+    UserProvidedCacheLocator,
+    UserWideCacheLocator,
+)
 from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,7 +33,8 @@ def compiled(function: Function, **options: Any) -> Function:
     """`options` are those of `numba.njit`."""
     dispatcher = njit(**options)(function)
     if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
-        dispatcher._cache = _Cache(function)  # type: ignore[attr-defined]
+        with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+            dispatcher._cache = _Cache(function)  # type: ignore[attr-defined]
     return cast(Function, dispatcher)
 
 
@@ -34,8 +44,9 @@ def compiled_with(**options: Any) -> Callable[[Function], Function]:
 
 def load_cached(dispatcher: Any) -> None:
     """Loads the forms of a kernel that are on disk, and compiles none."""
-    for signature, *_ in dispatcher._cache._cache_file._load_index():
-        dispatcher.compile(signature)
+    if isinstance(dispatcher._cache, _Cache):
+        for signature, *_ in dispatcher._cache._cache_file._load_index():
+            dispatcher.compile(signature)
 
 
 # These allocate nothing, and run much faster without reference counts.
@@ -43,11 +54,34 @@ kernel = compiled_with(_nrt=False)
 part_of_kernel = register_jitable(_nrt=False)
 
 
+class _InWakelineCache(InTreeCacheLocator):
+    """A folder for each stamp, so that installs of different versions can share `WAKELINE_CACHE`."""
+
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        super().__init__(function, file)
+        self._cache_path = str(Path(os.environ["WAKELINE_CACHE"], "kernels", _stamp_of(function)[:32]))
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> Any:
+        return super().from_function(function, file) if os.environ.get("WAKELINE_CACHE") else None
+
+
+class _Places(CompileResultCacheImpl):
+    """The first that is writable: `NUMBA_CACHE_DIR`, `WAKELINE_CACHE`, beside the source, or the user's home."""
+
+    _locator_classes = [UserProvidedCacheLocator, _InWakelineCache, InTreeCacheLocator, UserWideCacheLocator]  # noqa: RUF012
+
+
 class _Cache(FunctionCache):
+    _impl_class = _Places
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = _stamp(Path(inspect.getfile(function)), function.__module__.count("."))
-        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, stamp)
+        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, _stamp_of(function))
+
+
+def _stamp_of(function: Callable[..., Any]) -> str:
+    return _stamp(Path(inspect.getfile(function)), function.__module__.count("."))
 
 
 @cache

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar, get_type_hints
 
 from pipeline.errors import UserError
 
@@ -36,6 +36,15 @@ def option_name(field_name: str) -> str:
 class Settings:
     """Base of every group of settings: refuses values outside the declared range."""
 
+    @classmethod
+    def groups(cls) -> list[type["Settings"]]:
+        return [cls]
+
+    @classmethod
+    def taken_from(cls, values: dict[str, Any]) -> Self:
+        """Removes its own fields from `values`."""
+        return cls(**{declared.name: values.pop(declared.name) for declared in fields(cls)})
+
     def __post_init__(self) -> None:
         for declared in fields(self):
             value: Any = getattr(self, declared.name)
@@ -52,3 +61,20 @@ class Settings:
                 raise UserError(f"{name} must be at least {limits['low']:g}, not {value:g}.")
             if limits["high"] is not None and value > limits["high"]:
                 raise UserError(f"{name} must be at most {limits['high']:g}, not {value:g}.")
+
+
+class SettingsGroups:
+    """Base of a dataclass that has groups of settings among its fields."""
+
+    @classmethod
+    def groups(cls) -> list[type[Settings]]:
+        return list(cls._groups_by_field().values())
+
+    @classmethod
+    def taken_from(cls, values: dict[str, Any]) -> Self:
+        return cls(**{name: group.taken_from(values) for name, group in cls._groups_by_field().items()})
+
+    @classmethod
+    def _groups_by_field(cls) -> dict[str, type[Settings]]:
+        hints = get_type_hints(cls).items()
+        return {name: hint for name, hint in hints if isinstance(hint, type) and issubclass(hint, Settings)}

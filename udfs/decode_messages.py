@@ -13,8 +13,8 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ValueStateDescriptor
 from pyflink.table.udf import FunctionContext, ScalarFunction
 
-from pipeline.engine.nmea_runs import Run, begin_decoding, finish_decoding
-from pipeline.engine.partitioning import Partitioner, Read
+from pipeline.engine.live.nmea_runs import Run, begin_decoding, finish_decoding
+from pipeline.engine.live.partitioning import Partitioner, Read
 from pipeline.formats import ReadSettings
 from pipeline.formats.messages import FeedUnits, NmeaStream, decode_messages
 from pipeline.formats.values.times import Calendar

@@ -5,11 +5,11 @@ from typing import Any
 
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
-from pipeline.engine.across import END_T
+from pipeline.engine.archive.reading import Reading
+from pipeline.engine.archive.spool import Record, Spool
+from pipeline.engine.cross_shard.stages import END_T
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import archive_packets
-from pipeline.engine.reading import Reading
-from pipeline.engine.spool import Record, Spool
 from pipeline.formats import Split
 from pipeline.output.counts import READ
 from udfs.archive_outlet import ArchiveOutlet

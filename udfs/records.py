@@ -6,7 +6,7 @@ from typing import Any
 from pyflink.common import Row, Types
 from pyflink.common.typeinfo import TypeInformation
 
-from pipeline.engine.across import END_T, region_count
+from pipeline.engine.cross_shard.stages import END_T, region_count
 
 BYTES = Types.PRIMITIVE_ARRAY(Types.BYTE())
 KEYED = Types.ROW([Types.INT(), BYTES])

@@ -11,15 +11,15 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext, TimeDomain
 from pyflink.datastream.state import ValueStateDescriptor
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.in_step import MOST_ROWS
-from pipeline.engine.live import LiveShard
+from pipeline.engine.config import PipelineConfig
+from pipeline.engine.live.shard import LiveShard
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet
-from pipeline.engine.recipe import Recipe
+from pipeline.event_time.alignment import MOST_ROWS
 from pipeline.output.counts import PENDING
 from pipeline.output.ledger import Snapshots
 from pipeline.state.stored import is_ipc
-from udfs.across_live import sighting_records
+from udfs.cross_shard_live import sighting_records
 from udfs.outlets import StreamOutlet
 from udfs.records import Routing
 from udfs.stored_shard import ShardStates, StoredShard
@@ -47,14 +47,14 @@ class _Working:
 
 
 class TrackLive(KeyedProcessFunction):
-    """`recipes` are those that the job has run with, by fingerprint; the last is today's.
+    """`configs` are those that the job has run with, by fingerprint; the last is today's.
 
     A shard with no state in Flink starts from `backfilled`, if given.
     """
 
     def __init__(
         self,
-        recipes: dict[str, Recipe],
+        configs: dict[str, PipelineConfig],
         folders: ModelFolders,
         topic: str,
         awaited: tuple[int, ...],
@@ -62,14 +62,14 @@ class TrackLive(KeyedProcessFunction):
         outlet: StreamOutlet,
         backfilled: Snapshots | None = None,
     ) -> None:
-        self._recipes, self._folders, self._topic, self._awaited = recipes, folders, topic, awaited
+        self._configs, self._folders, self._topic, self._awaited = configs, folders, topic, awaited
         self._routing, self._outlet, self._backfilled = routing, outlet, backfilled
 
     def open(self, runtime_context: RuntimeContext) -> None:
         sys.setswitchinterval(_TURN_S)
         self._outlet.open("track")
         self._states = ShardStates(runtime_context)
-        self._recipe = runtime_context.get_state(ValueStateDescriptor("recipe", Types.STRING()))
+        self._config = runtime_context.get_state(ValueStateDescriptor("recipe", Types.STRING()))
         self._models = ServedModels(self._folders)
         self._working: dict[int, _Working] = {}
         self._metrics = TrackMetrics(
@@ -91,8 +91,8 @@ class TrackLive(KeyedProcessFunction):
         if handled.arrival_ms:
             self._metrics.lag_ms = wall_ms - handled.arrival_ms
         yield from self._put(out)
-        if handled.sighted_t is not None:
-            yield from sighting_records(self._routing, out.sightings, working.number, handled.sighted_t)
+        if handled.watermark_t is not None:
+            yield from sighting_records(self._routing, out.sightings, working.number, handled.watermark_t)
         if (waits_ms := working.shard.waits_ms) and not wall_ms < working.timer_ms <= wall_ms + waits_ms:
             working.timer_ms = wall_ms + waits_ms
             context.timer_service().register_processing_time_timer(working.timer_ms)
@@ -109,11 +109,11 @@ class TrackLive(KeyedProcessFunction):
         return self._outlet.put(out.tables, out.counts)
 
     def _restore(self, key: int) -> _Working:
-        number, earlier, current = self._routing.keys.index(key), self._recipe.value(), list(self._recipes)[-1]
+        number, earlier, current = self._routing.keys.index(key), self._config.value(), list(self._configs)[-1]
         # Each shard has a limit of its own, so that they do not all take a snapshot at once.
         stored, out = StoredShard(self._states, 0.5 + 0.5 * number / self._routing.shards), Outputs()
         # A journal gives the rows that went out only under the settings that it was written with.
-        shard = self._new_shard(earlier if earlier in self._recipes else current)
+        shard = self._new_shard(earlier if earlier in self._configs else current)
         shard.restore(*(read := stored.read()))
         self._metrics.packets_replayed += len(read[1])
         if earlier is None and self._backfilled:
@@ -123,12 +123,12 @@ class TrackLive(KeyedProcessFunction):
             working.shard = self._new_shard(current)
             working.shard.restore(snapshot := shard.snapshot(), [])
             stored.replace(snapshot)
-            self._recipe.update(current)
+            self._config.update(current)
         return working
 
-    def _new_shard(self, recipe: str) -> LiveShard:
+    def _new_shard(self, config: str) -> LiveShard:
         limits = {"opening_ms": _OPENING_MS, "most_rows": MOST_ROWS // self._routing.shards}
-        return LiveShard(self._recipes[recipe], self._models, self._locate, self._awaited, **limits)
+        return LiveShard(self._configs[config], self._models, self._locate, self._awaited, **limits)
 
     def _locate(self, partition: int, offset: int) -> str:
         return f"{self._topic}/{partition}@{offset}"

@@ -9,7 +9,7 @@ from wakeline import shadowing  # isort: skip
 shadowing.refuse()
 
 from pipeline.errors import UserError  # noqa: E402
-from wakeline.api import analyse, label, open  # noqa: E402
-from wakeline.results import Results  # noqa: E402
+from wakeline.api import analyse, label  # noqa: E402
+from wakeline.results import Results, open  # noqa: E402
 
 __all__ = ["Results", "UserError", "analyse", "label", "open"]

@@ -1,6 +1,5 @@
 """The three functions of the Python API."""
 
-import os
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -14,14 +13,12 @@ import pyarrow.compute as pc
 
 from jobs.analysis import Analysis, JobSettings
 from models.serving import ModelFolders, ServedModels
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import Outputs
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.runner import run
-from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, Split, corrections_of, plan, read
 from pipeline.output.collector import closed_rows
 from pipeline.output.counts import Counts, refuse_if_none_accepted, summary_of
-from pipeline.output.folder import SUMMARY, Folder
 from pipeline.tables import FORMAT_VERSION
 from pipeline.tracks.tracker import Tracked
 from wakeline.frames import THE_FRAME, Frame, Paths, as_file, is_frame, paths_of
@@ -65,18 +62,9 @@ def label(frame: SomeFrame, **settings: Any) -> SomeFrame:
     return given
 
 
-def open(folder: str | os.PathLike[str]) -> Results:
-    """The results of a backfill or a live job, local or on `s3://`, whichever release wrote them."""
-    results = Folder(os.path.expanduser(folder))  # noqa: PTH111 (`Path` would spoil an s3:// address)
-    results.refuse_if_file()
-    if (summary := results.summary()) is None:
-        raise UserError(f"{results.location} is not a result folder: it has no {SUMMARY}.")
-    return Results(summary, results.read)
-
-
 def _understood(settings: dict[str, Any]) -> tuple[Analysis, ReadSettings]:
     of_job, of_reading = ({each.name for each in fields(group)} for group in (JobSettings, ReadSettings))
-    if unknown := settings.keys() - (of_job - _ONLY_FOR_FLINK) - of_reading - Recipe().settings().keys():
+    if unknown := settings.keys() - (of_job - _ONLY_FOR_FLINK) - of_reading - PipelineConfig().settings().keys():
         raise TypeError(
             f"There is no setting {', '.join(sorted(unknown))}. They are the options of `wakeline backfill`."
         )
@@ -84,7 +72,7 @@ def _understood(settings: dict[str, Any]) -> tuple[Analysis, ReadSettings]:
     given |= {name: Path(value) for name, value in given.items() if value and name != "device"}
     job = JobSettings(**given)
     reading = ReadSettings(**{name: settings[name] for name in of_reading & settings.keys()})
-    return Analysis(job, Recipe().with_settings(settings), settings.keys(), say=lambda _: None), reading
+    return Analysis(job, PipelineConfig().with_settings(settings), settings.keys(), say=lambda _: None), reading
 
 
 def _run(
@@ -103,7 +91,7 @@ def _run(
 
     run(
         splits,
-        analysis.recipe,
+        analysis.config,
         ServedModels(ModelFolders(job.model, job.vessel_type_model, job.gear_model, analysis.device)),
         put,
         watch,

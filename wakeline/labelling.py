@@ -13,9 +13,9 @@ _FIX = ["mmsi", "t", "lat", "lon"]
 
 def fixes_of(settled: Settled) -> pd.DataFrame:
     """The accepted reports, with their tracks."""
-    heads, sizes = settled.heads, settled.heads["stop"] - settled.heads["start"]
-    points = settled.points[np.repeat(heads["start"] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())]
-    track = {"mmsi": heads["mmsi"].repeat(sizes), "track_id": np.array(track_ids(heads), object).repeat(sizes)}
+    headers, sizes = settled.headers, settled.headers["stop"] - settled.headers["start"]
+    points = settled.points[np.repeat(headers["start"] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())]
+    track = {"mmsi": headers["mmsi"].repeat(sizes), "track_id": np.array(track_ids(headers), object).repeat(sizes)}
     return pd.DataFrame(track | {name: points[name] for name in _FIX[1:]})
 
 

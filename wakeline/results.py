@@ -1,5 +1,6 @@
 """Result tables as DataFrames."""
 
+import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from pipeline.engine.outputs import result_tables
+from pipeline.errors import UserError
+from pipeline.output.folder import SUMMARY, Folder
 from pipeline.tables import Table
 
 
@@ -63,3 +66,12 @@ class Results:
         rows = table.schema.empty_table() if rows is None else table.conform(rows)
         frame = rows.sort_by([(column, "ascending") for column in table.key]).to_pandas()
         return frame.drop_duplicates(table.key[0], keep="last", ignore_index=True) if "version" in frame else frame
+
+
+def open(folder: str | os.PathLike[str]) -> Results:
+    """The results of a backfill or a live job, local or on `s3://`, whichever release wrote them."""
+    results = Folder(os.path.expanduser(folder))  # noqa: PTH111 (`Path` would spoil an s3:// address)
+    results.refuse_if_file()
+    if (summary := results.summary()) is None:
+        raise UserError(f"{results.location} is not a result folder: it has no {SUMMARY}.")
+    return Results(summary, results.read)

@@ -21,16 +21,12 @@ from jobs.layers import sent
 from jobs.options import Chosen, Inputs
 from jobs.processes import interrupt_on_termination
 from jobs.taken import Taken
-from pipeline.compression.settings import CompressionSettings
-from pipeline.engine.archive import FIRST_SOURCE
-from pipeline.engine.reading import sources_of
-from pipeline.engine.recipe import Recipe
-from pipeline.engine.spool import Spool
+from pipeline.engine.archive.reading import sources_of
+from pipeline.engine.archive.shard import FIRST_SOURCE
+from pipeline.engine.archive.spool import Spool
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.settings import AlertSettings
 from pipeline.formats import ReadSettings, Split, Tally, say_corrections
-from pipeline.hauls.settings import HaulSettings
 from pipeline.output.collector import reported
 from pipeline.output.counts import (
     ACCEPTED,
@@ -48,10 +44,8 @@ from pipeline.output.counts import (
 from pipeline.output.folder import Folder
 from pipeline.output.ledger import FINAL, OPEN, Ledger
 from pipeline.output.publishing import sole_writer, staged
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.tracks.settings import TrackSettings
-from udfs.across_archive import ArchiveFleet, ArchiveRegions
 from udfs.archive_outlet import DONE, PROGRESS, ArchiveOutlet
+from udfs.cross_shard_archive import ArchiveFleet, ArchiveRegions
 from udfs.read_archives import ReadArchives
 from udfs.records import Routing
 from udfs.track_archive import TrackArchive
@@ -73,19 +67,14 @@ def command(
     out: Annotated[str, typer.Option(metavar="DIR", help="For the tables: local, or s3://. New, unless --append.")],
     job: JobSettings,
     read: ReadSettings,
-    track: TrackSettings,
-    compression: CompressionSettings,
-    events: EventSettings,
-    alerts: AlertSettings,
-    profiles: ProfileSettings,
-    hauls: HaulSettings,
+    config: PipelineConfig,
     chosen: Chosen,
     append: Annotated[
         bool, typer.Option("--append", help="Carry on from the results in DIR, skipping files that it has taken.")
     ] = False,
 ) -> None:
     """Archives in; activities, events, hauls, port calls, compressed tracks, vessel profiles and rejects out."""
-    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles, hauls), chosen)
+    analysis = Analysis(job, config, chosen)
     backfill(inputs, read, Folder(out), analysis, append)
 
 
@@ -129,7 +118,7 @@ def _run(splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) ->
 
 
 def _build(session: Session, splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) -> None:
-    env, job, recipe = session.env, analysis.job, sent(session, analysis.recipe)
+    env, job, config = session.env, analysis.job, sent(session, analysis.config)
     cores = min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_WORKERS)
     room = cores if session.is_embedded else session.rest.call("/overview")["slots-available"]
     workers = job.parallelism or max(1, min(room, analysis.shards))
@@ -141,8 +130,8 @@ def _build(session: Session, splits: dict[int, Split], analysis: Analysis, outle
 
     starts = env.from_collection([routing.to_worker(each, workers) for each in range(workers)], routing.record_type)
     packets = keyed_step(starts.name("start"), "read", ReadArchives(splits, workers, spool, routing, outlet), routing)
-    track = TrackArchive(recipe, analysis.send_models(session), sources_of(splits), spool, routing, outlet)
-    analyse(packets, track, ArchiveRegions(recipe, routing, outlet), ArchiveFleet(recipe, routing, outlet), routing)
+    track = TrackArchive(config, analysis.send_models(session), sources_of(splits), spool, routing, outlet)
+    analyse(packets, track, ArchiveRegions(config, routing, outlet), ArchiveFleet(config, routing, outlet), routing)
 
 
 def _follow(running: RunningJob, staging: Folder, size_bytes: int) -> None:

@@ -11,8 +11,8 @@ from rich.progress import Progress
 
 from jobs.options import Inputs
 from pipeline.compression import TRACKS, CompressionSettings
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import Outputs
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.runner import run
 from pipeline.formats import ReadSettings, Tally, plan, say_corrections
 from pipeline.output.collector import Collector
@@ -48,7 +48,7 @@ def command(
             progress.update(read_task, completed=counts[BYTES_READ])
             progress.update(task, total=counts[READ], completed=summary_of(counts)["reports_read"])
 
-        run(splits, Recipe(tracking, compression), None, put)
+        run(splits, PipelineConfig(tracking, compression), None, put)
         refuse_if_none_accepted(counts)
         collector.flush()
         staging.write_columns([TRACKS, REJECTS])

@@ -14,7 +14,7 @@ from jobs.commands.backfill import backfill
 from jobs.commands.report import write_report
 from jobs.console.server import PORT, serving
 from jobs.processes import free_port
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.output.folder import Folder
@@ -35,7 +35,7 @@ def command(
     with tempfile.TemporaryDirectory(prefix="wakeline-demo-") as scratch:
         zones, archive = Path(scratch, "zones.geojson"), Path(scratch, "simulated-fleet.parquet")
         zones.write_text(json.dumps(demo_zones()))
-        analysis = Analysis(JobSettings(zones=zones, parallelism=1), Recipe())
+        analysis = Analysis(JobSettings(zones=zones, parallelism=1), PipelineConfig())
         analysis.about["simulated"] = True
         if live:
             from jobs.commands.live_demo import run_live

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import typer
 
 from jobs.notify.choosing import Choice, watch_list, zones_named
-from jobs.notify.following import NewAlerts
+from jobs.notify.new_alerts import NewAlerts
 from jobs.notify.receiver import Receiver
 from jobs.processes import interrupt_on_termination
 from pipeline.errors import UserError

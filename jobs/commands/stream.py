@@ -14,27 +14,21 @@ from jobs.graph import analyse, keyed_step
 from jobs.kafka.access import Address, KafkaAccess, PropertiesFile, check_topic_name
 from jobs.kafka.connector import Connector, transaction_ms
 from jobs.layers import sent
-from jobs.live.following import WRITER, follow
 from jobs.live.history import History
 from jobs.live.saying import say
 from jobs.live.settings import StreamSettings
+from jobs.live.supervisor import WRITER, follow
 from jobs.live.topics import Topics
 from jobs.options import Chosen
 from jobs.processes import interrupt_on_termination
-from pipeline.compression.settings import CompressionSettings
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.settings import AlertSettings
 from pipeline.formats import ReadSettings
-from pipeline.hauls.settings import HaulSettings
 from pipeline.output.counts import Counts
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.live_tables import LiveTables
 from pipeline.output.publishing import sole_writer
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.tracks.settings import TrackSettings
-from udfs.across_live import LiveFleet, LiveRegions
+from udfs.cross_shard_live import LiveFleet, LiveRegions
 from udfs.decode_messages import DecodeMessages, JoinNmea
 from udfs.outlets import RECEIPTS, StreamOutlet, message_tag, results_tag
 from udfs.records import Routing
@@ -75,12 +69,7 @@ def command(
     job: JobSettings,
     live: StreamSettings,
     read: ReadSettings,
-    track: TrackSettings,
-    compression: CompressionSettings,
-    events: EventSettings,
-    alerts: AlertSettings,
-    profiles: ProfileSettings,
-    hauls: HaulSettings,
+    config: PipelineConfig,
     chosen: Chosen,
     kafka_properties: PropertiesFile = None,
 ) -> None:
@@ -88,7 +77,7 @@ def command(
 
     Ctrl-C or SIGTERM stops it with a savepoint. The same command resumes from that, or from the last checkpoint.
     """
-    analysis = Analysis(job, Recipe(track, compression, events, alerts, profiles, hauls), chosen)
+    analysis = Analysis(job, config, chosen)
     stream(KafkaAccess(kafka, kafka_properties), topic, Folder(out), analysis, live, read)
 
 
@@ -162,7 +151,7 @@ def _build(
 ) -> None:
     job, topic, history = analysis.job, topics.input, topics.history
     session.env.set_parallelism(job.parallelism or 1).set_max_parallelism(analysis.shards)
-    recipes = {name: sent(session, recipe) for name, recipe in history.save(session.scratch).items()}
+    configs = {name: sent(session, config) for name, config in history.save(session.scratch).items()}
     group = connector.group(history.name)
     with connector.admin() as admin:
         topics.claim(admin)
@@ -175,15 +164,15 @@ def _build(
         say(f"Carrying on from the backfill in {tables.folder.location}.")
     tables.folder.write_columns(analysis.tables)
     backfilled = history.backfill.snapshots(tables.folder) if history.backfill else None
-    routing, recipe = Routing(shard_keys(analysis.shards), is_live=True), sent(session, analysis.recipe)
-    track = TrackLive(recipes, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
+    routing, config = Routing(shard_keys(analysis.shards), is_live=True), sent(session, analysis.config)
+    track = TrackLive(configs, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
     write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
 
     offsets = history.kafka.start_offsets or {}
     decode = DecodeMessages(topic, read, analysis.shards, ends, tables.corrections)
     packets, nmea = connector.read(topic, offsets, group, decode, routing)
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
-    regions, fleet = LiveRegions(recipe, routing, backfilled), LiveFleet(recipe, routing, backfilled, outlet)
+    regions, fleet = LiveRegions(config, routing, backfilled), LiveFleet(config, routing, backfilled, outlet)
     tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
     results = side_output(results_tag(), tracked, encounters).union(connector.read_receipts(topics.receipts))
     writer = keyed_step(results, WRITER, write, routing).set_parallelism(1)

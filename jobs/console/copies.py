@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 from jobs.console.columns import in_milliseconds
 from pipeline.compression.expand import vertices_of
 from pipeline.compression.table import TRACKS
-from pipeline.events.calls.tables import PORT_CALLS, VOYAGES
 from pipeline.events.table import EVENTS
-from pipeline.hauls.table import HAULS
+from pipeline.fishing.table import HAULS
 from pipeline.places.gazetteer import Gazetteer
-from pipeline.profiles.table import VESSELS
+from pipeline.ports.tables import PORT_CALLS, VOYAGES
 from pipeline.tables import Table
 from pipeline.tracks.labels import ACTIVITIES, UNKNOWN
+from pipeline.vessels.table import VESSELS
 
 _POSITION = ("mmsi", "track_id", "timestamp", "lat", "lon", "sog", "activity")
 _gazetteer = cache(Gazetteer)

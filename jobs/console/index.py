@@ -19,9 +19,9 @@ import pyarrow.compute as pc
 from jobs.console.copies import LABELS, PIECES, UNLABELLED_PIECES, WHOLE, Copy
 from jobs.console.database import Cursor, Database
 from jobs.console.selection import EVERYTHING, Selection
+from pipeline.activity.settings import EventSettings
+from pipeline.alerts.severity import RULES
 from pipeline.errors import UserError
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.severity import RULES
 from pipeline.output.folder import Folder
 from pipeline.tables import TIME
 from pipeline.tracks.labels import UNKNOWN

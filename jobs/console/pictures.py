@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 from PIL import Image
 
+from pipeline.activity.images import track
+from pipeline.activity.images.display import panels
+from pipeline.activity.images.lines import SPEED_COLOURS, SPEED_STEP_KN
+from pipeline.activity.images.paper import paper_images
+from pipeline.activity.images.track import COLUMNS, MAP_PX, ROWS, track_images
 from pipeline.compression.expand import expand
-from pipeline.images import track
-from pipeline.images.display import panels
-from pipeline.images.lines import SPEED_COLOURS, SPEED_STEP_KN
-from pipeline.images.paper import paper_images
-from pipeline.images.track import COLUMNS, MAP_PX, ROWS, track_images
 from pipeline.tracks.batches import POINT, WINDOW, Windows
 from pipeline.tracks.labels import UNKNOWN
 from pipeline.units import DEGREE_M, HOUR_MS, SECOND_MS
@@ -93,12 +93,12 @@ def _windows(
     # Track and time in one number: 44 bits of milliseconds last 500 years, and a batch has few tracks.
     keys = (np.repeat(numbers - numbers[0], tracks["input_points"].to_numpy()) << 44) + points["t"]
     label_keys = ((labels["track"].to_numpy() - numbers[0]) << 44) + labels["t"].to_numpy()
-    heads = np.zeros(len(labels), WINDOW)
-    heads["start"] = keys.searchsorted(label_keys - int(window_h * HOUR_MS))
-    heads["stop"] = keys.searchsorted(label_keys, "right")
+    headers = np.zeros(len(labels), WINDOW)
+    headers["start"] = keys.searchsorted(label_keys - int(window_h * HOUR_MS))
+    headers["stop"] = keys.searchsorted(label_keys, "right")
     close_up = keys.searchsorted(label_keys - int(window_h * track.CLOSE_UP_SHARE * HOUR_MS))
-    sides_m = [_side_m(points, starts, heads["stop"]) for starts in (heads["start"], close_up)]
-    return Windows(heads, points), np.column_stack(sides_m).round()
+    sides_m = [_side_m(points, starts, headers["stop"]) for starts in (headers["start"], close_up)]
+    return Windows(headers, points), np.column_stack(sides_m).round()
 
 
 def _side_m(points: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

@@ -17,10 +17,10 @@ from jobs.console.access import guard, is_loopback
 from jobs.console.chart import chart, land
 from jobs.console.columns import as_json
 from jobs.console.event_search import Filter, all_events, find_events
-from jobs.console.following import Following
 from jobs.console.movements import track_layer
 from jobs.console.overview import fleet, overview, zones
 from jobs.console.page import page
+from jobs.console.refresher import Following
 from jobs.console.reviews import Correction, Mark
 from jobs.console.selection import EARLIEST_MS, LATEST_MS
 from pipeline.errors import UserError

@@ -10,7 +10,7 @@ from jobs.analysis import Analysis
 from jobs.layers import keep, with_kept
 from jobs.live.checkpoints import CHECKPOINTS, SAVEPOINTS, Checkpoint
 from jobs.live.kafka_record import KafkaRecord
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.lease import lease
@@ -21,7 +21,7 @@ from pipeline.state.migrations import STATE_VERSION
 from pipeline.state.stored import check_version
 
 _FILE = "job.json"
-_KEPT_RECIPES = 4
+_KEPT_CONFIGS = 4
 # What a resumed job cannot change besides `Analysis.fixed`, and why.
 _FIXED = {
     "topic": "the saved offsets are that topic's",
@@ -112,27 +112,27 @@ class History:
             except UserError as error:
                 raise UserError(f"{error} To run this copy beside it, give it its own --topic-prefix.") from None
 
-    def part_ways(self, is_prefix_taken: bool) -> None:
+    def fork(self, is_prefix_taken: bool) -> None:
         """Take today's prefix and become a job of its own. Only a copy may, or a job that has lost its topics."""
         if not (is_prefix_taken or self.original or len(self._places) > 1):
             raise self._misfit("topic_prefix")
         self._record["id"] = _new_id()
         self._places.clear()
 
-    def save(self, scratch: Path) -> dict[str, Recipe]:
-        """Returns the last few recipes by fingerprint, today's last."""
-        recipe, recipes = self._analysis.recipe, {}
-        fingerprint = recipe.fingerprint()
-        earlier = [item for item in self._record["recipes"].items() if item[0] != fingerprint][-_KEPT_RECIPES:]
+    def save(self, scratch: Path) -> dict[str, PipelineConfig]:
+        """Returns the last few configs by fingerprint, today's last."""
+        config, configs = self._analysis.config, {}
+        fingerprint = config.fingerprint()
+        earlier = [item for item in self._record["recipes"].items() if item[0] != fingerprint][-_KEPT_CONFIGS:]
         for name, settings in earlier:
-            recipes[name] = with_kept(self.folder, name, recipe.with_settings(settings), scratch)
-        keep(self.folder, recipe)
-        self._record |= {"fixed": self._fixed, "recipes": dict([*earlier, (fingerprint, recipe.settings())])}
+            configs[name] = with_kept(self.folder, name, config.with_settings(settings), scratch)
+        keep(self.folder, config)
+        self._record |= {"fixed": self._fixed, "recipes": dict([*earlier, (fingerprint, config.settings())])}
         self._places[:] = [*(place for place in self._places if place != self._out.location), self._out.location]
         self.store()
         if self.folder.location != (usual := self._out / STATE).location:
             usual.put(_FILE, json.dumps({"state": self.folder.location}).encode())  # the folder is a live job's
-        return recipes | {fingerprint: recipe}
+        return configs | {fingerprint: config}
 
     def store(self) -> None:
         record = self._record | {"format_version": STATE_VERSION, "kafka": asdict(self.kafka)}

@@ -29,7 +29,7 @@ class Topics:
         history, existing = self.history, admin.names()
         if is_changed := (earlier := history.topic_prefix) != self.prefix:
             owner = _owner(admin, earlier + RECEIPTS) if earlier + RECEIPTS in existing else None
-            history.part_ways(is_prefix_taken=owner not in (None, history.id))
+            history.fork(is_prefix_taken=owner not in (None, history.id))
             self._forget(OUTPUT)
         owner = _owner(admin, self.receipts) if self.receipts in existing else None
         used = [name for name in self.outputs if name in existing]

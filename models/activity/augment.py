@@ -16,38 +16,38 @@ _BYTES = np.dtype((np.void, POINT.itemsize))  # NumPy copies these many times fa
 
 
 def _owners(windows: Windows) -> np.ndarray:
-    return np.repeat(np.arange(len(windows)), windows.heads["stop"] - windows.heads["start"])
+    return np.repeat(np.arange(len(windows)), windows.headers["stop"] - windows.headers["start"])
 
 
-def _packed(heads: np.ndarray, points: np.ndarray, counts: np.ndarray) -> Windows:
-    heads = heads.copy()
-    heads["stop"] = np.cumsum(counts)
-    heads["start"] = heads["fresh"] = heads["stop"] - counts
-    return Windows(heads, points)
+def _packed(headers: np.ndarray, points: np.ndarray, counts: np.ndarray) -> Windows:
+    headers = headers.copy()
+    headers["stop"] = np.cumsum(counts)
+    headers["start"] = headers["first_new"] = headers["stop"] - counts
+    return Windows(headers, points)
 
 
 def compacted(windows: Windows) -> Windows:
     """A copy in which each window has points of its own, end to end. The other functions here need that."""
-    counts = windows.heads["stop"] - windows.heads["start"]
-    index = np.arange(counts.sum()) + np.repeat(windows.heads["stop"] - np.cumsum(counts), counts)
-    return _packed(windows.heads, windows.points.view(_BYTES)[index].view(POINT), counts)
+    counts = windows.headers["stop"] - windows.headers["start"]
+    index = np.arange(counts.sum()) + np.repeat(windows.headers["stop"] - np.cumsum(counts), counts)
+    return _packed(windows.headers, windows.points.view(_BYTES)[index].view(POINT), counts)
 
 
 def joined(parts: list[Windows]) -> Windows:
-    heads = np.concatenate([part.heads for part in parts], dtype=parts[0].heads.dtype)
+    headers = np.concatenate([part.headers for part in parts], dtype=parts[0].headers.dtype)
     points = np.concatenate([part.points.view(_BYTES) for part in parts]).view(POINT)
-    return _packed(heads, points, heads["stop"] - heads["start"])
+    return _packed(headers, points, headers["stop"] - headers["start"])
 
 
 def _only(windows: Windows, keep: np.ndarray) -> Windows:
-    keep[windows.heads["stop"] - 1] = True
+    keep[windows.headers["stop"] - 1] = True
     counts = np.bincount(_owners(windows)[keep], minlength=len(windows))
-    return _packed(windows.heads, windows.points.view(_BYTES)[keep].view(POINT), counts)
+    return _packed(windows.headers, windows.points.view(_BYTES)[keep].view(POINT), counts)
 
 
 def _ages_ms(windows: Windows, owners: np.ndarray) -> np.ndarray:
     times = windows.points["t"]
-    return times[windows.heads["stop"] - 1][owners] - times
+    return times[windows.headers["stop"] - 1][owners] - times
 
 
 def thinned(windows: Windows, interval_ms: np.ndarray | int) -> Windows:
@@ -62,7 +62,7 @@ def without(windows: Windows, speed: np.ndarray | bool, heading: np.ndarray | bo
     points, owners = windows.points.view(_BYTES).copy().view(POINT), _owners(windows)
     points["flags"][np.broadcast_to(speed, len(windows))[owners]] |= SOG_DERIVED
     points["heading"][np.broadcast_to(heading, len(windows))[owners]] = np.nan
-    return Windows(windows.heads, points)
+    return Windows(windows.headers, points)
 
 
 def median_kn(windows: Windows) -> np.ndarray:
@@ -73,7 +73,7 @@ def rebuilt(windows: Windows) -> Windows:
     """As it would be read back from compressed tracks: straight between a few vertices, with no jitter."""
     runs = np.zeros(len(windows), RUN)
     runs["mmsi"] = runs["slot"] = np.arange(len(windows))
-    runs["start"], runs["stop"], runs["ends"] = windows.heads["start"], windows.heads["stop"], True
+    runs["start"], runs["stop"], runs["ends"] = windows.headers["start"], windows.headers["stop"], True
     tracks = Compressor(CompressionSettings()).feed(Settled(runs, windows.points))
     if tracks is None:
         return windows
@@ -82,7 +82,7 @@ def rebuilt(windows: Windows) -> Windows:
     points["t"] = reports["timestamp"].cast("int64").to_numpy()
     for name in ("lat", "lon", "sog", "heading"):
         points[name] = reports[name].to_numpy()
-    return _packed(windows.heads, points, np.bincount(reports["mmsi"].to_numpy(), minlength=len(windows)))
+    return _packed(windows.headers, points, np.bincount(reports["mmsi"].to_numpy(), minlength=len(windows)))
 
 
 def augmented(windows: Windows, random: np.random.Generator) -> Windows:
@@ -96,7 +96,7 @@ def augmented(windows: Windows, random: np.random.Generator) -> Windows:
 
     owners = _owners(windows)
     ages = _ages_ms(windows, owners)
-    span = ages[windows.heads["start"]]
+    span = ages[windows.headers["start"]]
     known_for = np.where(chance(0.15), between(12 * MINUTE_MS, 4 * HOUR_MS), np.inf)
     gap_from, gap = random.random(count) * span, chance(0.1) * between(15 * MINUTE_MS, 2.5 * HOUR_MS)
     in_gap = (ages > gap_from[owners]) & (ages < (gap_from + gap)[owners])
@@ -104,7 +104,7 @@ def augmented(windows: Windows, random: np.random.Generator) -> Windows:
     interval = np.where(chance(0.4), random.choice([2, 3, 5, 5, 10, 10, 10, 15, 30], count) * MINUTE_MS, 1)
     windows = thinned(windows, np.where(np.minimum(known_for, span) >= 2 * interval, interval, 1))
 
-    owners, points, last = _owners(windows), windows.points, windows.heads["stop"] - 1
+    owners, points, last = _owners(windows), windows.points, windows.headers["stop"] - 1
     lat, lon = points["lat"], points["lon"]
     east = ((lon - lon[last][owners] + 180) % 360 - 180) * np.cos(np.radians(lat[last]))[owners]
     place = (east * np.where(chance(0.5), -1, 1)[owners] + 1j * (lat - lat[last][owners])) * DEGREE_M

@@ -10,8 +10,8 @@ from keras import applications, layers
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from pipeline.activity.images.paper import PAPER_SIZE_PX
 from pipeline.errors import UserError
-from pipeline.images.paper import PAPER_SIZE_PX
 
 IMAGE_SHAPE = (PAPER_SIZE_PX, PAPER_SIZE_PX, 3)
 HEAD_UNITS = 128

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from models.activity.motion import STILL_KN, Motion
+from models.activity.measures import STILL_KN, Motion
 from models.activity.rules import CLASSES, FISHING_KN
 
 PAPER_FEATURES = ["mean_kn", "deviation_kn", "moved_m"]

@@ -19,9 +19,9 @@ MIN_SPAN_MS = 10 * MINUTE_MS
 
 def has_enough(windows: Windows) -> np.ndarray:
     """Which windows get a label: those with something new, and enough points over enough time."""
-    heads, times = windows.heads, windows.points["t"]
-    enough = (heads["fresh"] < heads["stop"]) & (heads["stop"] - heads["start"] >= MIN_POINTS)
-    enough[enough] = times[heads["stop"][enough] - 1] - times[heads["start"][enough]] >= MIN_SPAN_MS
+    headers, times = windows.headers, windows.points["t"]
+    enough = (headers["first_new"] < headers["stop"]) & (headers["stop"] - headers["start"] >= MIN_POINTS)
+    enough[enough] = times[headers["stop"][enough] - 1] - times[headers["start"][enough]] >= MIN_SPAN_MS
     return enough
 
 
@@ -45,7 +45,7 @@ class ActivityModel:
         return self.with_prior(labels, windows) if prior else labels
 
     def with_prior(self, labels: Labels, windows: Windows) -> Labels:
-        declared = windows.heads["ship_type"]
+        declared = windows.headers["ship_type"]
         odds = labels.probabilities * self._odds[np.where((declared > 0) & (declared < SHIP_TYPES), declared, 0)]
         return Labels(self.classes, odds / odds.sum(axis=1, keepdims=True))
 

@@ -10,7 +10,7 @@ from models.activity.examples import Examples
 from models.activity.network import default_network
 from models.activity.settings import TrainingSettings
 from models.activity.training import OnEpoch, inherit, logits_of, reporter
-from pipeline.images.track import track_images
+from pipeline.activity.images.track import track_images
 from pipeline.tracks.batches import Windows
 
 _BATCH, _CORRECTED, _MIXED = 128, 16, 32
@@ -45,7 +45,7 @@ class _Draws(keras.utils.PyDataset):
         partners, shares = random.integers(_CORRECTED, _BATCH - _MIXED, _MIXED), random.uniform(0, 0.5, _MIXED)
         for each in images:
             each[-_MIXED:] += ((each[partners] - each[-_MIXED:]).T * shares).T
-        types = self.examples.windows.heads["ship_type"][own]
+        types = self.examples.windows.headers["ship_type"][own]
         targets = np.hstack([self.examples.allowed[own], self.log_odds[np.where(types < SHIP_TYPES, types, 0)]])
         return images, np.resize(targets.astype(np.float32), (_BATCH, targets.shape[1]))
 

@@ -9,8 +9,8 @@ from models.activity.augment import compacted, joined
 from models.activity.classifier import ActivityModel, has_enough
 from models.activity.examples import Examples
 from models.activity.labels import NOT_FISHING, Labelled
+from pipeline.activity.settings import EventSettings
 from pipeline.engine.runner import windows_of
-from pipeline.events.activity.settings import EventSettings
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
@@ -49,7 +49,7 @@ class Rehearsal:
     def watching(self, batches: Iterable[Labelled]) -> Iterator[Labelled]:
         for batch in batches:
             t = pd.Series(batch.windows.last_points["t"])
-            marks = t.where(batch.facts["label"].to_numpy() > 0).groupby(batch.windows.heads["slot"])
+            marks = t.where(batch.facts["label"].to_numpy() > 0).groupby(batch.windows.headers["slot"])
             is_near = (t - marks.ffill() <= _MARGIN_MS) | (marks.bfill() - t <= _MARGIN_MS)
             self._add(batch.windows.select(~is_near.to_numpy()), simulated=False)
             yield batch

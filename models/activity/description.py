@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from models.folder import MANIFEST, fingerprint, read_manifest, write_manifest
+from pipeline.activity.images.display import displayed
+from pipeline.activity.images.paper import PAPER_SIZE_PX, paper_images
+from pipeline.activity.images.track import COLUMNS, MAP_PX, track_images
 from pipeline.errors import UserError
-from pipeline.images.display import displayed
-from pipeline.images.paper import PAPER_SIZE_PX, paper_images
-from pipeline.images.track import COLUMNS, MAP_PX, track_images
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import UNKNOWN
 from pipeline.tracks.settings import TrackSettings

@@ -13,7 +13,7 @@ from models.activity.baselines import baselines, features_of
 from models.activity.classifier import ActivityModel
 from models.activity.examples import fold_of
 from models.activity.labels import NOT_FISHING, Labelled, LabelledReports
-from models.activity.motion import STILL_KN
+from models.activity.measures import STILL_KN
 from models.activity.rules import FISHING_KN, WORKING_SHIP_TYPES
 from models.activity.scores import SERVED, calibration_error, class_scores
 from pipeline.errors import UserError
@@ -84,7 +84,7 @@ def evaluate(
         scores["fishing"] = _fishing(rows, model.classes.index("fishing"))
     if not len(scored) and not scores.get("fishing"):
         raise UserError(f"No window of these vessels has a label from {reports.settings.origin}. {reports.HINT}")
-    waits_min = rows.groupby(["mmsi", "born"])["t"].min().reset_index().eval("t - born") / MINUTE_MS
+    waits_min = rows.groupby(["mmsi", "track_start"])["t"].min().reset_index().eval("t - track_start") / MINUTE_MS
     scores["first_label"] = {"median_min": waits_min.median(), "within_30_min": (waits_min <= 30).mean()}
     mistakes = pd.concat([worst for worst, _ in mistaken], ignore_index=True).nlargest(MISTAKES, "confidence")
     windows = joined([part for _, part in mistaken]).select(mistakes.index.to_numpy())
@@ -106,8 +106,8 @@ def _tried(model: ActivityModel, batch: Labelled, rows: pd.DataFrame, tested: np
         moving=batch.motion.moving[tested],
         median_kn=median_kn(windows),
         t=windows.last_points["t"],
-        born=windows.heads["born"],
-        ship_type=windows.heads["ship_type"],
+        track_start=windows.headers["track_start"],
+        ship_type=windows.headers["ship_type"],
         **{f"p_{name}": labels.probabilities[:, index] for index, name in enumerate(model.classes)},
     )
     labelled = (rows["label"] >= 0).to_numpy()

@@ -14,11 +14,11 @@ from models.activity.description import DEFAULT
 from models.activity.evaluation import MISTAKES, Evaluation
 from models.activity.examples import FOLDS, Examples, sample
 from models.activity.labels import Labelled, LabelledReports
-from models.activity.motion import Motion
+from models.activity.measures import Motion
 from models.activity.scores import calibration_error, class_scores
 from models.activity.settings import TrainingSettings
+from pipeline.activity.images.track import track_images
 from pipeline.errors import UserError
-from pipeline.images.track import track_images
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import HOUR_MS
 
@@ -64,7 +64,7 @@ def cross_validate(
         "calibration_error": calibration_error(truth, probabilities),
         "methods": {name: class_scores(truth, said[name].to_numpy(), classes) for name in said},
     }
-    rows = pd.DataFrame({"mmsi": examples.windows.heads["mmsi"], "t": examples.windows.last_points["t"]})
+    rows = pd.DataFrame({"mmsi": examples.windows.headers["mmsi"], "t": examples.windows.last_points["t"]})
     rows = rows.assign(label=truth, said=said["model"], confidence=probabilities.max(axis=1))
     mistakes = rows[rows["said"] != truth].nlargest(MISTAKES, "confidence")
     return Evaluation(
@@ -75,7 +75,7 @@ def cross_validate(
 def _steady(batch: Labelled, window_h: float) -> Labelled:
     """The paper cut tracks by activity. Keep the windows whose label has held for at least half their length."""
     label, times = batch.facts["label"], pd.Series(batch.windows.last_points["t"])
-    run = ((label.diff() != 0) | (pd.Series(batch.windows.heads["slot"]).diff() != 0)).cumsum()
+    run = ((label.diff() != 0) | (pd.Series(batch.windows.headers["slot"]).diff() != 0)).cumsum()
     steady = times - times.groupby(run).transform("first") >= window_h * HOUR_MS / 2
     return replace(batch, facts=batch.facts.assign(label=label.where(steady, 0)))
 

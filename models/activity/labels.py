@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from models.activity import rules
 from models.activity.classifier import has_enough
 from models.activity.description import MAX_CLASSES, check_classes
-from models.activity.motion import Motion
+from models.activity.measures import Motion
 from models.activity.ranges import read_ranges
 from pipeline.engine.runner import windows_of
 from pipeline.errors import UserError
@@ -156,10 +156,10 @@ class LabelledReports:
             mmsis = reports["mmsi"].to_numpy()
             for windows in windows_of(reports, track):
                 if on_vessels:
-                    on_vessels(len(np.unique(windows.heads["mmsi"])))
+                    on_vessels(len(np.unique(windows.headers["mmsi"])))
                 windows = windows.select(has_enough(windows))
                 if len(windows):
-                    first, last = windows.heads["mmsi"][[0, -1]]
+                    first, last = windows.headers["mmsi"][[0, -1]]
                     own = reports[mmsis.searchsorted(first) : mmsis.searchsorted(last, "right")]
                     yield self._labelled(windows, own.select(["mmsi", "timestamp", *marks]))
 
@@ -173,7 +173,7 @@ class LabelledReports:
             yield self.reports.take(rows[start:stop])
 
     def _labelled(self, windows: Windows, marked: pa.Table) -> Labelled:
-        ends = pd.DataFrame({"mmsi": windows.heads["mmsi"], "t": windows.last_points["t"]})
+        ends = pd.DataFrame({"mmsi": windows.headers["mmsi"], "t": windows.last_points["t"]})
         marks = marked.drop_columns("timestamp").to_pandas().assign(t=marked["timestamp"].cast(pa.int64()).to_numpy())
         facts = _latest(ends, marks, "t")
         facts["published"] = facts["published"].astype(float) if "published" in facts else np.nan

@@ -15,8 +15,8 @@ from safetensors.numpy import load_file, save
 from models.activity.backbones import paper_network
 from models.activity.description import DEFAULT, LITE_BATCH, LITE_NETWORK, WEIGHTS, Description
 from models.native_log import native_log_hidden
+from pipeline.activity.images.track import MAP_SHAPE, STRIP_SHAPE
 from pipeline.errors import UserError
-from pipeline.images.track import MAP_SHAPE, STRIP_SHAPE
 
 
 def default_network(classes: int) -> keras.Model:

@@ -6,7 +6,7 @@ A rule that cannot tell anchored from moored, say, gives both, and training then
 import numpy as np
 import pandas as pd
 
-from models.activity.motion import STILL_KN, Motion
+from models.activity.measures import STILL_KN, Motion
 from pipeline.tracks.batches import Windows
 from pipeline.units import DEGREE_M, HOUR_MS, MINUTE_MS
 
@@ -46,7 +46,7 @@ def rule_labels(windows: Windows, motion: Motion, fishing_vessel: np.ndarray, pu
     going = (motion.moving | (motion.last_kn >= 2)) & (motion.box_m(motion.now) > 50)
     stopped = ~going & (motion.still | (~motion.slow & (motion.last_kn < 0.3) & (motion.now_kn >= STILL_KN)))
     at_rest = _at_rest(windows, motion, status, stopped)
-    declared = windows.heads["ship_type"]
+    declared = windows.headers["ship_type"]
     other_trade = (status == UNDERWAY) | ((declared > 0) & (declared < 90))
     passage = np.where(other_trade | (motion.now_kn > TRANSIT_KN), UNDERWAY, UNDERWAY | FISHING)
     labels = np.select([going, motion.drifting & (status != ANCHORED), stopped], [passage, UNDERWAY, at_rest], 0)
@@ -61,8 +61,8 @@ def _at_rest(windows: Windows, motion: Motion, status: np.ndarray, stopped: np.n
     held = motion.still & (lasted_ms >= HOUR_MS) & (spread_deg <= 1.5) & (opposed < 0.4) & (box_m < 150)
     tight = motion.still & (lasted_ms >= 2 * HOUR_MS) & (box_m < 25) & ~(opposed >= 0.6)
 
-    left = motion.reduced(np.maximum, windows.points["sog"] >= 1.5 * STILL_KN, windows.heads["fresh"])
-    track = windows.heads["slot"]
+    left = motion.reduced(np.maximum, windows.points["sog"] >= 1.5 * STILL_KN, windows.headers["first_new"])
+    track = windows.headers["slot"]
     stop = np.cumsum(left | ~stopped | ~np.roll(stopped, 1) | (track != np.roll(track, 1)))
     ever_swings, mostly_fast = np.bincount(stop, swings) > 0, np.bincount(stop, held | tight) > 0.3 * np.bincount(stop)
     ever_swings, mostly_fast = ever_swings[stop], mostly_fast[stop]
@@ -73,7 +73,7 @@ def _at_rest(windows: Windows, motion: Motion, status: np.ndarray, stopped: np.n
         ((status == MOORED) & (box_m < 100), MOORED),
         (ever_swings & ~mostly_fast, ANCHORED),
         (tight | (mostly_fast & ~ever_swings), MOORED),
-        (np.isin(windows.heads["ship_type"], TUG_TYPES) & (opposed < 0.5), MOORED),
+        (np.isin(windows.headers["ship_type"], TUG_TYPES) & (opposed < 0.5), MOORED),
     )
     return np.select([case for case, _ in cases], [label for _, label in cases], ANCHORED | MOORED)
 
@@ -85,7 +85,7 @@ def _of_fishing_vessels(windows: Windows, motion: Motion, going: np.ndarray, lab
 
     def neighbours(which: np.ndarray) -> list[pd.DataFrame]:
         """From each window to its track's nearest such window, before it and after it."""
-        tracks = places.mask(pd.Series(~which), axis=0).groupby(windows.heads["slot"])
+        tracks = places.mask(pd.Series(~which), axis=0).groupby(windows.headers["slot"])
         return [(found - places).abs() for found in (tracks.ffill(), tracks.bfill())]
 
     in_harbour = np.zeros(len(labels), bool)

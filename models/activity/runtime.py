@@ -11,8 +11,8 @@ import numpy as np
 from models.activity.description import DEFAULT, LITE_BATCH, LITE_NETWORK, Description
 from models.devices import AUTO, CPU, GPU, NO_GPU, claim_gpu
 from models.native_log import native_log_hidden
+from pipeline.activity.images.track import MAP_SHAPE, STRIP_SHAPE, draw_into
 from pipeline.errors import UserError
-from pipeline.images.track import MAP_SHAPE, STRIP_SHAPE, draw_into
 from pipeline.tracks.batches import Windows
 from pipeline.units import HOUR_MS
 
@@ -42,7 +42,7 @@ class LiteRuntime:
     def __call__(self, windows: Windows) -> np.ndarray:
         """Images are drawn straight into the network's input, where they stay in the processor's cache."""
         (maps, strips), invoke, output = self._inputs, self._interpreter.invoke, self._output
-        points, starts, stops = windows.points, windows.heads["start"].copy(), windows.heads["stop"].copy()
+        points, starts, stops = windows.points, windows.headers["start"].copy(), windows.headers["stop"].copy()
         probabilities = np.empty((len(windows) + LITE_BATCH, output().shape[1]), np.float32)
         # A call that compiles leaves its arguments to the garbage collector, and LiteRT will not run while one lives.
         draw_into(points, starts[:0], stops[:0], self._window_ms, *self._stand_ins)

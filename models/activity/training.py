@@ -15,8 +15,8 @@ from models.activity.augment import augmented, joined, rebuilt
 from models.activity.examples import Examples
 from models.activity.network import default_network
 from models.activity.settings import TrainingSettings
-from pipeline.images.paper import paper_images
-from pipeline.images.track import track_images
+from pipeline.activity.images.paper import paper_images
+from pipeline.activity.images.track import track_images
 
 OnEpoch = Callable[[float], None]
 """Called with the epoch's loss."""

@@ -10,7 +10,7 @@ from models.fleet import Fleet
 from models.gear.classifier import OTHER
 from models.profiled import EVERY_TRACK
 from models.profiler import Profiler
-from pipeline.profiles.settings import ProfileSettings
+from pipeline.vessels.settings import ProfileSettings
 
 
 def evaluate(

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from models.activity.labels import class_name
 from models.evaluation.served import covering, served
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.stages import Models
 from pipeline.errors import UserError
 from pipeline.units import DEGREE_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS, SECOND_MS
@@ -31,7 +31,7 @@ def evaluate(
     reports: pa.Table,
     labels: pd.Series,
     sources: pd.Series,
-    recipe: Recipe,
+    config: PipelineConfig,
     models: Models,
     grid: list[dict[str, Any]],
     on_run: Callable[[], None],
@@ -45,10 +45,10 @@ def evaluate(
     rows, scores = rows.sort_values(["mmsi", "t"]), {}
     for rate, minutes in RATES_MIN.items():
         kept = rows[~rows.assign(t=rows["t"] // (minutes * MINUTE_MS or 1)).duplicated(["mmsi", "t"])]
-        feed, kept = reports.take(kept.index.to_numpy()), _with_steps(kept, recipe.track.silence_h)
+        feed, kept = reports.take(kept.index.to_numpy()), _with_steps(kept, config.track.silence_h)
         tallies = []
         for settings in ({}, *grid):
-            (hauls,) = served(feed, replace(recipe, hauls=replace(recipe.hauls, **settings)), models, ["hauls"])
+            (hauls,) = served(feed, replace(config, hauls=replace(config.hauls, **settings)), models, ["hauls"])
             tallies.append(_tally(kept, covering(kept, hauls, "end").notna()))
             on_run()
         methods = {SERVED: tallies[0], **dict(_chosen_without(tallies[1:]))}

@@ -10,9 +10,9 @@ from models.activity.classifier import ActivityModel
 from models.profiled import unlabelled
 from models.profiler import Profiler
 from pipeline.engine.runner import windows_of
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import VESSELS
 from pipeline.tracks.settings import TrackSettings
+from pipeline.vessels.settings import ProfileSettings
+from pipeline.vessels.table import VESSELS
 
 
 def vessel_rows(

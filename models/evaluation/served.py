@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import pandas as pd
 import pyarrow as pa
 
-from pipeline.engine import timeline
-from pipeline.engine.archive import track_to_the_end
+from pipeline.engine.archive.shard import track_to_the_end
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import Outputs, result_tables
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.stages import Engine, Models
-from pipeline.tracks.rows import to_rows
+from pipeline.event_time import timeline
+from pipeline.rows import to_rows
 
 
-def served(reports: pa.Table, recipe: Recipe, models: Models, names: Sequence[str]) -> list[pd.DataFrame]:
+def served(reports: pa.Table, config: PipelineConfig, models: Models, names: Sequence[str]) -> list[pd.DataFrame]:
     """The tables of those `names`, with closed rows only and times in milliseconds. `reports` are clean."""
     rows, texts = to_rows(reports)
-    engine, out = Engine(recipe, models, lambda *_: ""), Outputs()
+    engine, out = Engine(config, models, lambda *_: ""), Outputs()
     believed_t = timeline.believed_until_t(timeline.hours_of(rows))
     engine.run(track_to_the_end(engine.tracker, rows, texts, believed_t), out)
     schemas = {table.name: table.schema for table in result_tables(models.classes)}

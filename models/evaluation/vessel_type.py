@@ -25,10 +25,10 @@ from models.vessel_type.scores import (
     swap_scores,
 )
 from pipeline.errors import UserError
-from pipeline.profiles.features import paper_profile
-from pipeline.profiles.table import CLAIM
-from pipeline.profiles.tallies import MOVING_KN
-from pipeline.profiles.vessel_types import FIRST_CODES, VESSEL_TYPES
+from pipeline.vessels.features import paper_profile
+from pipeline.vessels.table import CLAIM
+from pipeline.vessels.tallies import MOVING_KN
+from pipeline.vessels.vessel_types import FIRST_CODES, VESSEL_TYPES
 
 MAP_SIDE = 15
 MAP_STEPS = 10_000

@@ -11,8 +11,8 @@ from safetensors.numpy import load_file, save
 
 from models.folder import fingerprint, read_manifest, write_manifest
 from pipeline.errors import UserError
-from pipeline.profiles.features import LAYOUT
 from pipeline.state.arrays import Arrays
+from pipeline.vessels.features import LAYOUT
 
 WEIGHTS = "weights.safetensors"
 

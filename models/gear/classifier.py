@@ -8,11 +8,11 @@ from models.activity.description import check_classes
 from models.families.folder import checked, open_folder
 from models.families.served import Members, sigmoid, softmax, strangeness
 from models.gear.settings import NETWORKS, GearSettings
-from pipeline.profiles.evidence import trace_of
-from pipeline.profiles.features import WATER_VALUES, gear_features, water_features
-from pipeline.profiles.motion import MOTION, TRACE_STEPS
-from pipeline.profiles.running import GEAR_AFTER_STEPS
-from pipeline.profiles.slices import slices_of
+from pipeline.vessels.evidence import trace_of
+from pipeline.vessels.features import WATER_VALUES, gear_features, water_features
+from pipeline.vessels.running import GEAR_AFTER_STEPS
+from pipeline.vessels.slices import slices_of
+from pipeline.vessels.update import MOTION, TRACE_STEPS
 
 KIND = "gear"
 SHIPPED = Path(__file__).parent / "shipped"

@@ -10,8 +10,8 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from pipeline.profiles.slices import MEAN_POSITION, STATISTICS
 from pipeline.state.arrays import Arrays
+from pipeline.vessels.slices import MEAN_POSITION, STATISTICS
 
 WIDTH, FILTERS = 128, 64
 CONVOLUTIONS, DILATION = 4, 3

@@ -17,13 +17,13 @@ from models.fleet import Fleet
 from models.gear.classifier import KIND, features_of
 from models.gear.settings import NETWORKS, TREES, GearSettings
 from models.profiled import Examples, examples_of
-from pipeline.profiles.evidence import trace_of
-from pipeline.profiles.features import PLACE_VALUES
-from pipeline.profiles.motion import TRACE_STEPS
-from pipeline.profiles.running import GEAR_AFTER_STEPS
-from pipeline.profiles.slices import slices_of
 from pipeline.state.arrays import Arrays
 from pipeline.units import DAY_MS
+from pipeline.vessels.evidence import trace_of
+from pipeline.vessels.features import PLACE_VALUES
+from pipeline.vessels.running import GEAR_AFTER_STEPS
+from pipeline.vessels.slices import slices_of
+from pipeline.vessels.update import TRACE_STEPS
 
 LONG_MS = 7 * DAY_MS
 """A longer track is also shown from a later start, as if it were another vessel's."""

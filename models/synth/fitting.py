@@ -9,8 +9,8 @@ from models.synth.encoding import encode
 from models.synth.model import SynthModel, listed
 from models.synth.settings import DESIGNS, STEPS, SynthSettings
 from pipeline.errors import UserError
-from pipeline.profiles.vessel_types import VESSEL_TYPES
 from pipeline.traffic.synth.traffic import Traffic
+from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 USUAL_CRUISE_KN = 8.0
 """For a type of which no vessel got under way."""

@@ -7,10 +7,10 @@ import numpy as np
 from models.families.folder import checked, open_folder
 from models.families.served import LIMIT, Members, layer, sigmoid, softmax
 from models.vessel_type.settings import TypeSettings
-from pipeline.profiles.features import PAPER_VALUES, type_features
-from pipeline.profiles.motion import MOTION
-from pipeline.profiles.vessel_types import VESSEL_TYPES
 from pipeline.state.arrays import Arrays
+from pipeline.vessels.features import PAPER_VALUES, type_features
+from pipeline.vessels.update import MOTION
+from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 KIND = "vessel-type"
 SHIPPED = Path(__file__).parent / "shipped"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipeline.profiles.table import ALIKE
-from pipeline.profiles.vessel_types import VESSEL_TYPES
+from pipeline.vessels.table import ALIKE
+from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 ENOUGH_REPORTS, ENOUGH_MOVING = 100, 30
 """A vessel is judged if it has this many reports, as in the paper, and this many of them moving."""

@@ -24,10 +24,10 @@ from models.vessel_type.classifier import CANDIDATES, KIND, candidate_odds, feat
 from models.vessel_type.scores import ENOUGH_MOVING, sensitivity_and_specificity
 from models.vessel_type.settings import TypeSettings
 from pipeline.errors import UserError
-from pipeline.profiles.running import TYPE_AFTER_MOVING
-from pipeline.profiles.table import contradiction
-from pipeline.profiles.vessel_types import VESSEL_TYPES
 from pipeline.state.arrays import Arrays
+from pipeline.vessels.running import TYPE_AFTER_MOVING
+from pipeline.vessels.table import contradiction
+from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 STACK_FREEDOM = 0.004
 SURE = 0.9

@@ -65,10 +65,10 @@ class Bounded(Stateful):
         )
 
     def feed(self, settled: Settled) -> Pieces:
-        self.make_room(int(settled.heads["slot"].max()) + 1)
-        most = 2 * int((settled.heads["stop"] - settled.heads["start"]).sum()) + HELD * len(settled.heads)
+        self.make_room(int(settled.headers["slot"].max()) + 1)
+        most = 2 * int((settled.headers["stop"] - settled.headers["start"]).sum()) + HELD * len(settled.headers)
         runs, offsets, vertices = np.empty(most, np.int64), np.empty(most + 1, np.int64), np.empty(most, VERTEX)
-        count = _feed(self._tracks, self._held, settled.heads, settled.points, self._limits, runs, offsets, vertices)
+        count = _feed(self._tracks, self._held, settled.headers, settled.points, self._limits, runs, offsets, vertices)
         return Pieces(runs[:count], offsets[: count + 1], vertices[: offsets[count]])
 
     def state(self) -> Arrays:
@@ -87,7 +87,7 @@ class Bounded(Stateful):
 def _feed(
     tracks: np.ndarray,
     all_held: np.ndarray,
-    heads: np.ndarray,
+    headers: np.ndarray,
     points: np.ndarray,
     limits: tuple[float, float, float, float, float],
     runs: np.ndarray,
@@ -96,11 +96,11 @@ def _feed(
 ) -> int:
     tolerance_rad, still_share, swing_deg, pause_ms, piece_ms = limits
     pieces = offsets[0] = 0
-    for run in range(len(heads)):
-        head = heads[run]
-        track, held = tracks[head.slot], all_held[head.slot]
-        for index in range(head.start, head.stop + head.ends):
-            at_end = index == head.stop
+    for run in range(len(headers)):
+        header = headers[run]
+        track, held = tracks[header.slot], all_held[header.slot]
+        for index in range(header.start, header.stop + header.ends):
+            at_end = index == header.stop
             still, keep = not at_end and points[index].sog <= STOPPED_KN, True
             keep_last = breaks = overdue = at_end
             if track.count and not at_end:

@@ -28,7 +28,7 @@ class Buffered(Stateful):
     def feed(self, settled: Settled) -> Pieces:
         times, raw = settled.points["t"], np.ascontiguousarray(settled.points).view(np.uint8).data
         finished = []
-        for run, (slot, start, stop, ends) in enumerate(settled.heads[["slot", "start", "stop", "ends"]].tolist()):
+        for run, (slot, start, stop, ends) in enumerate(settled.headers[["slot", "start", "stop", "ends"]].tolist()):
             if start < stop and slot not in self._open:
                 self._open[slot] = (int(times[start]), False, bytearray())
             while start < stop:

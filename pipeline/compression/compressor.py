@@ -17,10 +17,10 @@ class Compressor(Stateful):
 
     def feed(self, settled: Settled) -> pa.Table | None:
         """The pieces that these points complete, if any."""
-        if not len(settled.heads):
+        if not len(settled.headers):
             return None
         pieces = self._method.feed(settled)
-        return track_rows(settled.heads, pieces) if len(pieces.runs) else None
+        return track_rows(settled.headers, pieces) if len(pieces.runs) else None
 
     def state(self) -> Arrays:
         return self._method.state()

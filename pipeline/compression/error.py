@@ -15,14 +15,14 @@ def synchronised_errors_m(settled: Settled, tracks: pa.Table) -> np.ndarray:
     `tracks` are the rows that a `Compressor` made of `settled`. Their counts of reports are not trusted: only times.
     """
     numbers: dict[str, int] = {}
-    run_tracks = np.array([numbers.setdefault(name, len(numbers)) for name in track_ids(settled.heads)])
+    run_tracks = np.array([numbers.setdefault(name, len(numbers)) for name in track_ids(settled.headers)])
     vertices = vertices_of(tracks)
     vertex_tracks = np.array([numbers[name] for name in tracks["track_id"].to_pylist()])[vertices["piece"]]
     order = np.lexsort((vertices["timestamps"], vertex_tracks))
     line = np.column_stack([vertices[name][order] for name in ("timestamps", "lat", "lon")])
     offsets = np.searchsorted(vertex_tracks[order], np.arange(len(numbers) + 1))
     errors = [np.zeros(0)]
-    for track, start, stop in zip(run_tracks, settled.heads["start"], settled.heads["stop"], strict=True):
+    for track, start, stop in zip(run_tracks, settled.headers["start"], settled.headers["stop"], strict=True):
         points, (times, lats, lons) = settled.points[start:stop], line[offsets[track] : offsets[track + 1]].T
         errors.append(_apart_m(points, np.interp(points["t"], times, lats), np.interp(points["t"], times, lons)))
     return np.concatenate(errors)

@@ -89,8 +89,8 @@ class Pieces:
         return Pieces(np.array(runs), np.cumsum([0, *map(len, parts)]), concatenated(parts))
 
 
-def track_rows(heads: np.ndarray, pieces: Pieces) -> pa.Table:
-    owners, vertices = heads[pieces.runs], pieces.vertices
+def track_rows(headers: np.ndarray, pieces: Pieces) -> pa.Table:
+    owners, vertices = headers[pieces.runs], pieces.vertices
     offsets = pieces.offsets.astype(np.int32)
     arrow_offsets = pa.array(offsets)
     times, counts, statuses = vertices["t"], vertices["reports"], vertices["nav_status"]

@@ -6,29 +6,29 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
+from pipeline.activity.merging import Merger
+from pipeline.activity.observed import Observed, Observer
+from pipeline.activity.roles import FISHING, roles_of
+from pipeline.activity.settings import EventSettings
+from pipeline.alerts.false_position import false_positions
+from pipeline.alerts.judge import Judge
+from pipeline.alerts.loitering import Loitering
+from pipeline.alerts.settings import AlertSettings
+from pipeline.alerts.shared_mmsi import SharedMmsi
+from pipeline.alerts.status_mismatch import StatusMismatch
+from pipeline.alerts.type_mismatch import TypeMismatch
+from pipeline.alerts.zone_fishing import ZoneFishing
+from pipeline.alerts.zone_visit import ZoneVisits
 from pipeline.errors import UserError
-from pipeline.events.activity.merging import Merger
-from pipeline.events.activity.observed import Observed, Observer
-from pipeline.events.activity.roles import FISHING, roles_of
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.false_position import false_positions
-from pipeline.events.alerts.judge import Judge
-from pipeline.events.alerts.loitering import Loitering
-from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.alerts.shared_mmsi import SharedMmsi
-from pipeline.events.alerts.status_mismatch import StatusMismatch
-from pipeline.events.alerts.type_mismatch import TypeMismatch
-from pipeline.events.alerts.zone_fishing import ZoneFishing
-from pipeline.events.alerts.zone_visit import ZoneVisits
-from pipeline.events.encounters.sightings import Sightings
-from pipeline.events.gaps.hearings import Hearings
-from pipeline.events.gaps.losses import Losses
 from pipeline.events.notices import NO_NOTICES
 from pipeline.events.ships import Ships
-from pipeline.hauls.hauled import Hauled
+from pipeline.fishing.hauled import Hauled
 from pipeline.identity.declarations import Texts
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.zones import Zones
+from pipeline.proximity.sightings import Sightings
+from pipeline.reception.hearings import Hearings
+from pipeline.reception.losses import Losses
 from pipeline.state.arrays import Arrays, concatenated
 from pipeline.state.declared import Stateful
 from pipeline.tracks.batches import Windows
@@ -83,8 +83,8 @@ class Events(Stateful):
         windows, shown = self._ships.feed(windows)
         hauled = hauled.select(shown)
         labels, gears = Labels(labels.classes, labels.probabilities[shown]), gears[shown]
-        windows = Windows(np.ascontiguousarray(windows.heads), windows.points, windows.names)
-        slots = int(windows.heads["slot"].max(initial=-1)) + 1
+        windows = Windows(np.ascontiguousarray(windows.headers), windows.points, windows.names)
+        slots = int(windows.headers["slot"].max(initial=-1)) + 1
         spans, current = self._merger.feed(windows, labels, slots, hauled.windows["since"].copy())
         roles = self._roles[labels.index], self._roles[current["kind"]]
         fixes, bounds = self._observer.feed(windows, current, slots)

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.compression.table import TRACKS
-from pipeline.events.calls.tables import PORT_CALLS, VOYAGES
 from pipeline.events.table import EVENTS
-from pipeline.hauls.table import HAULS
+from pipeline.fishing.table import HAULS
 from pipeline.output.counts import Counts
-from pipeline.profiles.table import VESSELS
+from pipeline.ports.tables import PORT_CALLS, VOYAGES
 from pipeline.reports import REJECTS
 from pipeline.tables import Table
 from pipeline.tracks.labels import activities_table
+from pipeline.vessels.table import VESSELS
 
 
 def result_tables(classes: tuple[str, ...]) -> list[Table]:

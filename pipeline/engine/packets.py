@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 import orjson
 
-from pipeline.engine.in_step import Progress
+from pipeline.event_time.alignment import Progress
 from pipeline.reports import Decoded
+from pipeline.rows import NO_ROWS, ROW, Names, take, to_rows
 from pipeline.state.arrays import concatenated
-from pipeline.tracks.rows import NO_ROWS, ROW, Names, take, to_rows
 
 ARCHIVE_ROWS = 4096
 _SIZES = struct.Struct("<II")

@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.engine import timeline
-from pipeline.engine.across import END_T, Fleet, Region, by_region
-from pipeline.engine.archive import track_to_the_end
-from pipeline.engine.gathering import Delivery
+from pipeline.engine.archive.reading import Reading, sources_of
+from pipeline.engine.archive.shard import track_to_the_end
+from pipeline.engine.config import PipelineConfig
+from pipeline.engine.cross_shard.stages import END_T, Fleet, Region, by_region
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import names_in
-from pipeline.engine.reading import Reading, sources_of
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.spill import Spill, whole_vessels
 from pipeline.engine.stages import Engine, Models
+from pipeline.event_time import timeline
+from pipeline.event_time.gathering import Delivery
 from pipeline.formats import Split
+from pipeline.rows import NO_ROWS, Names, take, to_rows
 from pipeline.state.arrays import concatenated
 from pipeline.tracks.batches import Settled, Windows
-from pipeline.tracks.rows import NO_ROWS, Names, take, to_rows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.tracker import Tracked, Tracker
 
@@ -32,7 +32,7 @@ _REPORTS_AT_ONCE = 100_000
 
 def run(
     splits: Sequence[Split],
-    recipe: Recipe,
+    config: PipelineConfig,
     models: Models | None,
     put: Put,
     watch: Callable[[Tracked], object] = lambda _: None,
@@ -40,9 +40,9 @@ def run(
     """`put` gets what a backfill would write. Without `models` that is the tracks and rejects alone."""
     with TemporaryDirectory(prefix="wakeline-rows-") as scratch:
         intake = Intake(dict(enumerate(splits)), Path(scratch, "rows"), put)
-        sightings = run_shards([intake], recipe, models, put, watch=watch)
+        sightings = run_shards([intake], config, models, put, watch=watch)
     if models:
-        put(run_across(sightings, recipe))
+        put(run_across(sightings, config))
 
 
 class Intake:
@@ -57,7 +57,7 @@ class Intake:
 
 def run_shards(
     intakes: Sequence[Intake],
-    recipe: Recipe,
+    config: PipelineConfig,
     models: Models | None,
     put: Put,
     share: slice = slice(None),
@@ -69,7 +69,7 @@ def run_shards(
     sources = {source: text for intake in intakes for source, text in intake.sources.items()}
     sightings = []
     for rows in whole_vessels([intake.spill for intake in intakes], share):
-        engine = Engine(recipe, models, lambda source, number: f"{sources[source]}{number}")
+        engine = Engine(config, models, lambda source, number: f"{sources[source]}{number}")
         for tracked in track_to_the_end(engine.tracker, rows, names_in(rows, names), believed_t):
             watch(tracked)
             engine.run([tracked], out := Outputs())
@@ -80,8 +80,8 @@ def run_shards(
     return sightings
 
 
-def run_across(sightings: list[np.ndarray], recipe: Recipe) -> Outputs:
-    region, fleet = Region(recipe, 1), Fleet(recipe, 1)
+def run_across(sightings: list[np.ndarray], config: PipelineConfig) -> Outputs:
+    region, fleet = Region(config, 1), Fleet(config, 1)
     for _, rows in by_region(sightings, 1):
         region.add(Delivery(0, END_T, rows))
     fleet.add(Delivery(0, END_T, region.advance(END_T)))
@@ -112,18 +112,18 @@ def windows_of(reports: pa.Table, settings: TrackSettings) -> Iterator[Windows]:
 
 
 def settled_of(reports: pa.Table, settings: TrackSettings) -> Iterator[Settled]:
-    return (tracked.settled for tracked in tracked_of(reports, settings) if len(tracked.settled.heads))
+    return (tracked.settled for tracked in tracked_of(reports, settings) if len(tracked.settled.headers))
 
 
 def _by_track(parts: list[Windows] | list[Settled]) -> tuple[np.ndarray, np.ndarray]:
-    """One batch from several, with each track's heads together and a slot to itself."""
+    """One batch from several, with each track's headers together and a slot to itself."""
     offset = 0
     for part in parts:
-        for name in {"start", "fresh", "stop"}.intersection(part.heads.dtype.names or ()):
-            part.heads[name] += offset
+        for name in {"start", "first_new", "stop"}.intersection(part.headers.dtype.names or ()):
+            part.headers[name] += offset
         offset += len(part.points)
-    heads, points = concatenated([part.heads for part in parts]), concatenated([part.points for part in parts])
-    heads = heads[np.lexsort((heads["ordinal"], heads["born"], heads["mmsi"]))]
-    track = heads[["mmsi", "born", "ordinal"]]
-    heads["slot"][1:], heads["slot"][:1] = np.cumsum(track[1:] != track[:-1]), 0
-    return heads, points
+    headers, points = concatenated([part.headers for part in parts]), concatenated([part.points for part in parts])
+    headers = headers[np.lexsort((headers["ordinal"], headers["track_start"], headers["mmsi"]))]
+    track = headers[["mmsi", "track_start", "ordinal"]]
+    headers["slot"][1:], headers["slot"][:1] = np.cumsum(track[1:] != track[:-1]), 0
+    return headers, points

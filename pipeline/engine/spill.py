@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.engine.packets import by_shard
+from pipeline.rows import ROW
 from pipeline.state.arrays import concatenated
-from pipeline.tracks.rows import ROW
 
 ROWS_AT_ONCE = 500_000
 _BUCKETS = 512

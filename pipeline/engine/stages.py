@@ -5,32 +5,32 @@ from typing import Protocol
 
 import numpy as np
 
+from pipeline.activity.observed import Observed
+from pipeline.activity.placed import placed
+from pipeline.activity.settings import EventSettings
+from pipeline.activity.unmoved import Unmoved
 from pipeline.compression import TRACKS, Compressor
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.events import Events
 from pipeline.engine.outputs import Outputs
-from pipeline.engine.recipe import Recipe
-from pipeline.events.activity.observed import Observed
-from pipeline.events.activity.placed import placed
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.calls.calls import Calls
 from pipeline.events.hauls import HaulRows
 from pipeline.events.table import EVENTS
-from pipeline.hauls.stage import Hauls
-from pipeline.hauls.table import HAULS
+from pipeline.fishing.stage import Hauls
+from pipeline.fishing.table import HAULS
 from pipeline.output.counts import ACCEPTED, FISHING_MS, REJECTED, WINDOWS
 from pipeline.places.gazetteer import Gazetteer
-from pipeline.profiles.running import Profiles
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import VESSELS
+from pipeline.ports.calls import Calls
 from pipeline.reports import REJECTS
+from pipeline.rows import Locate, reject_rows, take
 from pipeline.state.declared import Stateful
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import ACTIVITIES, Labels, activity_rows
-from pipeline.tracks.rows import Locate, reject_rows, take
 from pipeline.tracks.steps import REASONS
 from pipeline.tracks.tracker import Tracked, Tracker
-from pipeline.tracks.unmoved import Unmoved
 from pipeline.units import DAY_MS
+from pipeline.vessels.running import Profiles
+from pipeline.vessels.settings import ProfileSettings
+from pipeline.vessels.table import VESSELS
 
 
 class Models(Protocol):
@@ -55,18 +55,18 @@ class Models(Protocol):
 class Engine(Stateful):
     """Without `models` it only tracks and compresses."""
 
-    def __init__(self, recipe: Recipe, models: Models | None, locate: Locate) -> None:
-        self.tracker, self._compressor = Tracker(recipe.track), Compressor(recipe.compression)
+    def __init__(self, config: PipelineConfig, models: Models | None, locate: Locate) -> None:
+        self.tracker, self._compressor = Tracker(config.track), Compressor(config.compression)
         self._models, self._locate = models, locate
         if models:
-            self._unmoved = Unmoved(len(models.classes), recipe.track.window_h)
-            profiles = ProfileSettings(gear_after_min=0) if recipe.hauls.fishing_vessels == "all" else recipe.profiles
-            self._profiles = models.new_profiles(profiles, recipe.events)
-            self._gazetteer = gazetteer = Gazetteer(recipe.places)
-            self._hauls = Hauls(models.classes, recipe.events.fishing_names, recipe.hauls, gazetteer)
+            self._unmoved = Unmoved(len(models.classes), config.track.window_h)
+            profiles = ProfileSettings(gear_after_min=0) if config.hauls.fishing_vessels == "all" else config.profiles
+            self._profiles = models.new_profiles(profiles, config.events)
+            self._gazetteer = gazetteer = Gazetteer(config.places)
+            self._hauls = Hauls(models.classes, config.events.fishing_names, config.hauls, gazetteer)
             self._haul_rows = HaulRows()
-            self._events = Events(models.classes, recipe.events, recipe.alerts, recipe.zones, gazetteer)
-            self._calls = Calls(gazetteer, recipe.track.forget_days * DAY_MS)
+            self._events = Events(models.classes, config.events, config.alerts, config.zones, gazetteer)
+            self._calls = Calls(gazetteer, config.track.forget_days * DAY_MS)
 
     def parts(self) -> dict[str, Stateful]:
         parts: dict[str, Stateful] = {"tracker": self.tracker, "compressor": self._compressor}
@@ -84,7 +84,7 @@ class Engine(Stateful):
                 out.sightings.append(notices)
             if self._models and len(tracked.silent_ms):
                 self._calls.pass_time(tracked.silent_ms, out.add)
-            if len(tracked.settled.heads):
+            if len(tracked.settled.headers):
                 out.add(TRACKS, self._compressor.feed(tracked.settled))
             if self._models and len(tracked.rejects):
                 out.add(EVENTS, self._events.expose(tracked, self.tracker.names))

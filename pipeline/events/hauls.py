@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow as pa
 
-from pipeline.events.activity.observed import Observed
-from pipeline.events.activity.roles import FISHING
+from pipeline.activity.observed import Observed
+from pipeline.activity.roles import FISHING
 from pipeline.events.spans import event_ids
-from pipeline.hauls.table import HAULS
+from pipeline.fishing.table import HAULS
 from pipeline.identity.flags import flags_of
 from pipeline.kernels import compiled
 from pipeline.state.declared import Stateful, per_track
@@ -26,13 +26,13 @@ class HaulRows(Stateful):
         if not len(hauls) and not len(spans):
             return None
         self.make_room(observed.slots)
-        event_t = _events_of(observed.windows.heads, hauls, spans, self._events)
+        event_t = _events_of(observed.windows.headers, hauls, spans, self._events)
         if not len(hauls):
             return None
-        heads, start, end = observed.windows.heads[hauls["window"]], hauls["start"], hauls["end"]
-        tracks = track_ids(heads)
+        headers, start, end = observed.windows.headers[hauls["window"]], hauls["start"], hauls["end"]
+        tracks = track_ids(headers)
         return HAULS.rows(
-            mmsi=heads["mmsi"],
+            mmsi=headers["mmsi"],
             track_id=tracks,
             start=start["t"],
             end=end["t"],
@@ -45,16 +45,16 @@ class HaulRows(Stateful):
             gear=observed.gears_of(hauls),
             confidence=hauls["confidence"].astype(np.float32),
             event_id=pa.array(event_ids(tracks, ["activity"] * len(hauls), event_t), pa.string(), mask=event_t == 0),
-            flag=flags_of(heads["mmsi"]),
+            flag=flags_of(headers["mmsi"]),
         )
 
 
 @compiled
-def _events_of(heads: np.ndarray, hauls: np.ndarray, spans: np.ndarray, events: np.ndarray) -> np.ndarray:
+def _events_of(headers: np.ndarray, hauls: np.ndarray, spans: np.ndarray, events: np.ndarray) -> np.ndarray:
     """For each haul, the start of the first fishing event that overlaps it, of those known when it closed. Else 0."""
     found, next_span, next_haul = np.zeros(len(hauls), np.int64), 0, 0
-    for window in range(len(heads)):
-        event, first = events[heads[window].slot], next_haul
+    for window in range(len(headers)):
+        event, first = events[headers[window].slot], next_haul
         while next_haul < len(hauls) and hauls[next_haul].window == window:
             next_haul += 1
         while True:
@@ -62,7 +62,7 @@ def _events_of(heads: np.ndarray, hauls: np.ndarray, spans: np.ndarray, events: 
             if not more or spans[next_span].start != event.start:
                 for haul in range(first, next_haul):
                     overlaps = event.start < hauls[haul].end.t and event.end > hauls[haul].start.t
-                    if overlaps and not found[haul] and event.start >= heads[window].born:
+                    if overlaps and not found[haul] and event.start >= headers[window].track_start:
                         found[haul] = event.start
             if not more:
                 break

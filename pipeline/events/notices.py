@@ -13,7 +13,7 @@ NAME_BYTES = 40
 _SIGHTING = [
     ("t", "i8"),
     ("mmsi", "i8"),
-    ("born", "i8"),
+    ("track_start", "i8"),
     ("ordinal", "i8"),
     ("lat", "f8"),
     ("lon", "f8"),

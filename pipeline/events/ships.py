@@ -14,21 +14,21 @@ class Ships(Stateful):
 
     def feed(self, windows: Windows) -> tuple[Windows, np.ndarray | slice]:
         """The ships' windows, and which those are. A track begins on proving a ship, and ends on proving none."""
-        heads, is_ship = windows.heads, are_ships(windows.heads["name"])
-        self.make_room(int(heads["slot"].max(initial=-1)) + 1)
-        doubted = ~is_ship | (self._standing[heads["slot"]] != _SHOWN)
+        headers, is_ship = windows.headers, are_ships(windows.headers["name"])
+        self.make_room(int(headers["slot"].max(initial=-1)) + 1)
+        doubted = ~is_ship | (self._standing[headers["slot"]] != _SHOWN)
         if not doubted.any():
             return windows, slice(None)
-        heads, shown = heads.copy(), is_ship.copy()
-        first, ends = heads["first"], heads["ends"]
-        places = np.flatnonzero(np.isin(heads["slot"], heads["slot"][doubted]))
-        for place, slot in zip(places.tolist(), heads["slot"][places].tolist(), strict=True):
+        headers, shown = headers.copy(), is_ship.copy()
+        first, ends = headers["first"], headers["ends"]
+        places = np.flatnonzero(np.isin(headers["slot"], headers["slot"][doubted]))
+        for place, slot in zip(places.tolist(), headers["slot"][places].tolist(), strict=True):
             standing = _NEVER_SHOWN if first[place] else self._standing[slot]
-            if is_ship[place] and (standing == _SHOWN or heads["fresh"][place] < heads["stop"][place]):
+            if is_ship[place] and (standing == _SHOWN or headers["first_new"][place] < headers["stop"][place]):
                 first[place], standing = standing == _NEVER_SHOWN, _SHOWN
             elif standing == _SHOWN:
                 shown[place], ends[place], standing = True, True, _WITHDRAWN
             else:
                 shown[place] = False
             self._standing[slot] = standing
-        return Windows(heads[shown], windows.points, windows.names), shown
+        return Windows(headers[shown], windows.points, windows.names), shown

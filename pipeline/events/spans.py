@@ -38,7 +38,7 @@ def event_ids(tracks: Sequence[str], series: Sequence[str], start_t: np.ndarray)
 def span_rows(
     spans: np.ndarray, tracks: np.ndarray, names: Sequence[str | None], series: str | Sequence[str], **columns: Any
 ) -> pa.Table:
-    """`tracks` has each span's `mmsi`, `born`, `ordinal` and `ship_type`.
+    """`tracks` has each span's `mmsi`, `track_start`, `ordinal` and `ship_type`.
 
     No two spans of a track's `series` start in one second.
     """

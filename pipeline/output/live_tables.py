@@ -14,7 +14,7 @@ from pipeline.output.compaction import finish_merge, merge_some
 from pipeline.output.corrections import Corrections
 from pipeline.output.counts import PENDING, ROWS, Counts, summary_of, under
 from pipeline.output.folder import Folder
-from pipeline.output.numbered import take_back
+from pipeline.output.numbered import roll_back
 from pipeline.output.outbox import Entry, Kind
 from pipeline.output.results import unpack
 from pipeline.output.written import Written, cut_name, writers_turn
@@ -109,7 +109,7 @@ class LiveTables:
             (self.folder / name.rpartition("/")[0]).remove_if_empty()
         written.replaced, counts = [], Counts()
         if first_cut[0].kind == Kind.VERSION_1:
-            counts = take_back(self.folder, list(self.tables.values()), first_cut[0].packed)
+            counts = roll_back(self.folder, list(self.tables.values()), first_cut[0].packed)
             _note_files(written, [day for name in self.tables for day in self.folder.names(name) if "/date=" in day])
         self.folder.write_columns(list(self.tables.values()))
         return counts

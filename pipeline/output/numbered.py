@@ -36,7 +36,7 @@ def with_numbers(table: Table, numbers: np.ndarray) -> Table:
     return replace(table, metadata={**table.metadata, _NUMBERS_KEY: json.dumps(runs).encode()})
 
 
-def take_back(folder: Folder, tables: list[Table], writer_state: bytes | None) -> Counts:
+def roll_back(folder: Folder, tables: list[Table], writer_state: bytes | None) -> Counts:
     """Returns the counts of what stays. Doing it twice does no harm."""
     state = from_bytes(writer_state) if writer_state else {}
     next_number = int(state["numbers"][0]) if state else 0

@@ -108,6 +108,6 @@ def _marked(grid: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
 
 @cache
 def _read(kind: type[Layer], file: Path) -> Layer:
-    """Once a process, however many shards and recipes it has."""
+    """Once a process, however many shards and configs it has."""
     with pa.memory_map(str(file)) as packed:
         return kind.unpacked(packed)

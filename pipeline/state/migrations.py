@@ -21,7 +21,14 @@ def _from_version_1(state: Arrays) -> Arrays:
     return {name: array.view(_renamed(array.dtype, fields)) for name, array in state.items()}
 
 
-_STEPS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_version_1}
+def _from_version_2(state: Arrays) -> Arrays:
+    parts = {"in_step": "alignment", "sighted_t": "watermark_t", "strays": "unassociated"}
+    fields = {"born": "track_start", "rival_born": "rival_start", "stray_count": "unassociated_count"}
+    state = {"/".join(parts.get(part, part) for part in name.split("/")): array for name, array in state.items()}
+    return {name: array.view(_renamed(array.dtype, fields)) for name, array in state.items()}
+
+
+_STEPS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_version_1, 2: _from_version_2}
 STATE_VERSION = max(_STEPS) + 1
 
 
@@ -33,6 +40,8 @@ def migrated(state: Arrays, version: int) -> Arrays:
 
 def _renamed(dtype: np.dtype, names: Mapping[str, str]) -> np.dtype:
     """The same layout, with fields renamed at any depth."""
+    if dtype.subdtype:
+        return np.dtype((_renamed(dtype.base, names), dtype.shape))
     if dtype.fields is None:
         return dtype
     layout: Any = {

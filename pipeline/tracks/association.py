@@ -3,8 +3,8 @@
 import numpy as np
 
 from pipeline.kernels import kernel, part_of_kernel
+from pipeline.rows import STATIC, TICK
 from pipeline.tracks.batches import AFTER_FALSE, COARSE
-from pipeline.tracks.rows import STATIC, TICK
 from pipeline.tracks.steps import (
     APPEND,
     COARSE_ERROR_M,
@@ -34,9 +34,9 @@ from pipeline.tracks.suspicion import WATCH
 
 MAX_TRACKS = 4
 """Per MMSI."""
-MAX_STRAYS = 2 * MAX_TRACKS
+MAX_UNASSOCIATED = 2 * MAX_TRACKS
 """Reports of one vessel that fit no track yet."""
-STEPS_A_ROW = 2 * (MAX_TRACKS + 2 * MAX_STRAYS + 1)
+STEPS_A_ROW = 2 * (MAX_TRACKS + 2 * MAX_UNASSOCIATED + 1)
 """More than one row can lead to."""
 
 VESSEL = np.dtype(
@@ -49,7 +49,7 @@ VESSEL = np.dtype(
         ("lag_ms", "i8"),  # how far behind its feed the last one heard was
         ("slots", "i4", (MAX_TRACKS,)),  # by the track's ordinal
         ("source", "i4"),
-        ("stray_count", "i2"),
+        ("unassociated_count", "i2"),
         ("ship_type", "i2"),
         ("watch", WATCH),
     ],
@@ -57,7 +57,7 @@ VESSEL = np.dtype(
 )
 TRACK = np.dtype(
     [
-        ("born", "i8"),
+        ("track_start", "i8"),
         ("newest", FIX),
         ("previous", FIX),
         ("precise", FIX),
@@ -97,13 +97,13 @@ def _refuse(step: np.void, row: np.void, reason: int) -> None:
 def _address(step: np.void, tracks: np.ndarray, vessel: np.void, ordinal: int, action: int) -> None:
     row, step["action"], step["ordinal"], step["slot"] = step["row"], action, ordinal, vessel["slots"][ordinal]
     row["mmsi"], row["name"], row["ship_type"] = vessel["mmsi"], vessel["name"], vessel["ship_type"]
-    step["born"], step["rival_ordinal"], step["rival_born"] = tracks[step["slot"]]["born"], NONE, 0
+    step["track_start"], step["rival_ordinal"], step["rival_start"] = tracks[step["slot"]]["track_start"], NONE, 0
     rival, step["falsity"] = step["rival"], 0
     rival["t"], rival["lat"], rival["lon"] = NEVER, np.nan, np.nan
     for other in range(MAX_TRACKS):
         slot = vessel["slots"][other]
         if other != ordinal and slot != NONE and tracks[slot]["newest"]["t"] > rival["t"]:
-            step["rival_ordinal"], step["rival_born"] = other, tracks[slot]["born"]
+            step["rival_ordinal"], step["rival_start"] = other, tracks[slot]["track_start"]
             set_fix(rival, tracks[slot]["newest"])
 
 
@@ -175,9 +175,9 @@ def _pass_time(
 
 
 @part_of_kernel
-def _open_track(tracks: np.ndarray, free: np.ndarray, vessel: np.void, born: int) -> int:
+def _open_track(tracks: np.ndarray, free: np.ndarray, vessel: np.void, track_start: int) -> int:
     """Its ordinal is a free one, or else that of the track that ended longest ago."""
-    chosen, oldest_t, slots = NONE, born, vessel["slots"]
+    chosen, oldest_t, slots = NONE, track_start, vessel["slots"]
     for ordinal in range(MAX_TRACKS):
         if slots[ordinal] == NONE:
             chosen, slots[ordinal] = ordinal, claim(free)
@@ -186,7 +186,7 @@ def _open_track(tracks: np.ndarray, free: np.ndarray, vessel: np.void, born: int
             chosen, oldest_t = ordinal, tracks[slots[ordinal]]["newest"]["t"]
     if chosen != NONE:
         track = tracks[slots[chosen]]
-        track["born"], track["last_action"] = born, END
+        track["track_start"], track["last_action"] = track_start, END
         track["newest"]["t"] = track["previous"]["t"] = track["precise"]["t"] = track["false_until_t"] = NEVER
     return chosen
 
@@ -226,16 +226,16 @@ def _agree(limits: np.void, stray: np.void, row: np.void) -> bool:
 
 
 @part_of_kernel
-def _drop(vessel: np.void, strays: np.ndarray, index: int) -> None:
-    vessel["stray_count"] -= 1
-    for later in range(index, vessel["stray_count"]):
-        strays[later] = strays[later + 1]
+def _drop(vessel: np.void, unassociated: np.ndarray, index: int) -> None:
+    vessel["unassociated_count"] -= 1
+    for later in range(index, vessel["unassociated_count"]):
+        unassociated[later] = unassociated[later + 1]
 
 
 @kernel
 def place(
     vessels: np.ndarray,
-    all_strays: np.ndarray,
+    all_unassociated: np.ndarray,
     tracks: np.ndarray,
     free: np.ndarray,
     all_limits: np.ndarray,
@@ -248,18 +248,21 @@ def place(
         if count + STEPS_A_ROW > len(steps) or free[0] < 2:
             return number, count
         sifted = rows[number]
-        row, vessel, strays = sifted["row"], vessels[sifted["vessel"]], all_strays[sifted["vessel"]]
+        row, vessel, unassociated = sifted["row"], vessels[sifted["vessel"]], all_unassociated[sifted["vessel"]]
         t, is_apart = row["t"], sifted["apart"]
 
-        while vessel["stray_count"] and _final_t(row) - strays[0]["t"] > limits["silence_ms"]:
-            stray = strays[0]
+        while vessel["unassociated_count"] and _final_t(row) - unassociated[0]["t"] > limits["silence_ms"]:
+            stray = unassociated[0]
             # Nothing contradicts a vessel's only report.
-            if vessel["stray_count"] == 1 and _nearest_ordinal(tracks, limits, vessel, stray, is_apart)[1] == np.inf:
+            if (
+                vessel["unassociated_count"] == 1
+                and _nearest_ordinal(tracks, limits, vessel, stray, is_apart)[1] == np.inf
+            ):
                 _add(steps[count], tracks, limits, vessel, _open_track(tracks, free, vessel, stray["t"]), stray)
             else:
                 _refuse(steps[count], stray, JUMP)
             count += 1
-            _drop(vessel, strays, ZERO)
+            _drop(vessel, unassociated, ZERO)
         for ordinal in range(MAX_TRACKS):
             slot = vessel["slots"][ordinal]
             if slot != NONE and t - tracks[slot]["newest"]["t"] > limits["pause_ms"]:
@@ -293,28 +296,32 @@ def place(
             fault = JUMP
         if fault == NONE and ordinal == NONE:
             # Two reports that agree open a vessel's first track. It takes three to show a second ship.
-            needed, born = 1 if beyond_m == np.inf else 2, t
-            for index in range(vessel["stray_count"]):
-                if fault == NONE and _agree(limits, strays[index], row):
-                    needed, born, fault = needed - 1, min(born, strays[index]["t"]), clash(strays[index], row)
+            needed, track_start = 1 if beyond_m == np.inf else 2, t
+            for index in range(vessel["unassociated_count"]):
+                if fault == NONE and _agree(limits, unassociated[index], row):
+                    needed, track_start, fault = (
+                        needed - 1,
+                        min(track_start, unassociated[index]["t"]),
+                        clash(unassociated[index], row),
+                    )
             if fault == NONE and needed > 0:
-                if vessel["stray_count"] == MAX_STRAYS:
-                    _refuse(steps[count], strays[0], JUMP)
+                if vessel["unassociated_count"] == MAX_UNASSOCIATED:
+                    _refuse(steps[count], unassociated[0], JUMP)
                     count += 1
-                    _drop(vessel, strays, ZERO)
-                strays[vessel["stray_count"]] = row
-                vessel["stray_count"] += 1
+                    _drop(vessel, unassociated, ZERO)
+                unassociated[vessel["unassociated_count"]] = row
+                vessel["unassociated_count"] += 1
                 continue
             if fault == NONE:
-                ordinal = _open_track(tracks, free, vessel, born)
+                ordinal = _open_track(tracks, free, vessel, track_start)
                 fault = TOO_MANY_TRACKS if ordinal == NONE else NONE
             index = ZERO
-            while fault == NONE and index < vessel["stray_count"]:
-                if _agree(limits, strays[index], row):
-                    count = _pass_time(steps, count, tracks, limits, vessel, ordinal, strays[index])
-                    _add(steps[count], tracks, limits, vessel, ordinal, strays[index])
+            while fault == NONE and index < vessel["unassociated_count"]:
+                if _agree(limits, unassociated[index], row):
+                    count = _pass_time(steps, count, tracks, limits, vessel, ordinal, unassociated[index])
+                    _add(steps[count], tracks, limits, vessel, ordinal, unassociated[index])
                     count += 1
-                    _drop(vessel, strays, index)
+                    _drop(vessel, unassociated, index)
                 else:
                     index += 1
             if fault == NONE:

@@ -1,6 +1,6 @@
 """What the tracker hands to later stages.
 
-Both kinds of batch are a list of heads over one array of points. A track's heads come in time order. For reports in
+Both kinds of batch are a list of headers over one array of points. A track's headers come in time order. For reports in
 order per vessel, a track's sequence of windows, and its sequence of settled points, does not depend on how the
 input was cut into batches; a stage that looks at nothing else therefore gives the same rows live and in backfill.
 """
@@ -31,22 +31,22 @@ AFTER_FALSE = 32
 FILLED_IN = 64
 """Flag of a point that came late, in the first window that has it."""
 
-_HEAD = [
+_HEADER = [
     ("mmsi", "i8"),
-    ("born", "i8"),  # time of the track's first report
+    ("track_start", "i8"),  # time of the track's first report
     ("ordinal", "i8"),  # tells apart the tracks that share an MMSI
     ("slot", "i8"),  # index for a stage's own per-track rows; reused after a track is forgotten
     ("start", "i8"),  # points[start:stop]
     ("stop", "i8"),
     ("ends", "?"),  # a long silence, or the end of the input, follows: close what is open
 ]
-RUN = np.dtype(_HEAD, align=True)
+RUN = np.dtype(_HEADER, align=True)
 WINDOW = np.dtype(
     [
-        *_HEAD,
-        ("fresh", "i8"),  # points[fresh:stop] are newer than the track's previous window; none only if `ends`
+        *_HEADER,
+        ("first_new", "i8"),  # points[first_new:stop] are newer than the track's previous window; none only if `ends`
         ("name", "i8"),  # key of who it is, for `identity.declarations` with `Windows.names`; 0 when unknown
-        ("rival_born", "i8"),  # of the other track under this MMSI that reported last
+        ("rival_start", "i8"),  # of the other track under this MMSI that reported last
         ("rival_ordinal", "i8"),  # -1 when there is none
         ("rival_t", "i8"),  # its newest report
         ("rival_lat", "f8"),
@@ -62,19 +62,19 @@ WINDOW = np.dtype(
 class Windows:
     """Sliding windows, each thinned to the last report of every 240th of its length. None is empty."""
 
-    heads: np.ndarray
+    headers: np.ndarray
     points: np.ndarray
     names: Mapping[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.heads)
+        return len(self.headers)
 
     @property
     def last_points(self) -> np.ndarray:
-        return self.points[self.heads["stop"] - 1]
+        return self.points[self.headers["stop"] - 1]
 
     def select(self, which: np.ndarray | slice) -> "Windows":
-        return Windows(self.heads[which], self.points, self.names)
+        return Windows(self.headers[which], self.points, self.names)
 
 
 @dataclass(frozen=True)
@@ -84,21 +84,21 @@ class Settled:
     A run may be empty if it `ends`. A slot is given to another track only after a run that `ends`.
     """
 
-    heads: np.ndarray
+    headers: np.ndarray
     points: np.ndarray
 
 
 def window_keys(windows: Windows) -> np.ndarray:
     """A row for each window that no other has: its track, its last time, and whether it has anything new."""
-    heads = windows.heads
-    track = heads["mmsi"], heads["born"], heads["ordinal"]
-    return np.column_stack([*track, windows.points["t"][heads["stop"] - 1], heads["fresh"] < heads["stop"]])
+    headers = windows.headers
+    track = headers["mmsi"], headers["track_start"], headers["ordinal"]
+    return np.column_stack([*track, windows.points["t"][headers["stop"] - 1], headers["first_new"] < headers["stop"]])
 
 
-def track_id(mmsi: int, born: int, ordinal: int) -> str:
-    return f"{mmsi}-{born // 1000}" + (f"-{ordinal}" if ordinal else "")
+def track_id(mmsi: int, track_start: int, ordinal: int) -> str:
+    return f"{mmsi}-{track_start // 1000}" + (f"-{ordinal}" if ordinal else "")
 
 
-def track_ids(heads: np.ndarray) -> list[str]:
-    """Of any rows with the fields `mmsi`, `born` and `ordinal`."""
-    return list(map(track_id, heads["mmsi"].tolist(), heads["born"].tolist(), heads["ordinal"].tolist()))
+def track_ids(headers: np.ndarray) -> list[str]:
+    """Of any rows with the fields `mmsi`, `track_start` and `ordinal`."""
+    return list(map(track_id, headers["mmsi"].tolist(), headers["track_start"].tolist(), headers["ordinal"].tolist()))

@@ -39,7 +39,7 @@ def activities_table(classes: tuple[str, ...]) -> Table:
 
 @dataclass(frozen=True)
 class Labels:
-    """One row of probabilities for each window. NaN means too little data, or a window with no fresh points."""
+    """One row of probabilities for each window. NaN means too little data, or a window with no new points."""
 
     classes: tuple[str, ...]
     probabilities: np.ndarray
@@ -55,19 +55,19 @@ class Labels:
 
 
 def activity_rows(windows: Windows, labels: Labels, model: str) -> pa.Table:
-    fresh = windows.heads["fresh"] < windows.heads["stop"]
-    heads, last, names = windows.heads[fresh], windows.last_points[fresh], (*labels.classes, UNKNOWN)
-    probabilities = labels.probabilities[fresh]
-    is_new, run = runs_of(heads["mmsi"], heads["born"], heads["ordinal"])
+    has_new = windows.headers["first_new"] < windows.headers["stop"]
+    headers, last, names = windows.headers[has_new], windows.last_points[has_new], (*labels.classes, UNKNOWN)
+    probabilities = labels.probabilities[has_new]
+    is_new, run = runs_of(headers["mmsi"], headers["track_start"], headers["ordinal"])
     return activities_table(labels.classes).rows(
-        mmsi=heads["mmsi"],
-        track_id=pa.array(track_ids(heads[is_new]), pa.string()).take(run),
+        mmsi=headers["mmsi"],
+        track_id=pa.array(track_ids(headers[is_new]), pa.string()).take(run),
         timestamp=last["t"],
         lat=last["lat"],
         lon=last["lon"],
         sog=last["sog"],
-        activity=pa.array(names).take(labels.index[fresh] % len(names)),
-        confidence=labels.confidence[fresh],
-        model=pa.repeat(model, len(heads)),
+        activity=pa.array(names).take(labels.index[has_new] % len(names)),
+        confidence=labels.confidence[has_new],
+        model=pa.repeat(model, len(headers)),
         **{f"p_{name}": probabilities[:, index] for index, name in enumerate(labels.classes)},
     )

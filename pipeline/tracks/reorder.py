@@ -1,4 +1,4 @@
-"""The third pass: holds reports until no late one can come before them, and completes each with `motion`.
+"""The third pass: holds reports until no late one can come before them, and completes each with `kinematics`.
 
 Hours of every report would not fit in memory, so a track waits by what it lacks. Reports after a hole wait for
 `max_late_ms`, and so do all those of a track that has had a late one. When memory is short, only the former do, and
@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.declared import Stateful, array, per_track
 from pipeline.tracks.batches import POINT, RUN, Settled
-from pipeline.tracks.motion import MOTION_FIELDS, advance, derive, drop_false_speed
+from pipeline.tracks.kinematics import MOTION_FIELDS, advance, derive, drop_false_speed
 from pipeline.tracks.steps import (
     APPEND,
     END,
@@ -185,7 +185,7 @@ def _settle(
             if run_count == 0 or run["slot"] != step["slot"] or run["ends"]:
                 run = runs[run_count]
                 run_count += 1
-                run["mmsi"], run["born"], run["ordinal"] = row["mmsi"], step["born"], step["ordinal"]
+                run["mmsi"], run["track_start"], run["ordinal"] = row["mmsi"], step["track_start"], step["ordinal"]
                 run["slot"], run["start"] = step["slot"], start
             run["stop"], run["ends"] = point_count, action == END
     return run_count, point_count

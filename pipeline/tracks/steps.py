@@ -7,8 +7,8 @@ import numpy as np
 
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
+from pipeline.rows import ROW
 from pipeline.state.arrays import with_room
-from pipeline.tracks.rows import ROW
 from pipeline.units import KNOT_M_PER_S, MINUTE_MS
 
 NEVER = -(2**60)
@@ -54,9 +54,9 @@ FIX = np.dtype([("t", "i8"), ("lat", "f8"), ("lon", "f8")])
 STEP = np.dtype(
     [
         ("row", ROW),  # its name and ship type are the vessel's, as known by then
-        ("born", "i8"),
+        ("track_start", "i8"),
         ("rival", FIX),
-        ("rival_born", "i8"),
+        ("rival_start", "i8"),
         ("unheard_t", "i8"),  # of an `APPEND`: the track's report before, be it true or false
         ("false_from", FIX),  # the first of the false reports that this one closes; `rival` is then the last true one
         ("odometer_m", "f4"),

@@ -1,4 +1,4 @@
-"""What makes a position suspect, and what then shows it to be false. `doubts` holds the reports in between."""
+"""What makes a position suspect, and what then shows it to be false. `quarantine` holds the reports in between."""
 
 import math
 

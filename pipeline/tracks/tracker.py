@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pipeline.identity.registry import Registry
+from pipeline.rows import NO_ROWS, ROW, TICK, Names, by_vessel
 from pipeline.state.arrays import Arrays, runs_of
 from pipeline.state.declared import Stateful, array
-from pipeline.tracks.association import MAX_STRAYS, STEPS_A_ROW, TRACK, VESSEL, place
+from pipeline.tracks.association import MAX_UNASSOCIATED, STEPS_A_ROW, TRACK, VESSEL, place
 from pipeline.tracks.batches import POINT, RUN, WINDOW, Settled, Windows
-from pipeline.tracks.doubts import HELD, sift
+from pipeline.tracks.quarantine import HELD, sift
 from pipeline.tracks.reorder import ReorderBuffer
-from pipeline.tracks.rows import NO_ROWS, ROW, TICK, Names, by_vessel
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.steps import (
     DUPLICATE,
@@ -68,7 +68,7 @@ _NOTHING = Tracked(
 
 class Tracker(Stateful):
     _vessels = array(VESSEL)
-    _strays = array(ROW, shape=(0, MAX_STRAYS))
+    _unassociated = array(ROW, shape=(0, MAX_UNASSOCIATED))
     _tracks = array(TRACK)
     _free = array(np.int32, shape=(1,))
     _held = array(HELD)
@@ -98,7 +98,7 @@ class Tracker(Stateful):
     @property
     def pending(self) -> int:
         """Reports that are neither accepted nor rejected yet."""
-        return int(self._vessels["stray_count"].sum() + self._vessels["watch"]["reports"].sum())
+        return int(self._vessels["unassociated_count"].sum() + self._vessels["watch"]["reports"].sum())
 
     def heard_t(self, mmsis: np.ndarray) -> np.ndarray:
         """When each vessel was last heard, or `NEVER`."""
@@ -151,7 +151,7 @@ class Tracker(Stateful):
 
     def _silent_ms(self, clock_t: np.ndarray) -> np.ndarray:
         vessels, silent_ms = self._vessels, np.zeros(len(self._tracks), np.int64)
-        decided = (vessels["stray_count"] == 0) & (vessels["watch"]["length"] == 0)
+        decided = (vessels["unassociated_count"] == 0) & (vessels["watch"]["length"] == 0)
         owners, ordinals = np.nonzero((vessels["slots"] != NONE) & decided[:, None])
         slots = vessels["slots"][owners, ordinals]
         heard_t = np.maximum(self._tracks["newest"]["t"][slots], self._tracks["false_until_t"][slots])
@@ -162,11 +162,14 @@ class Tracker(Stateful):
         old = np.flatnonzero(final_t - self._vessels["heard_t"] > self._limits["forget_ms"])
         if len(old):
             self._vessels, self._mmsis = np.delete(self._vessels, old), np.delete(self._mmsis, old)
-            self._strays = np.delete(self._strays.view(np.uint8), old, axis=0).view(ROW)
+            self._unassociated = np.delete(self._unassociated.view(np.uint8), old, axis=0).view(ROW)
             self._registry.keep(self._mmsis)
         if len(self.names) > 3 * len(self):
-            strays, held = self._strays["name"][self._vessels["stray_count"] > 0].ravel(), self._held["row"]["name"]
-            keys = np.unique(np.concatenate([self._registry.keys, self._vessels["name"], strays, held])).tolist()
+            unassociated, held = (
+                self._unassociated["name"][self._vessels["unassociated_count"] > 0].ravel(),
+                self._held["row"]["name"],
+            )
+            keys = np.unique(np.concatenate([self._registry.keys, self._vessels["name"], unassociated, held])).tolist()
             self.names = {key: self.names[key] for key in keys if key in self.names}
 
     def _find(self, mmsis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -181,7 +184,7 @@ class Tracker(Stateful):
         new, places = np.zeros(len(unknown), VESSEL), self._mmsis.searchsorted(unknown)
         new["mmsi"], new["newest_t"], new["heard_t"], new["slots"] = unknown, NEVER, NEVER, NONE
         self._vessels, self._mmsis = np.insert(self._vessels, places, new), np.insert(self._mmsis, places, unknown)
-        self._strays = np.insert(self._strays.view(np.uint8), places, 0, axis=0).view(ROW)
+        self._unassociated = np.insert(self._unassociated.view(np.uint8), places, 0, axis=0).view(ROW)
         return self._mmsis.searchsorted(mmsis)
 
     def _run(self, rows: np.ndarray, vessel_of: np.ndarray, feed_t: np.ndarray) -> Iterator[Tracked]:
@@ -198,7 +201,7 @@ class Tracker(Stateful):
             steps, count = np.empty(min(2 * len(rows), _STEPS_AT_ONCE) + STEPS_A_ROW, STEP), 0
             while len(rows) and count + STEPS_A_ROW <= len(steps):
                 self._tracks, self._free = with_free_rows(self._tracks, self._free, 2)
-                memory = self._vessels, self._strays, self._tracks, self._free, self._limits
+                memory = self._vessels, self._unassociated, self._tracks, self._free, self._limits
                 taken, made = place(*memory, rows, steps[count:])
                 rows, count = rows[taken:], count + made
             if count:
@@ -211,6 +214,6 @@ class Tracker(Stateful):
         rejects = steps["row"][refused] if len(refused) else NO_ROWS
         accepted = np.count_nonzero(actions <= INSERT) - len(refused)
         rest = Tracked(_NOTHING.windows, settled, rejects, steps["reason"][refused], accepted, steps)
-        for heads, points in self._windows.follow(steps, len(self._tracks)):
-            yield replace(rest, windows=Windows(heads, points, self.names))
+        for headers, points in self._windows.follow(steps, len(self._tracks)):
+            yield replace(rest, windows=Windows(headers, points, self.names))
             rest = _NOTHING

@@ -61,15 +61,15 @@ class SlidingWindows(Stateful):
         self.make_room(slots)
         while True:
             # Steps bound the windows loosely, and pages that are never written cost nothing.
-            heads = np.empty(min(len(steps), _WINDOWS_AT_ONCE), WINDOW)
-            points = np.empty(len(heads) * (BUCKETS + 1), POINT)
+            headers = np.empty(min(len(steps), _WINDOWS_AT_ONCE), WINDOW)
+            points = np.empty(len(headers) * (BUCKETS + 1), POINT)
             used = np.zeros(2, np.int64)
-            while len(steps) and used[0] < len(heads):
+            while len(steps) and used[0] < len(headers):
                 self._rings, self._free = with_free_rows(self._rings, self._free, 1)
                 steps = steps[
-                    _slide(steps, self._slides, self._rings, self._free, *self._limits, heads, points, used) :
+                    _slide(steps, self._slides, self._rings, self._free, *self._limits, headers, points, used) :
                 ]
-            yield heads[: used[0]], points[: used[1]]
+            yield headers[: used[0]], points[: used[1]]
             if not len(steps):
                 return
 
@@ -114,9 +114,9 @@ def _keep(ring: np.ndarray, step: np.void, bucket_ms: int) -> None:
 
 
 @part_of_kernel
-def _gather(ring: np.ndarray, slide: np.void, bucket_ms: int, head: np.void, points: np.ndarray, stop: int) -> int:
+def _gather(ring: np.ndarray, slide: np.void, bucket_ms: int, header: np.void, points: np.ndarray, stop: int) -> int:
     start_t, odometer_m = slide["newest_t"] - BUCKETS * bucket_ms, np.float32(0.0)
-    head["start"] = head["fresh"] = stop
+    header["start"] = header["first_new"] = stop
     place = slide["newest_t"] // bucket_ms % (BUCKETS + 1)
     for _ in range(BUCKETS + 1):
         place = 0 if place == BUCKETS else place + 1
@@ -132,8 +132,8 @@ def _gather(ring: np.ndarray, slide: np.void, bucket_ms: int, head: np.void, poi
         kept["flags"] &= 255 - FILLED_IN
         stop += 1
         if kept["t"] <= slide["fired_t"]:
-            head["fresh"] = stop
-    head["stop"] = stop
+            header["first_new"] = stop
+    header["stop"] = stop
     return stop
 
 
@@ -146,17 +146,17 @@ def _slide(
     bucket_ms: int,
     every: int,
     every_ms: int,
-    heads: np.ndarray,
+    headers: np.ndarray,
     points: np.ndarray,
     used: np.ndarray,
 ) -> int:
-    """Take steps until `heads` or `free` runs short, and say how many. `used` counts heads and points."""
+    """Take steps until `headers` or `free` runs short, and say how many. `used` counts headers and points."""
     for number in range(len(steps)):
         step = steps[number]
         if step["slot"] == NONE:
             continue
         slide, row, action = slides[step["slot"]], step["row"], step["action"]
-        if used[0] == len(heads) or free[0] == 0:
+        if used[0] == len(headers) or free[0] == 0:
             return number
         if action == APPEND:
             if step["first"]:
@@ -172,13 +172,13 @@ def _slide(
                 continue
         if action == PAUSE and slide["fired_t"] == slide["newest_t"]:
             continue
-        head, rival = heads[used[0]], step["rival"]
-        used[0], used[1] = used[0] + 1, _gather(rings[slide["ring"]], slide, bucket_ms, head, points, used[1])
-        head["mmsi"], head["name"], head["ship_type"] = row["mmsi"], row["name"], row["ship_type"]
-        head["born"], head["ordinal"], head["slot"] = step["born"], step["ordinal"], step["slot"]
-        head["rival_born"], head["rival_ordinal"] = step["rival_born"], step["rival_ordinal"]
-        head["rival_t"], head["rival_lat"], head["rival_lon"] = rival["t"], rival["lat"], rival["lon"]
-        head["first"], head["ends"] = slide["fired_t"] == NEVER, action == END
+        header, rival = headers[used[0]], step["rival"]
+        used[0], used[1] = used[0] + 1, _gather(rings[slide["ring"]], slide, bucket_ms, header, points, used[1])
+        header["mmsi"], header["name"], header["ship_type"] = row["mmsi"], row["name"], row["ship_type"]
+        header["track_start"], header["ordinal"], header["slot"] = step["track_start"], step["ordinal"], step["slot"]
+        header["rival_start"], header["rival_ordinal"] = step["rival_start"], step["rival_ordinal"]
+        header["rival_t"], header["rival_lat"], header["rival_lon"] = rival["t"], rival["lat"], rival["lon"]
+        header["first"], header["ends"] = slide["fired_t"] == NEVER, action == END
         slide["fired_t"], slide["due_t"], slide["unfired"] = slide["newest_t"], slide["newest_t"] + every_ms, 0
         if action == END:
             release(free, slide["ring"])

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from pyproj import Proj
 
-from pipeline.images import track as layout
-from pipeline.images.lines import SPEED_COLOURS
+from pipeline.activity.images import track as layout
+from pipeline.activity.images.lines import SPEED_COLOURS
 from pipeline.tracks.batches import SOG_DERIVED
 from pipeline.units import EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S
 

@@ -51,7 +51,7 @@ def test_the_label_is_what_the_vessel_does_at_the_end(model, feed):
 
 def test_too_little_data_gives_unknown(model):
     batch = windows(steaming(0), steaming(2, every_min=20), steaming(9), steaming(), steaming(11))
-    batch.heads["fresh"][3] = batch.heads["stop"][3]
+    batch.headers["first_new"][3] = batch.headers["stop"][3]
     assert (model.predict(batch).index < 0).tolist() == [True, True, True, True, False]
     assert model.predict(windows()).probabilities.shape == (0, 4)
 

@@ -14,12 +14,12 @@ from jobs.device import device_for
 from models import devices
 from models.activity import runtime
 from models.activity.classifier import ActivityModel, describe
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
 
 
 def test_a_job_says_where_it_runs():
-    about = Analysis(JobSettings(), Recipe(), say=(said := []).append).about
+    about = Analysis(JobSettings(), PipelineConfig(), say=(said := []).append).about
     assert (about["device"], about["runtime"]) == ("cpu", "LiteRT") and "LiteRT on the CPU" in said[0]
 
 
@@ -31,7 +31,7 @@ def test_the_default_network_does_not_even_look_for_a_gpu(monkeypatch):
 def test_without_a_gpu_only_asking_for_one_fails(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert device_for(replace(describe(), network="vgg16"), "auto", None) == "cpu"
-    for start in (lambda: Analysis(JobSettings(device="gpu"), Recipe()), lambda: ActivityModel(device="gpu")):
+    for start in (lambda: Analysis(JobSettings(device="gpu"), PipelineConfig()), lambda: ActivityModel(device="gpu")):
         with pytest.raises(UserError, match="--device gpu: there is no GPU"):
             start()
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from pipeline.images.lines import SPEED_COLOURS
-from pipeline.images.paper import paper_images
-from pipeline.images.track import BOX, track_images
+from pipeline.activity.images.lines import SPEED_COLOURS
+from pipeline.activity.images.paper import paper_images
+from pipeline.activity.images.track import BOX, track_images
 from pipeline.tracks.batches import SOG_DERIVED
 from tests.activity import plain_images
 from tests.activity.voyages import berthed, steaming, track, trawling, windows

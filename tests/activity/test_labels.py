@@ -9,9 +9,9 @@ from models.activity.labels import LabelledReports, LabelSettings
 from models.activity.ranges import read_ranges
 from models.activity.rules import ANCHORED, FISHING, MOORED, UNDERWAY
 from models.activity.scores import calibration_error, class_scores
+from pipeline.activity.images.track import track_images
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
-from pipeline.images.track import track_images
 from pipeline.tracks.settings import TrackSettings
 from tests.activity.voyages import START_MS, berthed, reports, steaming, swinging, then, trawling, windows
 

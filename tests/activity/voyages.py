@@ -57,13 +57,13 @@ def then(first, second):
 
 
 def windows(*tracks, ship_type=0):
-    heads = np.zeros(len(tracks), WINDOW)
+    headers = np.zeros(len(tracks), WINDOW)
     counts = [len(points) for points in tracks]
-    heads["stop"] = np.cumsum(counts)
-    heads["start"] = heads["fresh"] = heads["stop"] - counts
-    heads["mmsi"] = heads["slot"] = np.arange(len(tracks))
-    heads["ship_type"] = ship_type
-    return Windows(heads, np.concatenate([np.zeros(0, POINT), *tracks], dtype=POINT))
+    headers["stop"] = np.cumsum(counts)
+    headers["start"] = headers["first_new"] = headers["stop"] - counts
+    headers["mmsi"] = headers["slot"] = np.arange(len(tracks))
+    headers["ship_type"] = ship_type
+    return Windows(headers, np.concatenate([np.zeros(0, POINT), *tracks], dtype=POINT))
 
 
 def reports(points, mmsi, **columns):

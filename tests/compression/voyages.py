@@ -56,9 +56,15 @@ anywhere = st.builds(
 
 
 def run(points, *, ends=True, slot=0, mmsi=1):
-    heads = np.zeros(1, RUN)
-    heads["mmsi"], heads["born"], heads["slot"], heads["stop"], heads["ends"] = mmsi, START_MS, slot, len(points), ends
-    return Settled(heads, points)
+    headers = np.zeros(1, RUN)
+    headers["mmsi"], headers["track_start"], headers["slot"], headers["stop"], headers["ends"] = (
+        mmsi,
+        START_MS,
+        slot,
+        len(points),
+        ends,
+    )
+    return Settled(headers, points)
 
 
 def compress(points, **settings):

@@ -13,15 +13,15 @@ import pytest
 from PIL import Image
 
 from jobs.commands import report, serve
-from jobs.console.following import Following
 from jobs.console.index import Index
 from jobs.console.offline import report_data
+from jobs.console.refresher import Following
 from jobs.console.reviews import Reviews
 from jobs.console.selection import Selection
 from jobs.console.server import application, serving
 from models.activity.ranges import read_ranges
+from pipeline.activity.images.track import MAP_PX, SPEED, track_images
 from pipeline.errors import UserError
-from pipeline.images.track import MAP_PX, SPEED, track_images
 from pipeline.output.compaction import merge_some
 from pipeline.output.folder import Folder
 from pipeline.output.written import Written

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.across import END_T, Fleet, Region, by_region
-from pipeline.engine.archive import FIRST_SOURCE, ArchiveShard
-from pipeline.engine.gathering import Delivery
+from pipeline.engine.archive.shard import FIRST_SOURCE, ArchiveShard
+from pipeline.engine.config import PipelineConfig
+from pipeline.engine.cross_shard.stages import END_T, Fleet, Region, by_region
 from pipeline.engine.outputs import result_tables
 from pipeline.engine.packets import Packet, archive_packets, rows_of
-from pipeline.engine.recipe import Recipe
-from pipeline.engine.timeline import hours_of
+from pipeline.event_time.gathering import Delivery
+from pipeline.event_time.timeline import hours_of
 from pipeline.output.counts import Counts, summary_of
 from pipeline.reports import REJECTS, REPORTS, STATICS, Decoded
 from pipeline.state.stored import from_bytes, to_bytes
@@ -54,8 +54,8 @@ class Results:
 
 
 class Archive:
-    def __init__(self, recipe=None, shards=1):
-        self.recipe, self.shards = recipe or Recipe(), shards
+    def __init__(self, config=None, shards=1):
+        self.config, self.shards = config or PipelineConfig(), shards
         self.final, self.open, self.stored, self.taken = Results(), Results(), {}, 0
 
     def append(self, reports):
@@ -63,17 +63,17 @@ class Archive:
         packets, self.open, final, later = sorted(archive_packets(rows, names, self.shards)), Results(), [], []
         self.taken += len(reports)
         for number in range(self.shards):
-            shard = self._restored(f"shard-{number}", ArchiveShard(self.recipe, models(), sources))
+            shard = self._restored(f"shard-{number}", ArchiveShard(self.config, models(), sources))
             shard.expect(hours_of(rows))
             for packet in (packet for own, _, packet in packets if own == number):
                 final += self.final.add(shard.add(Packet.from_bytes(packet))).sightings
             final += self.final.add(shard.pause()).sightings
             self.stored[f"shard-{number}"] = to_bytes(shard.state())
             later += self.open.add(shard.finish()).sightings
-        region, fleet = self._restored("region", Region(self.recipe, 1)), self._restored("fleet", Fleet(self.recipe, 1))
-        for sightings, until_t, results in ((final, shard.sighted_t, self.final), (later, END_T, self.open)):
-            region.add(Delivery(0, shard.sighted_t, next(by_region(sightings, 1))[1]))
-            fleet.add(Delivery(0, shard.sighted_t, region.advance(until_t)))
+        region, fleet = self._restored("region", Region(self.config, 1)), self._restored("fleet", Fleet(self.config, 1))
+        for sightings, until_t, results in ((final, shard.watermark_t, self.final), (later, END_T, self.open)):
+            region.add(Delivery(0, shard.watermark_t, next(by_region(sightings, 1))[1]))
+            fleet.add(Delivery(0, shard.watermark_t, region.advance(until_t)))
             results.add(fleet.advance(until_t))
             if until_t != END_T:
                 self.stored |= {"region": to_bytes(region.state()), "fleet": to_bytes(fleet.state())}
@@ -92,5 +92,5 @@ class Archive:
         return stage
 
 
-def archived(reports, recipe=None):
-    return Archive(recipe).append(reports).results
+def archived(reports, config=None):
+    return Archive(config).append(reports).results

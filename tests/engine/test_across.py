@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from pipeline.engine.across import Fleet, Region, by_region
-from pipeline.engine.gathering import Delivery
-from pipeline.engine.partitioning import Read
+from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
+from pipeline.engine.live.partitioning import Read
+from pipeline.event_time.gathering import Delivery
 from pipeline.reports import REPORTS, STATICS, Decoded
 from pipeline.state import version_1
 from pipeline.state.stored import from_bytes, to_bytes
@@ -41,12 +41,12 @@ class Job(Feed):
 
     def __init__(self, **options):
         super().__init__(**options)
-        self.region, self.fleet = Region(self.recipe, 1, live=True), Fleet(self.recipe, 1, live=True)
+        self.region, self.fleet = Region(self.config, 1, live=True), Fleet(self.config, 1, live=True)
         self.minute, self.written_at, self.sizes = 0, {}, []
 
     def handle(self, packet):
         handled = self.shard.handle(packet, self.wall_ms)
-        if (until_t := handled.sighted_t) is None:
+        if (until_t := handled.watermark_t) is None:
             return
         self.region.add(Delivery(0, until_t, next(by_region(handled.outputs.sightings, 1))[1]))
         if until_t > self.region.gathering.released_t:
@@ -56,7 +56,7 @@ class Job(Feed):
         stored = [to_bytes(stage.state()) for stage in (self.region, self.fleet)]
         self.sizes.append(len(stored[0]))
         if len(self.sizes) % 3 == 0:
-            self.region, self.fleet = Region(self.recipe, 1, live=True), Fleet(self.recipe, 1, live=True)
+            self.region, self.fleet = Region(self.config, 1, live=True), Fleet(self.config, 1, live=True)
             self.region.load(from_bytes(stored[0]))
             self.fleet.load(from_bytes(stored[1]))
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
-from pipeline.engine.recipe import Recipe
 from pipeline.output.counts import BEFORE_CUT
 from pipeline.places.zones import load_zones
 from pipeline.reports import REPORTS
@@ -33,13 +33,13 @@ def two_days():
 
 
 @pytest.fixture(scope="module")
-def recipe(tmp_path_factory):
-    return Recipe(zones=load_zones(write_zones(tmp_path_factory.mktemp("zones") / "zones.geojson")))
+def config(tmp_path_factory):
+    return PipelineConfig(zones=load_zones(write_zones(tmp_path_factory.mktemp("zones") / "zones.geojson")))
 
 
 @pytest.fixture(scope="module")
-def one_run(recipe):
-    results = archived(two_days(), recipe)
+def one_run(config):
+    results = archived(two_days(), config)
     assert {"gap", "encounter", "zone_visit", "fishing"} <= set(results.rows("events")["type"].to_pylist())
     assert results.rows("hauls")["event_id"].null_count < len(results.rows("hauls"))
     return results
@@ -53,8 +53,8 @@ def assert_same(results, expected):
 
 @settings(max_examples=6)
 @given(shares=st.lists(st.floats(0.01, 0.99), min_size=2, max_size=5), shards=st.sampled_from([1, 3]))
-def test_a_feed_cut_at_any_moments_gives_the_tables_of_one_run(recipe, one_run, shares, shards):
-    reports, archive = two_days(), Archive(recipe, shards)
+def test_a_feed_cut_at_any_moments_gives_the_tables_of_one_run(config, one_run, shares, shards):
+    reports, archive = two_days(), Archive(config, shards)
     for start, stop in pairwise(sorted({0, *(int(share * len(reports)) for share in shares), len(reports)})):
         archive.append(reports[start:stop])
     assert_same(archive.results, one_run)

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.engine.in_step import TICK_MS
+from pipeline.engine.live.partitioning import Read
 from pipeline.engine.packets import Packet
-from pipeline.engine.partitioning import Read
+from pipeline.event_time.alignment import TICK_MS
 from pipeline.output.counts import OVERLAP
 from pipeline.reports import REPORTS, STATICS, Decoded
 from pipeline.state.stored import from_bytes
@@ -74,7 +74,7 @@ def test_no_report_of_a_real_time_feed_waits_for_another_partition(behind_h):
 
 def test_what_waits_is_bounded():
     feed = Feed(awaited=(0, 1))
-    feed.shard._in_step._most_rows = 1000
+    feed.shard._alignment._most_rows = 1000
     for minute in range(0, 500, 10):
         fetch(feed, 0, berthed(range(10), range(minute, minute + 10)), has_backlog=True)
         assert feed.shard.pending <= 1100
@@ -90,7 +90,7 @@ def test_a_partition_without_progress_holds_up_no_other(stuck):
         feed.wall_ms += 100
         reads = {0: Read(decoded(berthed(range(1, 10), [minute]))), 1: Read(other)}
         for _, packet in feed.partitioner.packets(reads, feed.wall_ms, feed.wall_ms):
-            times += filter(None, [feed.shard.handle(packet, feed.wall_ms).sighted_t])
+            times += filter(None, [feed.shard.handle(packet, feed.wall_ms).watermark_t])
     assert max(times) > START_MS + 4 * HOUR_MS
 
 

@@ -8,14 +8,14 @@ import pyarrow as pa
 import pytest
 
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.live import LiveShard
+from pipeline.engine.config import PipelineConfig
+from pipeline.engine.live.partitioning import Partitioner, Read
+from pipeline.engine.live.shard import LiveShard
 from pipeline.engine.packets import Packet
-from pipeline.engine.partitioning import Partitioner, Read
-from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
+from pipeline.event_time.far_future import HOLD_MS
 from pipeline.reports import REPORTS, STATICS
-from pipeline.tracks.ahead import HOLD_MS
-from pipeline.tracks.rows import to_rows
+from pipeline.rows import to_rows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
 from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
@@ -35,10 +35,10 @@ def berthed(mmsis, minutes, start_ms=START_MS):
 
 
 class Feed(Results):
-    def __init__(self, recipe=None, awaited=()):
+    def __init__(self, config=None, awaited=()):
         super().__init__()
-        self.recipe, self.wall_ms, self.sent, self.partitioner = recipe or Recipe(), WALL_MS, 0, Partitioner(1)
-        self.shard, self.snapshot, self.journal = LiveShard(self.recipe, models(), locate, awaited), None, []
+        self.config, self.wall_ms, self.sent, self.partitioner = config or PipelineConfig(), WALL_MS, 0, Partitioner(1)
+        self.shard, self.snapshot, self.journal = LiveShard(self.config, models(), locate, awaited), None, []
 
     def send(self, reports, partition=0, batch=100):
         for start in range(0, len(reports), batch):
@@ -58,7 +58,7 @@ class Feed(Results):
         self.snapshot, self.journal = self.shard.snapshot(), []
 
     def crash(self, with_models=None):
-        self.shard, self.partitioner = LiveShard(self.recipe, with_models or models(), locate), Partitioner(1)
+        self.shard, self.partitioner = LiveShard(self.config, with_models or models(), locate), Partitioner(1)
         self.shard.restore(self.snapshot, self.journal)
 
 
@@ -135,7 +135,7 @@ def test_prompt_static_messages_do_not_make_a_late_vessel_look_silent():
 
 
 def test_state_stays_flat_while_vessels_come_and_go():
-    feed, sizes = Feed(Recipe(TrackSettings(forget_days=0.5))), []
+    feed, sizes = Feed(PipelineConfig(TrackSettings(forget_days=0.5))), []
     for day in range(12):
         feed.send(berthed(range(100 * day, 100 * day + 100), range(0, 60, 3), START_MS + day * DAY_MS), batch=500)
         sizes.append(len(feed.shard.snapshot()))

@@ -18,7 +18,7 @@ from pipeline.output.counts import Counts
 from pipeline.output.folder import Folder
 from pipeline.output.last_rows import leave_last_rows, write_last_rows
 from pipeline.output.live_tables import LiveTables
-from pipeline.output.numbered import _keys, take_back
+from pipeline.output.numbered import _keys, roll_back
 from pipeline.output.outbox import Entry, Kind, Outbox
 from pipeline.output.results import pack, unpack
 from pipeline.output.written import Written
@@ -226,5 +226,5 @@ def test_rows_that_a_state_of_version_1_will_give_again_are_taken_back(tmp_path,
     state = {name: np.array(values) for name, values in state.items()}
     for _ in range(2):
         stored = to_bytes(state | {"written/activities": _keys(labels(3), ACTIVITIES)})
-        assert take_back(folder, [ACTIVITIES], stored) == {"accepted": 3}
+        assert roll_back(folder, [ACTIVITIES], stored) == {"accepted": 3}
         assert ids_in(folder) == [0, 1, 2]

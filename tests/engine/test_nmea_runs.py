@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pyais import encode_dict
 
-from pipeline.engine.nmea_runs import LONG_RUN, Run, begin_decoding, finish_decoding
+from pipeline.engine.live.nmea_runs import LONG_RUN, Run, begin_decoding, finish_decoding
 from pipeline.formats.nmea.sentences import MEMORY_LINES
 from pipeline.formats.nmea.stream import NmeaStream
 from pipeline.formats.values.times import Calendar

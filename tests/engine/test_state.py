@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.engine.journal import JournalledModels
+from pipeline.engine.live.journal import JournalledModels
 from pipeline.engine.outputs import result_tables
 from pipeline.engine.runner import windows_of
 from pipeline.errors import UserError
@@ -69,7 +69,7 @@ def test_a_shard_carries_on_from_a_state_that_lacks_any_one_stage():
         "/".join(name.split("/")[:3]) for name in state if name.startswith("engine/events/") and name.count("/") > 2
     }
     assert len(stages) > 5
-    for stage in [*stages, "engine/profiles", "gate", "in_step", "overlap", "clocks"]:
+    for stage in [*stages, "engine/profiles", "gate", "alignment", "overlap", "clocks"]:
         later = Feed()
         later.snapshot = to_bytes({name: rows for name, rows in state.items() if not name.startswith(f"{stage}/")})
         later.crash()

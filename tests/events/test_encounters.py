@@ -2,12 +2,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.engine.across import END_T
-from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.encounters.meetings import Encounters
-from pipeline.events.encounters.proximity import GRID_MS, PAIR, close_pairs, route
+from pipeline.alerts.encounter import Encounters
+from pipeline.alerts.settings import AlertSettings
+from pipeline.engine.cross_shard.stages import END_T
 from pipeline.events.notices import NOTICE, SIGHTING
 from pipeline.geo import distance_m
+from pipeline.proximity.proximity import GRID_MS, PAIR, close_pairs, route
 from pipeline.state.arrays import conformed
 from pipeline.state.stored import from_bytes, to_bytes
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pipeline.events.gaps.reception import _COUNT, _around, _distances_m
+from pipeline.reception.reception import _COUNT, _around, _distances_m
 
 
 @pytest.mark.parametrize(("lat", "lon"), [(0, 0), (60, 179.9), (-75, -179.9), (88.5, 20), (89.9, -100)])

@@ -8,17 +8,17 @@ import pyarrow as pa
 import pytest
 import shapely
 
+from pipeline.alerts.cases import Case
+from pipeline.alerts.severity import RULES
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.events import Events
-from pipeline.engine.recipe import Recipe
-from pipeline.events.alerts.cases import Case
-from pipeline.events.alerts.severity import RULES
-from pipeline.events.gaps.signals import ABRUPT, FADING, FAINT, HEARD_IN, STEADY, note_report, signals_of
 from pipeline.places.closures import Closure
 from pipeline.places.kinds import Kind
 from pipeline.places.zones import Area, Zones
-from pipeline.profiles.table import VESSELS
+from pipeline.reception.signals import ABRUPT, FADING, FAINT, HEARD_IN, STEADY, note_report, signals_of
 from pipeline.tracks.batches import track_ids
 from pipeline.units import MINUTE_MS
+from pipeline.vessels.table import VESSELS
 from tests.events.test_alerts import DRIFT, PASSAGE, QUAY, beside
 from tests.events.voyages import CLASSES, Leg, all_versions, events_of, labelled, silence, voyage
 
@@ -135,8 +135,8 @@ def test_signals(minutes, signal, sparse):
 
 def mismatches(track, *profiles):
     """The alert's versions, if these profiles fall due in turn, an hour apart and each in a batch of its own."""
-    (windows, labels, gears), recipe, found = labelled([track]), Recipe(), []
-    stage = Events(CLASSES, recipe.events, recipe.alerts)
+    (windows, labels, gears), config, found = labelled([track]), PipelineConfig(), []
+    stage = Events(CLASSES, config.events, config.alerts)
     due = dict(zip(range(3, 99, 2), profiles, strict=False))
     for number in range(len(windows)):
         one, vessels = windows.select(part := slice(number, number + 1)), None
@@ -144,7 +144,7 @@ def mismatches(track, *profiles):
             values = {"mismatch": True, "vessel_type": "fishing", "moving_fixes": 200, "fishing_min": 0} | due[number]
             vessels = VESSELS.rows(
                 mmsi=[1],
-                track_id=track_ids(one.heads),
+                track_id=track_ids(one.headers),
                 timestamp=one.last_points["t"],
                 **{name: [value] for name, value in values.items()},
             )

@@ -7,18 +7,18 @@ import pyarrow as pa
 import pytest
 import shapely
 
+from pipeline.activity.merging import CURRENT
+from pipeline.activity.observed import Observed, Observer
+from pipeline.activity.settings import EventSettings
+from pipeline.activity.transitions import crossing, still_since
+from pipeline.alerts.episodes import Episodes, Rule
+from pipeline.alerts.settings import AlertSettings
 from pipeline.engine.events import Events
 from pipeline.errors import UserError
-from pipeline.events.activity.merging import CURRENT
-from pipeline.events.activity.observed import Observed, Observer
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.activity.transitions import crossing, still_since
-from pipeline.events.alerts.episodes import Episodes, Rule
-from pipeline.events.alerts.settings import AlertSettings
-from pipeline.events.encounters.sightings import Sightings
 from pipeline.geo import distance_m
 from pipeline.places.closures import Closure
 from pipeline.places.zones import Area, Zones
+from pipeline.proximity.sightings import Sightings
 from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.tracks.batches import POINT, Windows
 from pipeline.tracks.labels import Labels
@@ -71,9 +71,9 @@ def test_rows_do_not_depend_on_cuts_slots_or_restores(batch):
     whole = in_parts(batch, [slice(None)])
     by_time = np.argsort(windows.last_points["t"], kind="stable")
     assert in_parts(batch, [by_time[:0], *np.array_split(by_time, len(windows) // 3)], restore_every=7) == whole
-    heads = windows.heads.copy()
-    heads["slot"] = 40  # each track takes over the slot of the one before
-    reused = Windows(heads, windows.points, windows.names), labels, gears
+    headers = windows.headers.copy()
+    headers["slot"] = 40  # each track takes over the slot of the one before
+    reused = Windows(headers, windows.points, windows.names), labels, gears
     assert in_parts(reused, np.array_split(np.arange(len(windows)), 9)) == whole
     assert set(whole[0]["type"].to_pylist()) >= {*CLASSES, "status_mismatch", "zone_visit", "shared_mmsi"}
     assert whole[1]
@@ -103,20 +103,20 @@ def test_a_visit_closes_when_its_zone_is_gone_after_a_restore():
     assert ("A", True) in zip(rows["zone"].to_pylist(), rows["is_closed"].to_pylist(), strict=True)
 
 
-def fresh_points(windows):
-    """For each stretch of a track up to a silence: its head, and its points."""
+def first_new_points(windows):
+    """For each stretch of a track up to a silence: its header, and its points."""
     parts = []
-    for head in windows.heads:
-        parts.append(windows.points[head["fresh"] : head["stop"]])
-        if head["ends"]:
-            yield head, np.concatenate(parts)
+    for header in windows.headers:
+        parts.append(windows.points[header["first_new"] : header["stop"]])
+        if header["ends"]:
+            yield header, np.concatenate(parts)
             parts = []
 
 
 def test_spells_agree_with_a_plain_reference(batch):
     windows, rule = batch[0], Rule(40 * MINUTE_MS, 20 * MINUTE_MS)
     expected = []
-    for _, points in fresh_points(windows):
+    for _, points in first_new_points(windows):
         held, broken_ms, times = [], 0, points["t"].tolist()
         for t, step_ms, holds in zip(times, np.diff(times, prepend=0), points["nav_status"] == 5, strict=True):
             if holds:

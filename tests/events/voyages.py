@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pipeline.engine.across import END_T, Fleet, Region, by_region
+from pipeline.activity.settings import EventSettings
+from pipeline.alerts.settings import AlertSettings
+from pipeline.engine.config import PipelineConfig
+from pipeline.engine.cross_shard.stages import END_T, Fleet, Region, by_region
 from pipeline.engine.events import Events
-from pipeline.engine.gathering import Delivery
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.runner import tracked_of
-from pipeline.events.activity.settings import EventSettings
-from pipeline.events.alerts.settings import AlertSettings
+from pipeline.event_time.gathering import Delivery
 from pipeline.events.table import EVENTS
-from pipeline.hauls.stage import Hauls
+from pipeline.fishing.stage import Hauls
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.settings import TrackSettings
@@ -75,25 +75,25 @@ def tracked_and_labelled(voyages, classes=CLASSES, lag_min=0, **tracking):
     times = reports.timestamp.astype("int64").to_numpy()
     probabilities, gears = np.full((len(windows), len(classes)), np.nan, np.float32), []
     mmsis, truths, known_gears = (reports[column].to_numpy() for column in ("mmsi", "label", "gear"))
-    for row, (head, t) in enumerate(zip(windows.heads, windows.last_points["t"], strict=True)):
-        own = np.flatnonzero(mmsis == head["mmsi"])
+    for row, (header, t) in enumerate(zip(windows.headers, windows.last_points["t"], strict=True)):
+        own = np.flatnonzero(mmsis == header["mmsi"])
         at = own[max(times[own].searchsorted(t - lag_min * 60_000, "right") - 1, 0)]
         gears.append(known_gears[at])
-        if truths[at] and head["fresh"] < head["stop"]:
+        if truths[at] and header["first_new"] < header["stop"]:
             probabilities[row] = 0.1 / (len(classes) - 1)
             probabilities[row, classes.index(truths[at])] = 0.9
     return tracked, Labels(classes, probabilities), np.array(gears, np.str_)
 
 
 def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, regions=3, lag_min=0, **tracking):
-    recipe = Recipe(TrackSettings(**tracking), alerts=alerts or AlertSettings(), zones=zones)
+    config = PipelineConfig(TrackSettings(**tracking), alerts=alerts or AlertSettings(), zones=zones)
     tracked, *labelling = tracked_and_labelled(voyages, classes, lag_min, **tracking)
-    stage, fleet = Events(classes, EventSettings(), recipe.alerts, zones), Fleet(recipe, regions)
-    hauls = Hauls(classes, EventSettings().fishing_names, recipe.hauls, Gazetteer())
+    stage, fleet = Events(classes, EventSettings(), config.alerts, zones), Fleet(config, regions)
+    hauls = Hauls(classes, EventSettings().fishing_names, config.hauls, Gazetteer())
     hauled = hauls.feed(tracked.windows, labelling[0], None, None)[0] if zones else None
     rows, lost = stage.feed(tracked.windows, *labelling, hauled=hauled)
     for number, notices in by_region([lost, stage.follow(tracked, tracked.windows.names)], regions):
-        region = Region(recipe, 1)
+        region = Region(config, 1)
         region.add(Delivery(0, END_T, notices))
         fleet.add(Delivery(number, END_T, region.advance(END_T)))
     found = [EVENTS.schema.empty_table(), rows, *fleet.advance(END_T).tables["events"]]

@@ -7,8 +7,8 @@ import pytest
 import shapely
 from PIL import Image
 
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
-from pipeline.engine.recipe import Recipe
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
 from pipeline.reports import REPORTS
@@ -29,7 +29,7 @@ def folder(tmp_path_factory):
     for table in result_tables(()):
         if table.name in ("hauls", "tracks", "vessels"):
             out.write(table, results.rows(table.name), "0")
-    out.write_summary({"settings": Recipe().settings()})
+    out.write_summary({"settings": PipelineConfig().settings()})
     return out.location
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import wakeline
-from pipeline.hauls.speeds import BIN_KN, BINS, CREEPS, TOWS, UNKNOWN, count, working_kn
+from pipeline.fishing.speeds import BIN_KN, BINS, CREEPS, TOWS, UNKNOWN, count, working_kn
 from tests.events.voyages import START, Leg, silence, voyage
 
 FISHING, CARGO = 30, 70

@@ -8,9 +8,9 @@ from pipeline.events.ships import Ships
 from pipeline.identity.declarations import KIND_SHIFT, KINDS, columns_of, declarations_in
 from pipeline.identity.registry import Registry
 from pipeline.reports import REPORTS, STATICS
+from pipeline.rows import by_vessel, to_rows
 from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.tracks.batches import POINT, WINDOW, Windows
-from pipeline.tracks.rows import by_vessel, to_rows
 from pipeline.units import DAY_MS, MINUTE_MS
 
 START_MS, SHIP_ID = 1_710_460_800_000, 219_900_101
@@ -122,10 +122,10 @@ def test_kinds(mmsi, name, knots, more, kind):
 
 @pytest.mark.parametrize("size", [1, 2, 9])
 def test_a_track_begins_on_proving_a_ship_and_ends_on_proving_none(size):
-    heads, ships = np.zeros(9, WINDOW), Ships()
-    heads["name"] = np.array([1, 0, 0, 1, 1, 0, 1, 0, 0]) << KIND_SHIFT
-    heads["first"][[0, 7]], heads["stop"] = True, 1 + np.arange(9)
-    parts = [ships.feed(Windows(heads[start : start + size], np.zeros(9, POINT)))[0] for start in range(0, 9, size)]
-    shown = np.concatenate([part.heads for part in parts])
+    headers, ships = np.zeros(9, WINDOW), Ships()
+    headers["name"] = np.array([1, 0, 0, 1, 1, 0, 1, 0, 0]) << KIND_SHIFT
+    headers["first"][[0, 7]], headers["stop"] = True, 1 + np.arange(9)
+    parts = [ships.feed(Windows(headers[start : start + size], np.zeros(9, POINT)))[0] for start in range(0, 9, size)]
+    shown = np.concatenate([part.headers for part in parts])
     assert shown["stop"].tolist() == [2, 3, 4, 6, 7, 8, 9]
     assert (shown["stop"][shown["first"]].tolist(), shown["stop"][shown["ends"]].tolist()) == ([2, 8], [4, 7])

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import Outputs
-from pipeline.engine.recipe import Recipe
 from pipeline.engine.stages import Engine
-from pipeline.events.calls.tables import PORT_CALLS, VOYAGES
 from pipeline.geo import distance_m
-from pipeline.tracks.rows import to_rows
+from pipeline.ports.tables import PORT_CALLS, VOYAGES
+from pipeline.rows import to_rows
 from pipeline.units import HOUR_MS
 from tests.engine.archives import models
 
@@ -70,13 +70,13 @@ class Told:
     def classify(self, windows):
         labels = self._labels[self._times.searchsorted(windows.last_points["t"])]
         probabilities = np.where(labels[:, None] == np.array(self.classes), 0.91, 0.03).astype(np.float32)
-        probabilities[windows.heads["fresh"] == windows.heads["stop"]] = np.nan
+        probabilities[windows.headers["first_new"] == windows.headers["stop"]] = np.nan
         return probabilities
 
 
 def tables_of(route, places=None):
     """All versions of its calls, and its voyages."""
-    engine, out = Engine(Recipe(places=places), Told(route), lambda *_: ""), Outputs()
+    engine, out = Engine(PipelineConfig(places=places), Told(route), lambda *_: ""), Outputs()
     engine.run(engine.tracker.feed(*to_rows(route.reports())), out)
     engine.run(engine.tracker.finish(), out)
     engine.finish(out)

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 import pytest
 from pytest import approx
 
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.geo import distance_m
 from pipeline.reports import REPORTS
 from pipeline.tracks.settings import TrackSettings
@@ -147,8 +147,8 @@ def traffic():
 
 
 def test_live_appended_and_in_one_run_give_the_same_calls(traffic):
-    recipe = Recipe(TrackSettings(forget_days=1))
-    whole, archive, feed = archived(traffic, recipe), Archive(recipe, 2), Feed(recipe)
+    config = PipelineConfig(TrackSettings(forget_days=1))
+    whole, archive, feed = archived(traffic, config), Archive(config, 2), Feed(config)
     for part in np.array_split(np.arange(len(traffic)), 5):
         archive.append(traffic.take(part))
         feed.send(traffic.take(part)).take_snapshot()

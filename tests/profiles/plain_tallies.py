@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from pipeline.profiles import tallies as t
 from pipeline.units import DEGREE_M, KNOT_M_PER_S
+from pipeline.vessels import tallies as t
 
 
 def angle(a, b):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from pipeline.profiles import tallies
-from pipeline.profiles.evidence import unpack
-from pipeline.profiles.features import PAPER_VALUES, PLACE_VALUES, gear_features, paper_profile, type_features
-from pipeline.profiles.motion import MEMORY_FIXES
-from pipeline.profiles.vessel_types import VESSEL_TYPES, declared_types
+from pipeline.vessels import tallies
+from pipeline.vessels.evidence import unpack
+from pipeline.vessels.features import PAPER_VALUES, PLACE_VALUES, gear_features, paper_profile, type_features
+from pipeline.vessels.update import MEMORY_FIXES
+from pipeline.vessels.vessel_types import VESSEL_TYPES, declared_types
 from tests.profiles import plain_tallies
 from tests.profiles.voyages import evidence_of, sail, wander, windows
 
@@ -18,7 +18,9 @@ def last_motion(track):
 def test_the_running_tallies_are_those_of_the_whole_track(seed):
     track = wander(seed, lon=[-20.0, 179.99][seed % 2])
     batch, (motion,) = windows(track), last_motion(track)
-    counts, moments = plain_tallies.tallies(np.concatenate([batch.points[h["fresh"] : h["stop"]] for h in batch.heads]))
+    counts, moments = plain_tallies.tallies(
+        np.concatenate([batch.points[h["first_new"] : h["stop"]] for h in batch.headers])
+    )
     for name, span in tallies.COUNT_SPANS.items():
         assert motion["counts"][span].sum() == counts[name].sum(), name
         assert np.abs(motion["counts"][span] - counts[name]).sum() <= 2, name  # one value on an edge may round over it

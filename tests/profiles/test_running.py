@@ -5,12 +5,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.events.activity.settings import EventSettings
-from pipeline.profiles.evidence import trace_of, unpack
-from pipeline.profiles.running import Profiles
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import VESSELS
+from pipeline.activity.settings import EventSettings
 from pipeline.state.stored import from_bytes, to_bytes
+from pipeline.vessels.evidence import trace_of, unpack
+from pipeline.vessels.running import Profiles
+from pipeline.vessels.settings import ProfileSettings
+from pipeline.vessels.table import VESSELS
 from tests.profiles.voyages import VERDICTS, always_a_tug, evidence_of, sail, slow_is_fishing, wander, windows
 
 
@@ -154,7 +154,7 @@ def test_rows_depend_on_no_batch_slot_or_restore(profiler, size, slots):
     lengths = enumerate([1200, 250, 250, 250])  # a young track gets no gear
     batch = windows(*(wander(seed, count, mmsi=200_000_000 + seed, ship_type=30) for seed, count in lengths))
     expected = fed(batch, profiler.new_profiles(), profiler.score)
-    batch.heads["slot"] = np.array([5, 0, 9, 2])[batch.heads["slot"]] if slots == "shuffled" else 3
+    batch.headers["slot"] = np.array([5, 0, 9, 2])[batch.headers["slot"]] if slots == "shuffled" else 3
     state, rows, gears = to_bytes(profiler.new_profiles().state()), [], []
     for first in range(0, len(batch), size):
         profiles = profiler.new_profiles()

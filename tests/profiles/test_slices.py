@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import lagrange
 
-from pipeline.profiles.slices import COURSE, LAT, MINUTE, SPEED, filled, slices_of, wrong_positions, wrong_speeds
+from pipeline.vessels.slices import COURSE, LAT, MINUTE, SPEED, filled, slices_of, wrong_positions, wrong_speeds
 
 
 def northward(minutes, speed_kn=6.0):

@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.engine.runner import windows_of
-from pipeline.profiles.evidence import unpack
-from pipeline.profiles.running import Profiles
-from pipeline.profiles.settings import ProfileSettings
-from pipeline.profiles.table import Verdicts
 from pipeline.reports import REPORTS
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, KNOT_M_PER_S
+from pipeline.vessels.evidence import unpack
+from pipeline.vessels.running import Profiles
+from pipeline.vessels.settings import ProfileSettings
+from pipeline.vessels.table import Verdicts
 
 START_MS = 1_700_006_400_000
 VERDICTS = Verdicts(("longline", "trawl"), [0.95] * 6, "test")
@@ -37,7 +37,7 @@ def sail(speeds, courses=0.0, every_s=60, mmsi=200_000_000, lat=50.0, lon=-20.0,
 
 
 def wander(seed, count=400, **more):
-    """Spells at random speeds, with turns and a few long gaps."""
+    """HaulSegmenter at random speeds, with turns and a few long gaps."""
     random = np.random.default_rng(seed)
     spells = np.repeat(random.choice([0, 0, 1.2, 3.4, 9], count), random.integers(1, 40, count))[:count]
     speeds = (spells + (spells > 0) * random.uniform(0, 1, count)).round(1)

@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from pipeline.rows import to_rows
 from pipeline.tracks.batches import track_ids
-from pipeline.tracks.rows import to_rows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.steps import REASONS
 from pipeline.tracks.tracker import Tracker
@@ -40,23 +40,29 @@ class Seen:
         for batch in batches:
             self.accepted += batch.accepted
             self.rejected.update(REASONS[reason] for reason in batch.reasons)
-            for track, run in zip(track_ids(batch.settled.heads), batch.settled.heads, strict=True):
+            for track, run in zip(track_ids(batch.settled.headers), batch.settled.headers, strict=True):
                 self.tracks.setdefault(track, []).extend(batch.settled.points[run["start"] : run["stop"]])
-            for track, head in zip(track_ids(batch.windows.heads), batch.windows.heads, strict=True):
-                self.windows.append((track, head, batch.windows.points[head["start"] : head["stop"]]))
+            for track, header in zip(track_ids(batch.windows.headers), batch.windows.headers, strict=True):
+                self.windows.append((track, header, batch.windows.points[header["start"] : header["stop"]]))
 
     def seconds(self):
         return [[seconds_of(point) for point in points] for _, points in sorted(self.tracks.items())]
 
     def fired(self):
-        return [seconds_of(points[-1]) for _, head, points in self.windows if not head["ends"]]
+        return [seconds_of(points[-1]) for _, header, points in self.windows if not header["ends"]]
 
     def described(self):
         """Everything but slots, in an order that batches do not affect."""
         kept = ["name", "ship_type", "first", "ends", "rival_t", "rival_ordinal"]
         windows = [
-            (track, int(points[-1]["t"]), head[kept].tolist(), int(head["stop"] - head["fresh"]), repr(points.tolist()))
-            for track, head, points in self.windows
+            (
+                track,
+                int(points[-1]["t"]),
+                header[kept].tolist(),
+                int(header["stop"] - header["first_new"]),
+                repr(points.tolist()),
+            )
+            for track, header, points in self.windows
         ]
         return (
             sorted(windows),

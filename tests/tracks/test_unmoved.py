@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pipeline.activity.unmoved import Unmoved
 from pipeline.engine.runner import windows_of
 from pipeline.tracks.settings import TrackSettings
-from pipeline.tracks.unmoved import Unmoved
 from pipeline.units import HOUR_MS
 from tests.activity.voyages import berthed, reports, steaming, swinging, then
 
@@ -17,7 +17,7 @@ def asked_h(windows, batch):
     """For each window, the hours into its track of the window whose answer it got."""
 
     def ask(part):
-        return ((part.last_points["t"] - part.heads["born"]) / HOUR_MS)[:, None]
+        return ((part.last_points["t"] - part.headers["track_start"]) / HOUR_MS)[:, None]
 
     stage = Unmoved(1, 4)
     parts = [stage.answers(windows.select(slice(at, at + batch)), ask) for at in range(0, len(windows), batch)]

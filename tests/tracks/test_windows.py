@@ -49,7 +49,7 @@ PAUSES = st.sampled_from([4, 10, 61, 200, 900, 1800, 1801, 7000, 3 * HOUR + 1])
 def test_windows_agree_with_the_plain_version(pauses, window_h, step):
     seconds = [sum(pauses[:count]) for count in range(len(pauses) + 1)]
     seen = one_by_one([report(second) for second in seconds], window_h=window_h, step=step)
-    windows = [[seconds_of(point) for point in points] for _, head, points in seen.windows if not head["ends"]]
+    windows = [[seconds_of(point) for point in points] for _, header, points in seen.windows if not header["ends"]]
     assert windows == plain_windows(seconds, window_h * HOUR, step)
     assert seen.seconds() == [seconds]
 

@@ -26,7 +26,7 @@ from models.evaluation.served import served
 from models.folder import new_folder
 from models.native_log import native_log_hidden
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.settings import setting
@@ -94,10 +94,13 @@ def command(
                 if vessels == "all"
                 else np.setdiff1d(every[parts == vessels], description.training.get(SPENT, []))
             )
-            recipe, models = Recipe(TrackSettings(window_h=description.window_h)), ServedModels(ModelFolders(model))
+            config, models = (
+                PipelineConfig(TrackSettings(window_h=description.window_h)),
+                ServedModels(ModelFolders(model)),
+            )
 
             def serve(shown: pa.Table) -> pd.DataFrame:
-                return served(shown, recipe, models, ["activities"])[0]
+                return served(shown, config, models, ["activities"])[0]
 
             result = evaluate(
                 classifier, reports, chosen, serve, lambda count: progress.advance(task, count / len(every))

@@ -9,7 +9,7 @@ from models.fleet import with_gears
 from models.folder import new_folder
 from models.profiler import Profiler
 from pipeline.formats import ReadSettings
-from pipeline.profiles.settings import ProfileSettings
+from pipeline.vessels.settings import ProfileSettings
 
 _ROWS = {"all": "all; null is wrong", "answered": "those with a gear", "every_track": "all, --gear-after-min 0"}
 

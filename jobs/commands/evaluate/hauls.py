@@ -17,9 +17,9 @@ from jobs.options import Chosen, Inputs
 from models.evaluation.hauls import GRID, RATES_MIN, SERVED, evaluate
 from models.folder import new_folder
 from models.serving import ModelFolders, ServedModels
-from pipeline.engine.recipe import Recipe
+from pipeline.engine.config import PipelineConfig
+from pipeline.fishing.settings import HaulSettings
 from pipeline.formats import ReadSettings, load_reports, plan
-from pipeline.hauls.settings import HaulSettings
 from pipeline.tables import FORMAT_VERSION
 from pipeline.tracks.settings import TrackSettings
 
@@ -46,7 +46,7 @@ def command(
 
     Gives balanced accuracy and hours for each fishery, on thinned feeds too, beside two speed rules.
     """
-    recipe = Analysis(JobSettings(model=model), Recipe(track, hauls=hauls), chosen, say=lambda _: None).recipe
+    config = Analysis(JobSettings(model=model), PipelineConfig(track, hauls=hauls), chosen, say=lambda _: None).config
     grid = GRID if cross_validate else []
     if source_column is None and all("source" in getattr(split.layout, "names", ()) for split in plan(inputs, read)):
         source_column = "source"
@@ -55,8 +55,8 @@ def command(
         reports = load_reports(inputs, read, keep=[label_column, *filter(None, [source_column])])
         sources = reports[source_column].to_pandas() if source_column else pd.Series("all", range(len(reports)))
         labels, models = reports[label_column].to_pandas(), ServedModels(ModelFolders(model))
-        rates = evaluate(reports, labels, sources, recipe, models, grid, lambda: progress.advance(task))
-        scores = {"format_version": FORMAT_VERSION, "model": models.name, "settings": recipe.settings(), "rates": rates}
+        rates = evaluate(reports, labels, sources, config, models, grid, lambda: progress.advance(task))
+        scores = {"format_version": FORMAT_VERSION, "model": models.name, "settings": config.settings(), "rates": rates}
         options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
         (folder / "scores.json").write_bytes(orjson.dumps(scores, option=options))
     print("Balanced accuracy over the labelled reports, and the hauls' hours over the true hours.")

@@ -9,7 +9,7 @@ from models.fleet import with_types
 from models.folder import new_folder
 from models.profiler import Profiler
 from pipeline.formats import ReadSettings
-from pipeline.profiles.vessel_types import VESSEL_TYPES
+from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 
 def command(

@@ -81,11 +81,11 @@ def command(
             print(f"{name}: {count['windows']:,} windows of {count['vessels']:,} vessels")
         if parent and (lost := set(parent.classes) - set(classes)):
             print(f"These labels replace the model's classes, so it will have no {', '.join(sorted(lost))}.")
-        recipe = asdict(training) | {"body_weights": Path(training.body_weights).name, "labels": labels.origin}
-        recipe |= {"inputs": [Path(name).name for name in inputs], "parent": parent and parent.name, "used": counts}
-        recipe[SPENT] = sorted({*spent.tolist(), *(parent.training.get(SPENT, ()) if parent else ())})
+        config = asdict(training) | {"body_weights": Path(training.body_weights).name, "labels": labels.origin}
+        config |= {"inputs": [Path(name).name for name in inputs], "parent": parent and parent.name, "used": counts}
+        config[SPENT] = sorted({*spent.tolist(), *(parent.training.get(SPENT, ()) if parent else ())})
         prior = parent.prior if parent and rehearsal else {name: PRIOR[name] for name in PRIOR if name in classes}
-        description = Description(classes, track.window_h, training.network, prior, recipe)
+        description = Description(classes, track.window_h, training.network, prior, config)
 
         gpu = claim_gpu()
         with native_log_hidden():

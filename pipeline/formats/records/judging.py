@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.formats.records.motion import Runs, one_a_minute, steady_runs
+from pipeline.formats.records.steady_legs import Runs, one_a_minute, steady_runs
 from pipeline.formats.records.units import DERIVED, Units
 from pipeline.formats.records.values import Values, among
 from pipeline.formats.values import codes

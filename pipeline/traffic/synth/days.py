@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.errors import UserError
-from pipeline.profiles.vessel_types import VESSEL_TYPES, declared_types
 from pipeline.tables import Column, Table
 from pipeline.tracks.batches import Settled
 from pipeline.units import DAY_MS, EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S
+from pipeline.vessels.vessel_types import VESSEL_TYPES, declared_types
 
 FEATURES = ["avg_sog", "start_lat", "end_lat", "start_lon", "end_lon"]
 VESSEL_DAYS = Table(
@@ -65,20 +65,20 @@ def types_of(reports: pa.Table) -> pd.Series:
 
 
 def in_track_order(settled: Settled) -> tuple[np.ndarray, np.ndarray]:
-    """The points of `settled_of`, track by track, and the head of each."""
-    lengths = settled.heads["stop"] - settled.heads["start"]
-    head = np.repeat(np.arange(len(lengths)), lengths)
-    index = np.arange(len(head)) + (settled.heads["stop"] - np.cumsum(lengths))[head]
-    return settled.points.take(index), head
+    """The points of `settled_of`, track by track, and the header of each."""
+    lengths = settled.headers["stop"] - settled.headers["start"]
+    header = np.repeat(np.arange(len(lengths)), lengths)
+    index = np.arange(len(header)) + (settled.headers["stop"] - np.cumsum(lengths))[header]
+    return settled.points.take(index), header
 
 
 def days_of(settled: Settled) -> pd.DataFrame:
     """`FEATURES` of each track's days, with `mmsi`, `hours` from first report to last, and `cruise_kn` under way."""
-    points, head = in_track_order(settled)
+    points, header = in_track_order(settled)
     frame = pd.DataFrame({name: points[name] for name in ("t", "lat", "lon")})
     frame["sog"] = points["sog"].astype(float)
     frame["moving"] = frame["sog"].where(frame["sog"] >= UNDER_WAY_KN)
-    by = frame.groupby([settled.heads["mmsi"][head], settled.heads["slot"][head], points["t"] // DAY_MS])
+    by = frame.groupby([settled.headers["mmsi"][header], settled.headers["slot"][header], points["t"] // DAY_MS])
     first, last = by[["t", "lat", "lon"]].first(), by[["t", "lat", "lon"]].last()
     days = pd.DataFrame(
         {

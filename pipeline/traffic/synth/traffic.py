@@ -38,9 +38,9 @@ def traffic_of(reports: pa.Table, box: Box | None, holdout: float) -> Traffic:
     ships = types.index[types.isin(DEEP_TYPES)]
     for settled in settled_of(inside, TrackSettings()) if len(inside) else ():
         days.append(days_of(settled))
-        heads = settled.heads[~is_unseen(settled.heads["mmsi"], holdout)]
-        used.append(used_cells(Settled(heads, settled.points)))
-        deep.append(used_cells(Settled(heads[np.isin(heads["mmsi"], ships)], settled.points)))
+        headers = settled.headers[~is_unseen(settled.headers["mmsi"], holdout)]
+        used.append(used_cells(Settled(headers, settled.points)))
+        deep.append(used_cells(Settled(headers[np.isin(headers["mmsi"], ships)], settled.points)))
     if not days:
         raise UserError(_nothing_in(reports, box))
     frame = pd.concat(days, ignore_index=True)

@@ -65,8 +65,8 @@ def centres_of(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def used_cells(settled: Settled) -> np.ndarray:
     """The cells of the reports and of the lines between them, sorted."""
-    points, head = in_track_order(settled)
-    lat, lon, slot = points["lat"], points["lon"], settled.heads["slot"][head]
+    points, header = in_track_order(settled)
+    lat, lon, slot = points["lat"], points["lon"], settled.headers["slot"][header]
     north, east = np.diff(lat), wrapped(np.diff(lon))
     steps = np.ceil(np.maximum(np.abs(north), np.abs(east)) * CELLS_PER_DEGREE).astype(np.int64)
     between = np.where((np.diff(slot) == 0) & (np.diff(points["t"]) <= JOIN_MS) & (steps <= JOIN_CELLS), steps - 1, 0)

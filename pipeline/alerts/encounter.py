@@ -1,0 +1,137 @@
+"""`encounter`: two slow vessels stay close for long, neither moored nor in a crowd.
+
+Sightings go through `route`, then `close_pairs` in each region, then one `Encounters`.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.alerts.settings import AlertSettings
+from pipeline.events.notices import decoded
+from pipeline.events.spans import SPAN, apart_m, declared, span_rows, with_facts
+from pipeline.proximity.proximity import GRID_MS, PAIR
+from pipeline.state.arrays import concatenated, conformed
+from pipeline.state.declared import Stateful, array
+from pipeline.tracks.batches import track_ids
+from pipeline.units import HOUR_MS
+
+_LONGEST_STEP_MS = 4 * GRID_MS
+"""A pair may be missing at three grid times in a row: ships drift apart for a moment, and reports get lost."""
+_LONGEST_BREAK_MS = 3 * HOUR_MS
+"""And for this long once it is an encounter. One hull shields the other's aerial, and ships cast off to moor anew."""
+_MEETING = np.dtype(
+    [("first", PAIR), ("last", PAIR), ("sum_m", "f8"), ("count", "i8"), ("announced", "?"), ("withdrawn", "?")]
+)
+_ENDING = np.dtype([(name, "i8") for name in ("mmsi", "track_start", "ordinal", "since")])
+
+
+class Encounters(Stateful):
+    _meetings = array(_MEETING)
+    _foreseen = array(_MEETING)
+    """Opened by `look_ahead`, and not yet borne out."""
+    _endings = array(_ENDING)
+
+    def __init__(self, settings: AlertSettings) -> None:
+        self._shortest_ms = settings.encounter_h * HOUR_MS
+
+    def lose(self, lost: np.ndarray) -> None:
+        """Take the notices of track pieces that have ended. They cut an encounter short."""
+        self._endings = concatenated([self._endings, conformed(lost, _ENDING)])
+
+    def feed(self, pairs: np.ndarray, until_t: int) -> pa.Table | None:
+        """Take all pairs before `until_t` that were not given earlier, in any order."""
+        self._meetings, opened, closed = self._follow(self._meetings, pairs)
+        self._meetings, expired = _expire(self._meetings, until_t)
+        waiting = self._foreseen[~_among(self._foreseen, opened)]
+        is_void = (waiting["first"]["t"] < until_t) & ~_among(waiting, self._meetings)
+        waiting["withdrawn"] = is_void
+        opened, self._foreseen = opened[~_among(opened, self._foreseen)], waiting[~is_void]
+        closed = concatenated([closed, expired, waiting[is_void]])
+        cut_short = self._are_cut_short(closed["last"])
+        self._endings = self._endings[self._endings["since"] + _LONGEST_BREAK_MS >= until_t]
+        return _rows(opened, closed, cut_short)
+
+    def look_ahead(self, pairs: np.ndarray) -> pa.Table | None:
+        """Open what qualifies by these pairs: all that are known so far from the last `until_t` on."""
+        opened, known = self._follow(self._meetings, pairs)[1], set(_keys(self._foreseen["first"]))
+        opened = opened[[key not in known for key in _keys(opened["first"])]]
+        self._foreseen = np.concatenate([self._foreseen, opened])
+        return _rows(opened, opened[:0])
+
+    def _are_cut_short(self, lasts: np.ndarray) -> np.ndarray:
+        """Whether one of the two fell silent before the next grid time."""
+        sides, track = (lasts["one"], lasts["other"]), ["mmsi", "track_start", "ordinal"]
+        endings = self._endings[np.isin(self._endings["mmsi"], [side["mmsi"] for side in sides])]
+        ended = set(zip(endings[track].tolist(), (endings["since"] // GRID_MS).tolist(), strict=True))
+        keys = (zip(side[track].tolist(), (lasts["t"] // GRID_MS).tolist(), strict=True) for side in sides)
+        return np.array([one in ended or other in ended for one, other in zip(*keys, strict=True)], np.bool_)
+
+    def _follow(self, meetings: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The meetings after these pairs, those that became encounters, and those that closed."""
+        opened, closed = [meetings[:0]], [meetings[:0]]
+        pairs = pairs[np.argsort(pairs["t"])]
+        for at_once in np.split(pairs, np.flatnonzero(np.diff(pairs["t"])) + 1) if len(pairs) else []:
+            meetings, expired = _expire(meetings, at_once["t"][0])
+            meetings = _met(meetings, at_once)
+            due = ~meetings["announced"] & (meetings["last"]["t"] - meetings["first"]["t"] >= self._shortest_ms)
+            meetings["announced"] |= due
+            opened += [meetings[due]] if due.any() else []
+            closed += [expired] if len(expired) else []
+        return meetings, np.concatenate(opened), np.concatenate(closed)
+
+
+def _expire(meetings: np.ndarray, now_t: int) -> tuple[np.ndarray, np.ndarray]:
+    """Those that go on, and the encounters that are over."""
+    over = meetings["last"]["t"] + np.where(meetings["announced"], _LONGEST_BREAK_MS, _LONGEST_STEP_MS) < now_t
+    return meetings[~over], meetings[over & meetings["announced"]]
+
+
+def _met(meetings: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """With one grid time's pairs added."""
+    count, known = len(meetings), {key: row for row, key in enumerate(_keys(meetings["first"]))}
+    rows = np.array([known.setdefault(key, len(known)) for key in _keys(pairs)])
+    meetings, new = concatenated([meetings, np.zeros(len(known) - count, _MEETING)]), rows >= count
+    meetings["first"][rows[new]], meetings["last"][rows] = pairs[new], pairs
+    meetings["sum_m"][rows] += pairs["separation_m"]
+    meetings["count"][rows] += 1
+    return meetings
+
+
+def _keys(pairs: np.ndarray) -> list[tuple[int, ...]]:
+    fields = [pairs[side][name].tolist() for side in ("one", "other") for name in ("mmsi", "track_start", "ordinal")]
+    return list(zip(*fields, strict=True))
+
+
+def _among(meetings: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Which have the event id of one of the others."""
+    own, known = (zip(_keys(each["first"]), each["first"]["t"].tolist(), strict=True) for each in (meetings, others))
+    return np.fromiter(map(set(known).__contains__, own), np.bool_)
+
+
+def _rows(opened: np.ndarray, closed: np.ndarray, cut_short: np.ndarray | bool = False) -> pa.Table | None:
+    if not len(opened) + len(closed):
+        return None
+    meetings = concatenated([opened, closed])
+    first, last, spans = meetings["first"], meetings["last"], np.zeros(len(meetings), SPAN)
+    spans[["start", "lat", "lon", "start_m"]] = first["one"][["t", "lat", "lon", "odometer_m"]]
+    spans[["end", "end_lat", "end_lon", "end_m"]] = last["one"][["t", "lat", "lon", "odometer_m"]]
+    spans["closed"][len(opened) :], spans["cut_short"][len(opened) :], spans["confidence"] = True, cut_short, np.nan
+    spans["began_before"] = (
+        first["t"] - np.maximum(first["one"]["track_start"], first["other"]["track_start"]) <= GRID_MS
+    )
+    others = track_ids(first["other"])
+    rows = span_rows(
+        spans,
+        last["one"],
+        decoded(last["one"]["name"]),
+        [f"encounter-{other}" for other in others],
+        type=["encounter"] * len(spans),
+        other_mmsi=first["other"]["mmsi"],
+        other_track_id=others,
+        other_name=decoded(last["other"]["name"]),
+        other_ship_type=declared(last["other"]),
+        other_lat=first["other"]["lat"],
+        other_lon=first["other"]["lon"],
+        separation_m=(meetings["sum_m"] / meetings["count"]).astype(np.float32),
+    )
+    return with_facts(rows, withdrawn=meetings["withdrawn"], moved_m=apart_m(spans))

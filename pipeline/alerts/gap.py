@@ -1,0 +1,148 @@
+"""`gap`: a track is silent for long. It joins the notices that the track was lost and that it is back."""
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.alerts.cases import COAST_M
+from pipeline.alerts.settings import AlertSettings
+from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, decoded
+from pipeline.events.spans import SPAN, apart_m, span_rows, with_facts
+from pipeline.places.shore import shore_m
+from pipeline.reception.reception import EVIDENCE, JUDGED_MS, Reception
+from pipeline.reception.signals import ABRUPT, FADING, FAINT
+from pipeline.state.arrays import blank, chosen, concatenated, conformed
+from pipeline.state.declared import Stateful, array, number
+from pipeline.units import DAY_MS, HOUR_MS
+
+_NOT_YET = 2**62
+_SOON_MS = DAY_MS
+"""A vessel that is back later than this may have made a whole trip beyond the feed's range."""
+_TRACK = ["mmsi", "track_start", "ordinal"]
+_KEY = [*_TRACK, "since"]
+_SILENCE = np.dtype(
+    [
+        ("lost", NOTICE),
+        ("evidence", EVIDENCE),
+        ("at_sea", "?"),
+        ("overdue", "?"),
+        ("opened", "?"),  # its open version has been written
+        ("certain", "?"),  # no late report can make it too short any more
+        ("judged", "?"),  # its evidence is final
+    ]
+)
+_RETURN = np.dtype([*((name, "i8") for name in ("t", "since", *_TRACK)), ("lat", "f8"), ("lon", "f8")])
+
+
+class Silences(Stateful):
+    _silences = array(_SILENCE)
+    _returns = array(_RETURN)
+    _last_t = number(0)
+    """The newest report of a lost track. At the end of the input all are lost, so it is the input's last."""
+
+    def __init__(self, settings: AlertSettings, forget_ms: int, live: bool) -> None:
+        self._gap_ms, self._forget_ms, self._live = round(settings.gap_h * HOUR_MS), forget_ms, live
+        self._reception = Reception()
+
+    def parts(self) -> dict[str, Stateful]:
+        return {"reception": self._reception}
+
+    def add(self, notices: np.ndarray) -> None:
+        news = notices["news"]
+        self._reception.hear(chosen(notices, news == HEARD))
+        self._returns = concatenated([self._returns, conformed(notices[news == BACK], _RETURN)])
+        overdue = notices[news == OVERDUE]
+        self._lose(concatenated([notices[news == LOST], overdue[~overdue["ended"]]]))
+        rows = self._find(overdue)
+        self._silences["overdue"][rows[rows >= 0]] = True
+
+    def advance(self, until_t: int, is_last: bool = False) -> pa.Table | None:
+        """Every notice before `until_t` has been added. After the last call the input has ended."""
+        silences, backs, end_t = self._silences, self._next_returns(), self._last_t if is_last else _NOT_YET
+        since = silences["lost"]["since"]
+        over_t = np.minimum(backs["t"], np.minimum(since + self._forget_ms, end_t))
+        is_gap = over_t - np.maximum(since, backs["since"]) >= self._gap_ms
+        certain = is_gap & (since + self._gap_ms < until_t)
+        new = certain & ~silences["certain"] & silences["at_sea"]
+        self._reception.lose(silences["lost"][new], since[new] + self._gap_ms)
+        silences["certain"] = certain
+
+        opens = ~silences["opened"] & (certain | (is_gap & silences["overdue"] & self._live))
+        self._judge(opens, since + min(self._gap_ms, JUDGED_MS), is_final=False)
+        opened, judged_t = silences[opens], np.minimum(over_t, since + JUDGED_MS)
+        self._judge(due := is_gap & (judged_t < until_t), judged_t, is_final=True)
+        silences["opened"] |= opens
+        silences["judged"] |= due
+
+        is_over = over_t < until_t
+        closes = is_over & silences["opened"]
+        self._silences = chosen(silences, ~is_over) if is_over.any() else silences
+        self._returns = self._returns[self._returns["t"] + JUDGED_MS >= until_t]
+        self._reception.forget(until_t)
+        return _rows(opened, silences[closes], backs[closes], over_t[closes])
+
+    def _lose(self, lost: np.ndarray) -> None:
+        """A silence may be told of twice. The notice that came with the end of the track piece knows more."""
+        lost = lost[np.argsort(lost["ended"], kind="stable")]
+        lost = lost[list({key: row for row, key in enumerate(lost[_KEY].tolist())}.values())]
+        rows, self._last_t = self._find(lost), int(lost["since"].max(initial=self._last_t))
+        again = (rows >= 0) & lost["ended"]
+        self._silences["lost"][rows[again]] = lost[again]
+        if len(lost := lost[rows < 0]):
+            new = np.zeros(len(lost), _SILENCE)
+            new["lost"], new["at_sea"] = lost, shore_m(lost["lat"], lost["lon"]) >= COAST_M
+            self._silences = concatenated([self._silences, new])
+
+    def _find(self, notices: np.ndarray) -> np.ndarray:
+        """The row of each notice's silence, or -1."""
+        lost = self._silences["lost"]
+        alike = np.flatnonzero(np.isin(lost["since"], notices["since"]))
+        known = dict(zip(lost[alike][_KEY].tolist(), alike.tolist(), strict=True))
+        return np.array([known.get(key, -1) for key in notices[_KEY].tolist()], np.int64)
+
+    def _judge(self, which: np.ndarray, until_t: np.ndarray, is_final: bool) -> None:
+        silences = self._silences
+        is_in_doubt = ~silences["judged"] & silences["at_sea"] & (silences["lost"]["signal"] > FADING)
+        for row in np.flatnonzero(which & is_in_doubt):
+            silences["evidence"][row] = self._reception.evidence(silences["lost"][row], int(until_t[row]), is_final)
+
+    def _next_returns(self) -> np.ndarray:
+        """For each silence, the first return of its track after it began."""
+        lost, returns = self._silences["lost"], self._returns
+        found = blank(len(lost), _RETURN, {"t": _NOT_YET})
+        rows = np.flatnonzero(np.isin(lost["mmsi"], returns["mmsi"]))
+        if len(rows):
+            times = np.append(returns["t"], lost["since"][rows])
+            tracks = np.array([np.append(returns[name], lost[name][rows]) for name in _TRACK])
+            # At equal times a return sorts first: it is the report after which this silence began.
+            order = np.lexsort((times, *tracks))
+            is_return, places = order < len(returns), np.arange(len(order))
+            following = np.minimum.accumulate(np.where(is_return, places, len(order))[::-1])[::-1]
+            has_one = ~is_return & (following < len(order))
+            own, other = order[has_one], order[following[has_one]]
+            same = (tracks[:, own] == tracks[:, other]).all(axis=0)
+            found[rows[own[same] - len(returns)]] = returns[other[same]]
+        return found
+
+
+def _rows(opened: np.ndarray, closed: np.ndarray, backs: np.ndarray, over_t: np.ndarray) -> pa.Table | None:
+    if not len(opened) + len(closed):
+        return None
+    silences = concatenated([opened, closed])
+    lost, spans = silences["lost"], np.zeros(len(silences), SPAN)
+    spans[["start", "lat", "lon"]] = lost[["since", "lat", "lon"]]
+    spans[["end_lat", "end_lon", "confidence"]] = np.nan
+    ends, is_back = spans[len(opened) :], backs["t"] == over_t
+    ends["closed"], ends["end"], ends["cut_short"] = True, over_t, ~is_back
+    ends["end_lat"][is_back], ends["end_lon"][is_back] = backs["lat"][is_back], backs["lon"][is_back]
+    ends["end_m"] = np.where(is_back, apart_m(ends), np.nan)
+    return with_facts(
+        span_rows(spans, lost, decoded(lost["name"]), "gap", previous_activity=decoded(lost["activity"])),
+        withdrawn=spans["closed"] & ~silences["certain"],
+        soon_back=np.append(np.zeros(len(opened), np.bool_), is_back & (over_t - ends["start"] <= _SOON_MS)),
+        faint=lost["signal"] == FAINT,
+        fading=lost["signal"] == FADING,
+        abrupt=lost["signal"] == ABRUPT,
+        elsewhere=lost["elsewhere"],
+        fishes=lost["fishes"],
+        **{name: silences["evidence"][name] for name in EVIDENCE.names or ()},
+    )

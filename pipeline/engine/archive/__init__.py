@@ -1,0 +1,1 @@
+"""A shard of an archive, and what brings files to it."""

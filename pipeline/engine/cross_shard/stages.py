@@ -1,0 +1,137 @@
+"""The stages that need vessels of different shards, in their order.
+
+Shards send notices to the `Region` of their map cell, which finds close pairs and counts the vessels that are heard.
+Each region sends its findings to the one `Fleet`, since vessels pass from cell to cell. Every driver calls both in
+the same way: `add` with what was sent, and `advance` with a time before which nothing more is expected.
+
+Live, that time trails the feed by `settling_ms`. So the stages also look ahead, over what has come since, and open
+events from that. They close events only from what is settled, so closed rows are those of a backfill.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pipeline.alerts.encounter import Encounters
+from pipeline.alerts.gap import Silences
+from pipeline.alerts.judge import Judge
+from pipeline.engine.config import PipelineConfig
+from pipeline.engine.outputs import Outputs
+from pipeline.event_time.gathering import Delivery, Gathering
+from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING
+from pipeline.events.table import EVENTS
+from pipeline.places.gazetteer import Gazetteer
+from pipeline.proximity.proximity import GRID_MS, PAIR, SIGHTING_LAG_MS, close_pairs, route
+from pipeline.reception.reception import counted
+from pipeline.state.arrays import chosen, concatenated, conformed
+from pipeline.state.declared import Stateful, array
+from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
+
+END_T = 2**62
+"""`advance` to this time ends the input: what is open is closed."""
+_MOST_REGIONS = 8
+_FINDING = np.dtype(
+    [
+        ("t", "i8"),
+        ("one", NOTICE),  # if it is no sighting, the finding is this notice alone
+        ("other", SIGHTING),
+        ("separation_m", "f8"),
+        ("foreseen", "?"),  # a pair that is not settled. The region's next findings replace it
+        ("region", "i1"),
+    ],
+    align=True,
+)
+
+
+def settling_ms(config: PipelineConfig) -> int:
+    """How far behind a live feed its notices are complete."""
+    late_ms = config.track.max_late_h * HOUR_MS + config.track.lateness_min * MINUTE_MS
+    return -int(-(late_ms + SIGHTING_LAG_MS) // GRID_MS) * GRID_MS
+
+
+def region_count(shards: int) -> int:
+    return min(_MOST_REGIONS, shards)
+
+
+def by_region(notices: list[np.ndarray], regions: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Every region with its notices, which may be none."""
+    routed = dict(route(concatenated([conformed(part, NOTICE) for part in notices]), regions)) if notices else {}
+    for region in range(regions):
+        yield region, routed.get(region, NO_NOTICES)
+
+
+class Across(Stateful):
+    def __init__(self, dtype: np.dtype, senders: int) -> None:
+        self.gathering = Gathering(dtype, senders)
+
+    def parts(self) -> dict[str, Stateful]:
+        return {"gathering": self.gathering}
+
+    def add(self, delivery: Delivery) -> None:
+        self.gathering.add(delivery)
+
+
+class Region(Across):
+    def __init__(self, config: PipelineConfig, shards: int, live: bool = False) -> None:
+        super().__init__(NOTICE, shards)
+        self._settings, self._ahead_ms = config.alerts, settling_ms(config) if live else 0
+        # No state, only work that was done: the pairs ahead, and how many sightings each of their times had.
+        self._pairs, self._searched = np.zeros(0, PAIR), set[tuple[int, int]]()
+
+    def advance(self, until_t: int) -> np.ndarray:
+        """Findings for the fleet."""
+        notices = self.gathering.pull(lambda rows: rows["news"] != SIGHTED)
+        is_heard = notices["news"] == HEARD
+        notices = concatenated([counted(chosen(notices, is_heard)), chosen(notices, ~is_heard)])
+        passed = np.zeros(len(notices), _FINDING)
+        passed["t"], passed["one"] = notices["t"], notices
+        sightings = concatenated([self.gathering.release(until_t), self.gathering.before(until_t + self._ahead_ms)])
+        pairs = conformed(self._pairs_among(sightings, until_t), _FINDING)
+        pairs["foreseen"] = pairs["t"] >= until_t
+        return concatenated([passed, pairs])
+
+    def _pairs_among(self, sightings: np.ndarray, until_t: int) -> np.ndarray:
+        """A grid time is searched again only if more sightings of it have come."""
+        counts = set(zip(*(each.tolist() for each in np.unique(sightings["t"], return_counts=True)), strict=True))
+        changed = [t for t, _ in counts - self._searched]
+        found = close_pairs(conformed(chosen(sightings, np.isin(sightings["t"], changed)), SIGHTING), self._settings)
+        pairs = concatenated([chosen(self._pairs, ~np.isin(self._pairs["t"], changed)), found])
+        self._pairs, self._searched = (
+            chosen(pairs, pairs["t"] >= until_t),
+            {each for each in counts if each[0] >= until_t},
+        )
+        return pairs
+
+
+class Fleet(Across):
+    _foreseen = array(_FINDING)
+
+    def __init__(self, config: PipelineConfig, shards: int, live: bool = False) -> None:
+        super().__init__(_FINDING, region_count(shards))
+        self._encounters, self._live = Encounters(config.alerts), live
+        self._gaps = Silences(config.alerts, round(config.track.forget_days * DAY_MS), live)
+        self._judge = Judge(Gazetteer(config.places), config.zones)
+
+    def parts(self) -> dict[str, Stateful]:
+        return super().parts() | {"encounters": self._encounters, "gaps": self._gaps}
+
+    def add(self, delivery: Delivery) -> None:
+        rows = conformed(delivery.rows, _FINDING)
+        if self._live:
+            foreseen, rows = rows[rows["foreseen"]], rows[~rows["foreseen"]]
+            foreseen["region"] = delivery.sender
+            self._foreseen = concatenated([self._foreseen[self._foreseen["region"] != delivery.sender], foreseen])
+        super().add(delivery._replace(rows=rows))
+
+    def advance(self, until_t: int) -> Outputs:
+        gaps, encounters, out = self._gaps, self._encounters, Outputs()
+        notices = np.ascontiguousarray(self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"])
+        gaps.add(notices)
+        encounters.lose(chosen(notices, notices["ended"]))
+        pairs = conformed(self.gathering.release(until_t), PAIR)
+        found = [gaps.advance(until_t, is_last=until_t == END_T), encounters.feed(pairs, until_t)]
+        if self._live:
+            ahead = concatenated([self.gathering.before(END_T), self._foreseen])
+            found.append(encounters.look_ahead(conformed(ahead, PAIR)))
+        out.add(EVENTS, self._judge.complete(None, *found))
+        return out

@@ -1,0 +1,157 @@
+"""The stage: stays and hauls in, rows of `port_calls` and `voyages` out."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from pipeline.activity.observed import Observed
+from pipeline.activity.roles import ANCHORED, MOORED
+from pipeline.events.spans import declared
+from pipeline.identity.declarations import Texts, names_of
+from pipeline.identity.flags import flags_of
+from pipeline.places.gazetteer import Gazetteer
+from pipeline.ports.itinerary import ROWS_PER_STEP, close_all, follow
+from pipeline.ports.records import CLOSED, STAY, TRACK, VOYAGE
+from pipeline.ports.tables import PORT_CALLS, VOYAGES
+from pipeline.state.arrays import Arrays, chosen, conformed
+from pipeline.state.declared import Stateful, per_track
+from pipeline.state.stored import json_array
+from pipeline.tables import Table
+from pipeline.tracks.batches import track_ids
+from pipeline.units import HOUR_MS, SECOND_MS
+
+Put = Callable[[Table, pa.Table], object]
+_BLANK, _NO_STAYS = np.zeros(1, TRACK), np.zeros(0, STAY)
+
+
+class Calls(Stateful):
+    """A call stays open while its vessel is switched off in port: until it is back, or is about to be forgotten."""
+
+    _tracks = per_track(TRACK)
+
+    def __init__(self, gazetteer: Gazetteer, forget_ms: float) -> None:
+        self._gazetteer, self._longest_silence_ms = gazetteer, int(0.9 * forget_ms)
+        # The tracker may have dropped a name by the time that its call closes.
+        self._silent_names: dict[int, str | None] = {}
+
+    def feed(self, observed: Observed, spans: np.ndarray, roles: np.ndarray, put: Put) -> None:
+        """`spans` are the batch's activity events, with their `roles`."""
+        self.make_room(observed.slots)
+        headers, names = observed.windows.headers, observed.windows.names
+        stays = self._stays(spans, roles) if len(spans) else _NO_STAYS
+        closed = observed.hauled.closed
+        hauls = np.column_stack([closed["window"], closed["start"]["t"], closed["end"]["t"]])
+        out = np.empty(ROWS_PER_STEP * (len(headers) + len(stays)), TRACK)
+        count = follow(
+            headers, observed.fixes, observed.bounds, observed.event_roles, stays, hauls, self._longest_silence_ms,
+            _BLANK, self._tracks, out,
+        )  # fmt: skip
+        if len(ending := headers["name"][headers["ends"]]):
+            self._silent_names |= dict(zip(ending.tolist(), names_of(ending, names), strict=True))
+        if count:
+            self._put(out[:count], names, put)
+
+    def pass_time(self, silent_ms: np.ndarray, put: Put) -> None:
+        """`silent_ms` is how long the track in each slot has surely been silent."""
+        self._close(np.flatnonzero(silent_ms[: len(self._tracks)] > self._longest_silence_ms), put)
+        if len(self._silent_names) > 2 * len(self._tracks):
+            self._silent_names = self._names_in_use()
+
+    def finish(self, put: Put) -> None:
+        """The input ends here."""
+        self._close(np.arange(len(self._tracks)), put)
+
+    def state(self) -> Arrays:
+        return super().state() | {"names": json_array(list(self._names_in_use().items()))}
+
+    def load(self, state: Arrays) -> None:
+        super().load(state)
+        self._silent_names = dict(orjson.loads(state["names"].tobytes())) if "names" in state else {}
+
+    def _stays(self, spans: np.ndarray, roles: np.ndarray) -> np.ndarray:
+        stays = conformed(spans[roles >= ANCHORED], STAY)
+        where = self._gazetteer.locate(stays["lat"], stays["lon"])
+        stays["port"], stays["shore_m"], stays["place"] = where["port"], where["shore_m"], where["kind"]
+        stays["moored"] = roles[roles >= ANCHORED] == MOORED
+        return stays
+
+    def _names_in_use(self) -> dict[int, str | None]:
+        keys = self._tracks["name"][self._tracks["is_silent"] & self._tracks["call"]["active"]].tolist()
+        return {key: self._silent_names[key] for key in keys if key in self._silent_names}
+
+    def _close(self, slots: np.ndarray, put: Put) -> None:
+        if len(slots := slots[self._tracks["call"]["active"][slots] & self._tracks["is_silent"][slots]]):
+            out = np.empty(2 * len(slots), TRACK)
+            self._put(out[: close_all(slots, self._tracks, out)], {}, put)
+
+    def _put(self, tracks: np.ndarray, names: Texts, put: Put) -> None:
+        is_voyage = tracks["row"] == VOYAGE
+        for table, columns_of, which in ((PORT_CALLS, self._calls, ~is_voyage), (VOYAGES, self._voyages, is_voyage)):
+            if which.any():
+                own = chosen(tracks, which)
+                put(table, table.rows(**self._vessels(own, names), **columns_of(own)))
+
+    def _vessels(self, tracks: np.ndarray, names: Texts) -> dict[str, Any]:
+        known = zip(names_of(tracks["name"], names), tracks["name"].tolist(), strict=True)
+        return {
+            "mmsi": tracks["mmsi"],
+            "track_id": track_ids(tracks),
+            "name": [name or self._silent_names.get(key) for name, key in known],
+            "flag": flags_of(tracks["mmsi"]),
+            "ship_type": declared(tracks),
+        }
+
+    def _calls(self, tracks: np.ndarray) -> dict[str, Any]:
+        calls, is_closed = tracks["call"], tracks["row"] == CLOSED
+        start, end, has_berth = calls["arrival"]["t"], calls["departure"]["t"], calls["berths"] > 0
+        ports = self._gazetteer.harbours(calls["where"])
+        origins = iter(self._gazetteer.harbours(tracks["origin"][tracks["has_origin"]]))
+        previous = [next(origins) if has_origin else None for has_origin in tracks["has_origin"].tolist()]
+        return {
+            "call_id": _ids(tracks, "call", start),
+            "version": calls["version"],
+            "is_closed": is_closed,
+            "port_id": [port.id for port in ports],
+            "port": [port.name for port in ports],
+            "country": [port.country for port in ports],
+            "unlocode": [port.unlocode for port in ports],
+            "start": start,
+            "berthed": pa.array(calls["berthed"], mask=~has_berth),
+            "end": pa.array(end, mask=~is_closed),
+            "lat": calls["where"]["lat"],
+            "lon": calls["where"]["lon"],
+            "duration_h": np.where(is_closed, (end - start) / HOUR_MS, np.nan),
+            "waited_h": np.where(has_berth, calls["waited_ms"] / HOUR_MS, np.nan),
+            "anchored_h": calls["anchored_ms"] / HOUR_MS,
+            "moored_h": calls["moored_ms"] / HOUR_MS,
+            "berths": calls["berths"],
+            "previous_port_id": [port and port.id for port in previous],
+            "previous_port": [port and port.name for port in previous],
+            "began_before": calls["began_before"],
+            "cut_short": pa.array(calls["cut_short"], mask=~is_closed),
+        }
+
+    def _voyages(self, tracks: np.ndarray) -> dict[str, Any]:
+        left, arrived = tracks["left"], tracks["call"]["arrival"]
+        origins, ports = (self._gazetteer.harbours(spots) for spots in (tracks["origin"], tracks["call"]["where"]))
+        return {
+            "voyage_id": _ids(tracks, "voyage", left["t"]),
+            "from_port_id": [port.id for port in origins],
+            "from_port": [port.name for port in origins],
+            "to_port_id": [port.id for port in ports],
+            "to_port": [port.name for port in ports],
+            "start": left["t"],
+            "end": arrived["t"],
+            "duration_h": (arrived["t"] - left["t"]) / HOUR_MS,
+            "distance_m": arrived["odometer_m"] - left["odometer_m"],
+            "fishing_h": tracks["call"]["fished_ms"] / HOUR_MS,
+            "silent_h": (arrived["silent_ms"] - left["silent_ms"]) / HOUR_MS,
+        }
+
+
+def _ids(tracks: np.ndarray, series: str, start: np.ndarray) -> list[str]:
+    pairs = zip(track_ids(tracks), (start // SECOND_MS).tolist(), strict=True)
+    return [f"{track}-{series}-{second}" for track, second in pairs]

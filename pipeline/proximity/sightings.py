@@ -1,0 +1,92 @@
+"""Where slow vessels were at the times of a fixed grid, so that the positions of different vessels can be compared.
+
+It works from the tracker's steps, since a window may be half an hour in coming.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pipeline.activity.transitions import REST_KN
+from pipeline.alerts.settings import AlertSettings
+from pipeline.events.notices import NO_NOTICES, SIGHTED, encoded, notices_of
+from pipeline.geo import turn_deg
+from pipeline.identity.declarations import are_ships
+from pipeline.kernels import kernel
+from pipeline.places.shore import shore_m
+from pipeline.proximity.proximity import GRID_MS, SIGHTING_LAG_MS
+from pipeline.state.arrays import chosen, runs_of
+from pipeline.state.declared import Stateful, per_track
+from pipeline.tracks.steps import APPEND
+from pipeline.units import KNOT_M_PER_S, SECOND_MS
+
+_BERTH_M = 300
+"""A vessel at rest this near the shore is moored."""
+_SPOT_DEG = 0.001
+_REPORT = np.dtype([("t", "i8"), ("lat", "f8"), ("lon", "f8"), ("odometer_m", "f8")])
+_SEEN = np.dtype(
+    [
+        *_REPORT.descr,
+        *((name, "i8") for name in ("mmsi", "track_start", "ordinal", "name", "ship_type")),
+        ("resting", "?"),
+    ],
+    align=True,
+)
+
+
+class Sightings(Stateful):
+    _newest = per_track(_REPORT)
+
+    def __init__(self, settings: AlertSettings) -> None:
+        self._speed_kn = float(settings.encounter_kn)
+
+    def follow(self, steps: np.ndarray, slots: int, names: Mapping[int, str]) -> np.ndarray:
+        self.make_room(slots)
+        seen = np.empty(len(steps) * (SIGHTING_LAG_MS // GRID_MS), _SEEN)
+        if not (count := _sight(steps, self._newest, self._speed_kn, seen)):
+            return NO_NOTICES
+        seen = seen[:count]
+        wanted, resting = are_ships(seen["name"]), np.flatnonzero(seen["resting"])
+        wanted[resting[_at_berths(seen["lat"][resting], seen["lon"][resting])]] = False
+        if not wanted.any():
+            return NO_NOTICES
+        notices = notices_of(SIGHTED, seen := chosen(seen, wanted))
+        notices["name"] = encoded(seen["name"], names)
+        return notices
+
+
+def _at_berths(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """A vessel's sightings follow each other, mostly on one spot, which is looked up once."""
+    spots = np.rint(lat / _SPOT_DEG) + 1j * np.rint(lon / _SPOT_DEG)
+    is_new, run = runs_of(spots)
+    spots = spots[is_new] * _SPOT_DEG
+    return (shore_m(spots.real, spots.imag, most_m=2 * _BERTH_M) < _BERTH_M)[run]
+
+
+@kernel
+def _sight(steps: np.ndarray, newest: np.ndarray, slow_kn: float, out: np.ndarray) -> int:
+    count = 0
+    for step in steps:
+        if step["action"] != APPEND:
+            continue
+        row, before = step["row"], newest[step["slot"]]
+        step_ms, speed_kn = row["t"] - before["t"], row["sog"]
+        if step_ms > GRID_MS:  # slow at both ends of a long step is not slow throughout
+            speed_kn = max((step["odometer_m"] - before["odometer_m"]) * SECOND_MS / KNOT_M_PER_S / step_ms, speed_kn)
+        if not step["first"] and step_ms <= SIGHTING_LAG_MS and speed_kn < slow_kn:
+            for t in range(before["t"] - before["t"] % GRID_MS + GRID_MS, row["t"] + 1, GRID_MS):
+                seen, share = out[count], (t - before["t"]) / step_ms
+                seen["t"], seen["mmsi"], seen["track_start"], seen["ordinal"] = (
+                    t,
+                    row["mmsi"],
+                    step["track_start"],
+                    step["ordinal"],
+                )
+                seen["lat"] = before["lat"] + share * (row["lat"] - before["lat"])
+                seen["lon"] = turn_deg(before["lon"] + share * turn_deg(row["lon"] - before["lon"]))
+                seen["odometer_m"] = before["odometer_m"] + share * (step["odometer_m"] - before["odometer_m"])
+                seen["name"], seen["ship_type"], seen["resting"] = row["name"], row["ship_type"], speed_kn < REST_KN
+                count += 1
+        before["t"], before["lat"], before["lon"] = row["t"], row["lat"], row["lon"]
+        before["odometer_m"] = step["odometer_m"]
+    return count
