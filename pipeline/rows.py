@@ -9,7 +9,6 @@ from pipeline.identity.declarations import columns_of, declarations_in
 from pipeline.report_json import reports_as_json
 from pipeline.reports import REJECTS, REPORTS
 from pipeline.tables import TIME
-from pipeline.tracks.batches import COARSE
 
 ROW = np.dtype(
     [
@@ -29,10 +28,12 @@ ROW = np.dtype(
     ]
 )
 NO_ROWS = np.zeros(0, ROW)
+COARSE = 1
+"""Flag of a long-range position, which has few digits. A track's points keep it, with the flags of `tracks.batches`."""
 STATIC = 8
 """Flag of a row that only declares who the vessel is."""
 TICK = 16
-"""Flag of a row that only tells its vessel the time. No late report is due before its `record_number`."""
+"""Flag of a row that only tells its vessel the time. Its `record_number` is the time before which all is final."""
 
 Names = dict[int, str]
 Locate = Callable[[int, int], str]

@@ -16,6 +16,7 @@ from pipeline.engine.live.shard import LiveShard
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet
 from pipeline.event_time.alignment import MOST_ROWS
+from pipeline.event_time.times import END_T
 from pipeline.output.counts import PENDING
 from pipeline.output.ledger import Snapshots
 from pipeline.state.stored import is_ipc
@@ -29,8 +30,6 @@ _OPENING_MS = 2_000
 """A new job's first rows wait this long, for partitions that were empty when it was submitted."""
 _TURN_S = 0.001
 """A slot's operators are threads of one process. Each call to the JVM waits this long for Python's lock, twice."""
-_AT_STOP = 2**62
-"""The job has no use for event time, so a timer for it fires only when a stop drains the job, before the savepoint."""
 
 
 @dataclass
@@ -80,7 +79,8 @@ class TrackLive(KeyedProcessFunction):
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         if (key := context.get_current_key()) not in self._working:
-            context.timer_service().register_event_time_timer(_AT_STOP)
+            # Flink's own watermark moves only when a stop drains the job, so this fires just before the savepoint.
+            context.timer_service().register_event_time_timer(END_T)
             yield from self._put(self._restore(key).taken_over.pop())
         working, wall_ms = self._working[key], int(time.time() * 1000)
         handled = working.shard.handle(packed, wall_ms)

@@ -9,9 +9,10 @@ import pyarrow as pa
 import shapely
 
 from pipeline.reports import MMSI
+from pipeline.rows import COARSE
 from pipeline.state.arrays import concatenated
 from pipeline.tables import TIME, Column, Table
-from pipeline.tracks.batches import COARSE, track_ids
+from pipeline.tracks.batches import track_ids
 from pipeline.tracks.labels import TRACK_ID
 
 VERTEX = np.dtype(

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.event_time.times import END_T, NEVER
 from pipeline.rows import NO_ROWS, ROW, STATIC, take
 from pipeline.state.arrays import Arrays, concatenated, conformed, with_room
 from pipeline.state.declared import Stateful, array, number
-from pipeline.tracks.steps import NEVER
-from pipeline.tracks.tracker import END_OF_TIME
+from pipeline.units import HOUR_MS
 
 MOST_ROWS = 8_000_000
-"""Over all shards. Past this, the oldest go on."""
+"""How many rows may wait, over all shards. Past this, the oldest are let through."""
 TICK_MS = 1_000
-"""While rows wait, the shard needs telling the time this often."""
+"""While rows wait, the shard must be woken this often, even if no message comes."""
 # A partition's standing.
 UNKNOWN = 0  # it has given no positions
 CURRENT = 1  # its messages have just arrived, and are real time
@@ -30,6 +30,8 @@ AWAITED = 5  # it is known to hold some, and has given none
 _PATIENCE_MS = np.array([0, 10_000, 10_000, 10_000, 300_000, 60_000])
 """For each standing, the silence after which the others go on without it."""
 _PARTITION = np.dtype([("t", "i8"), ("standing", "i8"), ("silent_ms", "i8")])
+# A real-time partition's messages entered Kafka this recently, and its reports are no older than a satellite's.
+_JUST_ARRIVED_MS, _REAL_TIME_MS = 30_000, 4 * HOUR_MS
 
 
 class Progress(NamedTuple):
@@ -37,6 +39,17 @@ class Progress(NamedTuple):
     t: int
     """What is still to come from it is no earlier."""
     standing: int
+
+    @classmethod
+    def of(cls, partition: int, clock_t: int, has_backlog: bool, arrival_ms: int, wall_ms: int) -> "Progress":
+        """`arrival_ms` is when the partition's last message entered Kafka."""
+        if has_backlog or clock_t == NEVER:
+            return cls(partition, clock_t, BACKLOG if has_backlog else UNKNOWN)
+        if wall_ms - arrival_ms > _JUST_ARRIVED_MS:
+            return cls(partition, clock_t, BEHIND)
+        if wall_ms - clock_t > _REAL_TIME_MS:
+            return cls(partition, clock_t, REPLAYED)
+        return cls(partition, arrival_ms, CURRENT)
 
 
 class Mixing(Stateful):
@@ -55,7 +68,7 @@ class Mixing(Stateful):
 
 
 class PartitionAlignment(Stateful):
-    """`awaited` partitions hold messages at the start. For `opening_ms` all wait, in case there are others."""
+    """`awaited` partitions hold messages at the start. For `opening_ms` all rows wait, in case others do too."""
 
     _partitions = array(_PARTITION)
     _wall_ms = number(0)
@@ -85,7 +98,7 @@ class PartitionAlignment(Stateful):
         if (waited["standing"] == CURRENT).any():  # beside real time, old times are a slow source and not a backlog
             waited = waited[waited["standing"] != REPLAYED]
         is_catching_up = (waited["standing"] != CURRENT).any()
-        return int(waited["t"].min()) if self._mixing.is_mixed and is_catching_up else END_OF_TIME
+        return int(waited["t"].min()) if self._mixing.is_mixed and is_catching_up else END_T
 
     def sift(self, rows: np.ndarray, progress: list[Progress], is_mixed: bool, wall_ms: int) -> np.ndarray:
         """The rows that can go on now."""
@@ -94,7 +107,7 @@ class PartitionAlignment(Stateful):
         self._mixing.is_mixed |= is_mixed
         if len(self._partitions) > 1:
             self._mixing.note(rows)
-        if (until_t := self.until_t) == END_OF_TIME and not self._runs:
+        if (until_t := self.until_t) == END_T and not self._runs:
             return rows
         self._hold(take(rows, np.argsort(rows["t"], kind="stable")))
         if self._rows > self._most_rows:
@@ -120,9 +133,8 @@ class PartitionAlignment(Stateful):
         self._hold(take(rows, np.argsort(rows["t"], kind="stable")))
 
     def _pass_time(self, wall_ms: int, is_heard: bool) -> None:
-        step_ms = (
-            min(max(wall_ms - self._wall_ms, 0), 2 * TICK_MS) if self._wall_ms else 0
-        )  # the job may have stood still
+        # Time in which the job itself stood still is no partition's silence.
+        step_ms = min(max(wall_ms - self._wall_ms, 0), 2 * TICK_MS) if self._wall_ms else 0
         self._partitions["silent_ms"] += step_ms
         self._wall_ms, self._opening_ms = wall_ms, max(self._opening_ms - step_ms, 0)
         if is_heard:

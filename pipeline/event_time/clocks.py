@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pipeline.event_time.times import NEVER
 from pipeline.state.arrays import with_room
 from pipeline.state.declared import Stateful, array, number
-from pipeline.tracks.steps import NEVER
 
 RECENT_REPORTS = 255
 IDLE_MS = 30_000

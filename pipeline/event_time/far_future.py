@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pipeline.rows import NO_ROWS, ROW, by_vessel, take
+from pipeline.event_time.lateness import Lateness
+from pipeline.event_time.times import NEVER
+from pipeline.rows import NO_ROWS, ROW, STATIC, by_vessel, take
 from pipeline.state.arrays import concatenated
 from pipeline.state.declared import Stateful, array, number
 from pipeline.units import DAY_MS, HOUR_MS
@@ -14,7 +16,18 @@ HOLD_MS = 20_000
 MONTHS_MS = 90 * DAY_MS
 
 
-class AheadGate(Stateful):
+def far_future_at_end(
+    rows: np.ndarray, believed_until_t: int, vessel_t: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Which of an archive's last rows are dated after its believable end. A vessel's only report is let through."""
+    far = (rows["t"] > believed_until_t) & (rows["flags"] & STATIC == 0)
+    if far.any():
+        mmsis = rows["mmsi"][far]
+        far[far] = (vessel_t(mmsis) != NEVER) | np.isin(mmsis, rows["mmsi"][~far])
+    return far
+
+
+class FarFutureGate(Stateful):
     """Live, holds a report that leaps far ahead of its vessel and its feed until either shows the truth.
 
     It passes when the feed catches up, or when the vessel reports again from there and the leap is not one of months.
@@ -24,8 +37,8 @@ class AheadGate(Stateful):
     held = array(ROW)
     _since_ms = number(0)
 
-    def __init__(self, max_late_h: float) -> None:
-        self._leap_ms = int(max(1.0, max_late_h) * HOUR_MS)  # a shorter one makes nothing late
+    def __init__(self, lateness: Lateness) -> None:
+        self._leap_ms = lateness.far_ahead_ms
 
     @property
     def holds(self) -> bool:

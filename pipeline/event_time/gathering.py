@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.event_time.times import NEVER
 from pipeline.state import version_1
 from pipeline.state.arrays import Arrays, chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
 from pipeline.state.migrations import migrated
 from pipeline.state.stored import from_bytes, is_ipc, to_bytes
-
-BEFORE_ALL = -(2**62)
 
 
 class Delivery(NamedTuple):
@@ -34,10 +33,10 @@ class Delivery(NamedTuple):
 
 class Gathering(Stateful):
     _until_t = array(np.int64)
-    released_t = number(BEFORE_ALL)
+    released_t = number(NEVER)
 
     def __init__(self, dtype: np.dtype, senders: int) -> None:
-        self._dtype, self._parts, self._until_t = dtype, [np.zeros(0, dtype)], np.full(senders, BEFORE_ALL)
+        self._dtype, self._parts, self._until_t = dtype, [np.zeros(0, dtype)], np.full(senders, NEVER)
         self.new_rows = 0
 
     @property

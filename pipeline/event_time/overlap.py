@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from pipeline.event_time.times import NEVER
 from pipeline.rows import STATIC
 from pipeline.state.declared import Stateful, array, number
-from pipeline.tracks.steps import NEVER
 from pipeline.units import DAY_MS, SECOND_MS
 
 _MIX = 0x5851F42D4C957F2D

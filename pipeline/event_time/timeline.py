@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.event_time.far_future import MONTHS_MS
+from pipeline.event_time.times import NEVER
 from pipeline.rows import STATIC
 from pipeline.state.arrays import concatenated
-from pipeline.tracks.steps import NEVER
 from pipeline.units import HOUR_MS
 
 HOUR = np.dtype([(name, "i8") for name in ("newest_t", "reports", "lowest_mmsi", "highest_mmsi")])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from pipeline.event_time.times import NEVER
 from pipeline.kernels import kernel, part_of_kernel
-from pipeline.rows import STATIC, TICK
-from pipeline.tracks.batches import AFTER_FALSE, COARSE
+from pipeline.rows import COARSE, STATIC, TICK
+from pipeline.tracks.batches import AFTER_FALSE
 from pipeline.tracks.steps import (
     APPEND,
     COARSE_ERROR_M,
@@ -16,7 +17,6 @@ from pipeline.tracks.steps import (
     INSERT,
     JUMP,
     LATE,
-    NEVER,
     NONE,
     PAUSE,
     TOO_MANY_TRACKS,

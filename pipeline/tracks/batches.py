@@ -25,7 +25,7 @@ POINT = np.dtype(
     ],
     align=True,
 )
-COARSE, SOG_DERIVED, COG_DERIVED = 1, 2, 4
+SOG_DERIVED, COG_DERIVED = 2, 4
 AFTER_FALSE = 32
 """Flag of the first point after false reports: the vessel was heard since the point before, though not where it was."""
 FILLED_IN = 64

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from pipeline.event_time.times import NEVER
 from pipeline.geo import bearing_deg, distance_m, turn_deg
 from pipeline.kernels import part_of_kernel
 from pipeline.tracks.batches import COG_DERIVED, SOG_DERIVED
-from pipeline.tracks.steps import FIX, NEVER, knots_m, metres_between, set_fix
+from pipeline.tracks.steps import FIX, knots_m, metres_between, set_fix
 from pipeline.units import KNOT_M_PER_S, MINUTE_MS
 
 MOTION_FIELDS = [

@@ -7,6 +7,7 @@ then only on a sparse track. How long a report waits changes nothing for a feed 
 
 import numpy as np
 
+from pipeline.event_time.times import NEVER
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.declared import Stateful, array, per_track
 from pipeline.tracks.batches import POINT, RUN, Settled
@@ -17,7 +18,6 @@ from pipeline.tracks.steps import (
     INSERT,
     JUMP,
     LATE,
-    NEVER,
     NONE,
     REDUNDANT,
     claim,

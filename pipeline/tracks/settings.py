@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.event_time.lateness import Lateness
 from pipeline.settings import Settings, setting
 
 
@@ -29,3 +30,7 @@ class TrackSettings(Settings):
     max_speed_kn: float = setting(
         70.0, "A report that takes more speed to reach is a jump. Fast ferries make 45 knots.", low=5, high=2000
     )
+
+    @property
+    def lateness(self) -> Lateness:
+        return Lateness.of(self.lateness_min, self.max_late_h)

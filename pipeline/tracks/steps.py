@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.event_time.times import NEVER  # noqa: F401
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.rows import ROW
 from pipeline.state.arrays import with_room
 from pipeline.units import KNOT_M_PER_S, MINUTE_MS
 
-NEVER = -(2**60)
 NONE = -1
 ZERO: Any = np.int64(0)
 """For a literal 0, Numba would compile each helper that it is passed to a second time."""

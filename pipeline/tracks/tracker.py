@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pipeline.event_time.times import END_T, NEVER
 from pipeline.identity.registry import Registry
 from pipeline.rows import NO_ROWS, ROW, TICK, Names, by_vessel
 from pipeline.state.arrays import Arrays, runs_of
@@ -18,7 +19,6 @@ from pipeline.tracks.steps import (
     DUPLICATE,
     INSERT,
     LIMITS,
-    NEVER,
     NONE,
     REDUNDANT,
     REFUSE,
@@ -29,7 +29,6 @@ from pipeline.tracks.steps import (
 from pipeline.tracks.windows import SlidingWindows
 from pipeline.units import DAY_MS, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
-END_OF_TIME = 2**59
 _STEPS_AT_ONCE = 32_768
 _NO_CLOCKS = np.zeros(0, np.int64)
 
@@ -76,11 +75,10 @@ class Tracker(Stateful):
     _late_t = array(np.int64, shape=(1,))  # of the newest report that came late
 
     def __init__(self, settings: TrackSettings) -> None:
-        lateness_ms, silence_ms = int(settings.lateness_min * MINUTE_MS), settings.silence_h * HOUR_MS
+        silence_ms = settings.silence_h * HOUR_MS
         pause_ms, forget_ms = min(settings.step_min * MINUTE_MS, silence_ms), settings.forget_days * DAY_MS
         max_m_per_ms = settings.max_speed_kn * KNOT_M_PER_S / 1000
-        max_late_ms = max(lateness_ms, int(settings.max_late_h * HOUR_MS))
-        limits = pause_ms, lateness_ms, max_late_ms, silence_ms, max(forget_ms, silence_ms), max_m_per_ms
+        limits = pause_ms, *settings.lateness, silence_ms, max(forget_ms, silence_ms), max_m_per_ms
         self._limits: np.ndarray = np.array([limits], LIMITS)
         self._reorder, self._windows = ReorderBuffer(self._limits), SlidingWindows(settings)
         self._mmsis = np.zeros(0, np.int64)  # those of `_vessels`, which are in this order
@@ -126,7 +124,7 @@ class Tracker(Stateful):
         yield replace(_NOTHING, silent_ms=silent_ms)
 
     def finish(self) -> Iterator[Tracked]:
-        end_t = np.full(len(self), END_OF_TIME)
+        end_t = np.full(len(self), END_T)
         yield from self._tick(end_t, end_t)
         self._forget(end_t)
 

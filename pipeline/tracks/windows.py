@@ -5,17 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pipeline.event_time.times import NEVER
 from pipeline.geo import distance_m
 from pipeline.kernels import kernel, part_of_kernel
+from pipeline.rows import COARSE
 from pipeline.state.declared import Stateful, array, per_track
-from pipeline.tracks.batches import AFTER_FALSE, COARSE, FILLED_IN, POINT, WINDOW
+from pipeline.tracks.batches import AFTER_FALSE, FILLED_IN, POINT, WINDOW
 from pipeline.tracks.settings import TrackSettings
 from pipeline.tracks.steps import (
     APPEND,
     COARSE_ERROR_M,
     END,
     INSERT,
-    NEVER,
     NONE,
     PAUSE,
     claim,

@@ -7,7 +7,7 @@ from pipeline.compression import TRACKS
 from pipeline.compression.expand import expand
 from pipeline.errors import UserError
 from pipeline.reports import REPORTS
-from pipeline.tracks.batches import COARSE
+from pipeline.rows import COARSE
 from pipeline.units import MINUTE_MS
 from tests.compression.voyages import anywhere, compress, voyage
 

@@ -9,11 +9,12 @@ import pyarrow as pa
 from models.serving import ModelFolders, ServedModels
 from pipeline.engine.archive.shard import FIRST_SOURCE, ArchiveShard
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.cross_shard.stages import END_T, Fleet, Region, by_region
+from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
 from pipeline.engine.outputs import result_tables
 from pipeline.engine.packets import Packet, archive_packets, rows_of
 from pipeline.event_time.gathering import Delivery
 from pipeline.event_time.timeline import hours_of
+from pipeline.event_time.times import END_T
 from pipeline.output.counts import Counts, summary_of
 from pipeline.reports import REJECTS, REPORTS, STATICS, Decoded
 from pipeline.state.stored import from_bytes, to_bytes

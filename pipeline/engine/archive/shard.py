@@ -14,14 +14,15 @@ from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import Outputs, result_tables
 from pipeline.engine.packets import Packet, names_in
 from pipeline.engine.stages import Engine, Models
-from pipeline.event_time import timeline
+from pipeline.event_time import timeline, watermarks
+from pipeline.event_time.far_future import far_future_at_end
+from pipeline.event_time.times import NEVER
 from pipeline.output.counts import BEFORE_CUT
-from pipeline.proximity.proximity import GRID_MS, SIGHTING_LAG_MS
 from pipeline.rows import NO_ROWS, ROW, STATIC, Names, take
 from pipeline.state.arrays import Arrays, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
 from pipeline.state.stored import json_array
-from pipeline.tracks.steps import FUTURE_TIME, LATE, NEVER
+from pipeline.tracks.steps import FUTURE_TIME, LATE
 from pipeline.tracks.tracker import Tracked, Tracker
 from pipeline.units import HOUR_MS, MINUTE_MS
 
@@ -33,14 +34,11 @@ _BATCH_ROWS = 30_000
 
 
 def track_to_the_end(tracker: Tracker, rows: np.ndarray, names: Names, believed_until_t: int) -> Iterator[Tracked]:
-    """An archive's last rows, or all of them. One that is not believed stands only as its vessel's first."""
+    """Tracks an archive's last rows, or all of them, and ends every track."""
     tracker.names |= names
-    lone = (rows["t"] > believed_until_t) & (rows["flags"] & STATIC == 0)
-    if lone.any():
-        mmsis = rows["mmsi"][lone]
-        lone[lone] = (tracker.heard_t(mmsis) != NEVER) | np.isin(mmsis, rows["mmsi"][~lone])
-        yield Tracked.of_rejects(take(rows, lone), FUTURE_TIME)
-        rows = take(rows, ~lone)
+    if (far := far_future_at_end(rows, believed_until_t, tracker.heard_t)).any():
+        yield Tracked.of_rejects(take(rows, far), FUTURE_TIME)
+        rows = take(rows, ~far)
     yield from tracker.feed(rows, {})
     yield from tracker.finish()
 
@@ -61,10 +59,10 @@ class ArchiveShard(Stateful):
         self._runs, self._until_batch = [NO_ROWS], _BATCH_ROWS
         self._last_cut_t = self._earliest_t = NEVER
         track = config.track
-        self._lateness_ms = int(max(track.lateness_min * MINUTE_MS, track.max_late_h * HOUR_MS))
-        # The longest that a report waits for its window: as a stray, for late reports, and for a pause.
-        waits_ms = track.silence_h * HOUR_MS + self._lateness_ms + (track.lateness_min + 2 * track.step_min) * MINUTE_MS
-        self._sighting_delay_ms = int(waits_ms) + SIGHTING_LAG_MS
+        self._lateness_ms = track.lateness.longest_ms
+        self._delay_ms = watermarks.archive_delay_ms(
+            track.lateness, track.silence_h * HOUR_MS, track.step_min * MINUTE_MS
+        )
 
     @property
     def unused_rows(self) -> np.ndarray:
@@ -73,7 +71,7 @@ class ArchiveShard(Stateful):
     @property
     def watermark_t(self) -> int:
         """After `pause`: no sighting before this time is still to come, in this run or a later one."""
-        return (self.used_until_t - self._sighting_delay_ms) // GRID_MS * GRID_MS
+        return watermarks.watermark_t(self.used_until_t, self._delay_ms)
 
     def expect(self, hours: np.ndarray) -> None:
         """A part of the timeline of this run's input, over all shards."""

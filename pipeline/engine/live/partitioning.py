@@ -7,18 +7,16 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pipeline.engine.packets import Packet, by_shard, names_in, rows_of
-from pipeline.event_time.alignment import BACKLOG, BEHIND, CURRENT, REPLAYED, UNKNOWN, Mixing, Progress
+from pipeline.event_time.alignment import Mixing, Progress
 from pipeline.event_time.clocks import RecentMedian
+from pipeline.event_time.times import NEVER
 from pipeline.reports import Decoded
 from pipeline.rows import NO_ROWS, STATIC, Names
 from pipeline.state.arrays import concatenated
 from pipeline.state.stored import table_array
-from pipeline.tracks.steps import NEVER
-from pipeline.units import HOUR_MS, MINUTE_MS
+from pipeline.units import MINUTE_MS
 
 _TELL_ALL_MS = 5_000
-# A real-time partition's messages entered Kafka this recently, and its reports are no older than a satellite's.
-_JUST_ARRIVED_MS, _REAL_TIME_MS = 30_000, 4 * HOUR_MS
 
 
 class Read(NamedTuple):
@@ -32,7 +30,7 @@ class Read(NamedTuple):
     is_partial: bool = False
     """It also had NMEA, which reaches the shards later and tells them its progress then."""
     at_least_t: int = NEVER
-    """With that NMEA: the clock of the JSON that went ahead."""
+    """For such NMEA: the partition's clock by the JSON of the same batch."""
 
 
 class Partitioner:
@@ -56,7 +54,9 @@ class Partitioner:
             if t != NEVER and len(read.decoded.reports):
                 clocks.append((partition, t))
             if not read.is_partial:
-                progress.append(_progress(partition, max(t, read.at_least_t), read, wall_ms))
+                progress.append(
+                    Progress.of(partition, max(t, read.at_least_t), read.has_backlog, read.arrival_ms, wall_ms)
+                )
             told = t // MINUTE_MS, wall_ms // _TELL_ALL_MS, read.has_backlog
             tell_all |= self._told.get(partition) != told and (len(rows) > 0 or not read.is_partial)
             self._told[partition] = told
@@ -69,13 +69,3 @@ class Partitioner:
             if len(own) or rejects or tell_all:
                 about = clocks, arrival_ms, rejects, progress, bool(self._mixing.is_mixed)
                 yield shard, Packet(own, names_in(own, names), *about).to_bytes()
-
-
-def _progress(partition: int, t: int, read: Read, wall_ms: int) -> Progress:
-    if read.has_backlog or t == NEVER:
-        return Progress(partition, t, BACKLOG if read.has_backlog else UNKNOWN)
-    if wall_ms - read.arrival_ms > _JUST_ARRIVED_MS:
-        return Progress(partition, t, BEHIND)
-    if wall_ms - t > _REAL_TIME_MS:
-        return Progress(partition, t, REPLAYED)
-    return Progress(partition, read.arrival_ms, CURRENT)

@@ -8,24 +8,24 @@ import orjson
 
 from pipeline.engine.archive.shard import FIRST_SOURCE, ArchiveShard, Sources
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.cross_shard.stages import settling_ms
 from pipeline.engine.live.journal import Entry, JournalledModels
 from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet, names_in
 from pipeline.engine.stages import Engine, Models
+from pipeline.event_time import watermarks
 from pipeline.event_time.alignment import TICK_MS, UNKNOWN, PartitionAlignment
 from pipeline.event_time.clocks import FeedClocks
-from pipeline.event_time.far_future import HOLD_MS, AheadGate
+from pipeline.event_time.far_future import HOLD_MS, FarFutureGate
 from pipeline.event_time.overlap import Overlap
+from pipeline.event_time.times import NEVER
 from pipeline.events.notices import NO_NOTICES, NOTICE
 from pipeline.output.counts import OVERLAP, REJECTED, STATICS, count_values
-from pipeline.proximity.proximity import GRID_MS
 from pipeline.reports import REJECTS
 from pipeline.rows import STATIC, Locate, Names, take
 from pipeline.state.arrays import Arrays, concatenated, conformed
 from pipeline.state.declared import Stateful, number
 from pipeline.state.stored import from_bytes, json_array, table_in, to_bytes
-from pipeline.tracks.steps import FUTURE_TIME, NEVER
+from pipeline.tracks.steps import FUTURE_TIME
 from pipeline.tracks.tracker import Tracked
 from pipeline.units import MINUTE_MS
 
@@ -50,13 +50,13 @@ class LiveShard(Stateful):
     ) -> None:
         """`awaited` partitions hold messages that the job has yet to see. `alignment` has its limits."""
         self._config, self._models, self._locate_message = config, JournalledModels(models), locate
-        self._engine, self._gate = Engine(config, self._models, self._locate), AheadGate(config.track.max_late_h)
+        self._engine, self._gate = Engine(config, self._models, self._locate), FarFutureGate(config.track.lateness)
         self._clocks, self._alignment, self._overlap = (
             FeedClocks(awaited),
             PartitionAlignment(awaited, **alignment),
             Overlap(),
         )
-        self._settling_ms = settling_ms(config)
+        self._settling_ms = watermarks.settling_ms(config.track.lateness)
         self._sightings = [NO_NOTICES]
         self._names: Names = {}  # of the rows that wait
         self._sources: Sources = {}
@@ -171,7 +171,7 @@ class LiveShard(Stateful):
         self._overlap.pass_time(slowest_t)
         # A vessel that was last heard in an archive may be in any partition.
         self._engine.run(tracker.pass_time(np.append(now_t, slowest_t).take(tracker.sources, mode="clip")), out)
-        watermark_t = (slowest_t - self._settling_ms) // GRID_MS * GRID_MS
+        watermark_t = watermarks.watermark_t(slowest_t, self._settling_ms)
         if watermark_t <= self._watermark_t:
             return None
         self._watermark_t = watermark_t
