@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3.12 || echo python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test chaos bench cluster docs lock java
+.PHONY: demo test chaos bench score cluster docs lock java
 
 demo: java .venv/.installed
 	$(BIN)/wakeline demo
@@ -20,6 +20,9 @@ chaos: java .venv/.installed-dev
 
 bench: java .venv/.installed-dev
 	$(BIN)/python -m benchmarks.run $(BENCH)
+
+score: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.score $(SCORE)
 
 cluster: java .venv/.installed
 	flink-conf/cluster $(FLINK)

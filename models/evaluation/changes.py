@@ -8,7 +8,7 @@ import pandas as pd
 
 from models.activity.corrections import allowed_by
 from models.activity.labels import LabelledReports
-from models.evaluation.served import served
+from models.evaluation.tables import tables_of
 from models.serving import ModelFolders, ServedModels
 from pipeline.engine.config import PipelineConfig
 from pipeline.tracks.settings import TrackSettings
@@ -33,7 +33,7 @@ def changes(
     )
     for when, folder in zip(("before", "after"), folders, strict=True):
         models = ServedModels(ModelFolders(folder))
-        (found,) = served(reports.of_vessels(vessels), PipelineConfig(track), models, ["activities"])
+        (found,) = tables_of(reports.of_vessels(vessels), PipelineConfig(track), models, ["activities"])
         rows = rows.merge(found[["mmsi", "timestamp"]].assign(**{when: found["activity"]}))
     own, lines = rows[rows["label"] > 0], []
     bits = (own["label"].to_numpy()[:, None] >> np.arange(len(reports.classes)) & 1).astype(bool)

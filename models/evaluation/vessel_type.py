@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -23,11 +22,11 @@ from models.vessel_type.scores import (
     MEMBERSHIPS,
     sensitivity_and_specificity,
     swap_scores,
+    with_enough_reports,
 )
 from pipeline.errors import UserError
 from pipeline.vessels.features import paper_profile
 from pipeline.vessels.table import CLAIM
-from pipeline.vessels.tallies import MOVING_KN
 from pipeline.vessels.vessel_types import FIRST_CODES, VESSEL_TYPES
 
 MAP_SIDE = 15
@@ -35,10 +34,7 @@ MAP_STEPS = 10_000
 
 
 def judged(fleet: Fleet) -> Fleet:
-    """Only the vessels with enough reports, and enough of them moving. Without a reported speed, a report counts."""
-    moving = pc.greater_equal(fleet.reports["sog"], MOVING_KN).fill_null(True).to_numpy()
-    counts = pd.Series(moving).groupby(fleet.reports["mmsi"].to_numpy()).agg(["size", "sum"])
-    enough = counts.index[(counts["size"] >= ENOUGH_REPORTS) & (counts["sum"] >= ENOUGH_MOVING)]
+    enough = with_enough_reports(fleet.reports)
     if enough.empty:
         raise UserError(
             f"No vessel of {', '.join(fleet.inputs)} has {ENOUGH_REPORTS} reports, {ENOUGH_MOVING} of them moving."

@@ -22,7 +22,7 @@ from models.activity.examples import PAPER_WINDOWS_A_CLASS, TEST, VALIDATION, pa
 from models.activity.labels import LabelledReports, LabelSettings
 from models.activity.settings import FittingSettings, TrainingSettings
 from models.devices import claim_gpu
-from models.evaluation.served import served
+from models.evaluation.tables import tables_of
 from models.folder import new_folder
 from models.native_log import native_log_hidden
 from models.serving import ModelFolders, ServedModels
@@ -100,7 +100,7 @@ def command(
             )
 
             def serve(shown: pa.Table) -> pd.DataFrame:
-                return served(shown, config, models, ["activities"])[0]
+                return tables_of(shown, config, models, ["activities"])[0]
 
             result = evaluate(
                 classifier, reports, chosen, serve, lambda count: progress.advance(task, count / len(every))

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import orjson
-import pandas as pd
 import typer
 from rich import box
 from rich.console import Console
@@ -53,9 +52,8 @@ def command(
     with new_folder(out) as folder, Progress(transient=True) as progress:
         task = progress.add_task("Evaluating", total=len(RATES_MIN) * (1 + len(grid)))
         reports = load_reports(inputs, read, keep=[label_column, *filter(None, [source_column])])
-        sources = reports[source_column].to_pandas() if source_column else pd.Series("all", range(len(reports)))
-        labels, models = reports[label_column].to_pandas(), ServedModels(ModelFolders(model))
-        rates = evaluate(reports, labels, sources, config, models, grid, lambda: progress.advance(task))
+        models = ServedModels(ModelFolders(model))
+        rates = evaluate(reports, label_column, source_column, config, models, grid, lambda: progress.advance(task))
         scores = {"format_version": FORMAT_VERSION, "model": models.name, "settings": config.settings(), "rates": rates}
         options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY
         (folder / "scores.json").write_bytes(orjson.dumps(scores, option=options))

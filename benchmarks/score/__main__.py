@@ -1,0 +1,74 @@
+"""Runs each form of each feed once, asks every family for its figures, and prints them."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
+
+import pandas as pd
+import typer
+
+from benchmarks.score import activity, fishing_hours, gear, hauls, one_story, page, vessel_type
+from benchmarks.score.runs import FEEDS, RATES_MIN, Feed, runs_of
+
+FAMILIES: dict[str, ModuleType] = {
+    "fishing_hours": fishing_hours,
+    "hauls": hauls,
+    "gear": gear,
+    "vessel_type": vessel_type,
+    "activity": activity,
+    "one_story": one_story,
+}
+ROOT = Path(__file__).parents[2]
+
+
+def measure(feed: Feed, data: Path, families: list[str], rates: tuple[int, ...], models: Path | None) -> list[Any]:
+    settings = {f"{each.name}_model": each for each in (models / feed.file).glob("*")} if models else {}
+    if models and not settings:
+        return []
+    return [
+        {"family": name, "feed": feed.name, "shown": "declared" if run.declared else "motion", "minutes": run.minutes}
+        | asdict(figure)
+        for run in runs_of(feed, data, rates[:1] if feed.every_vessel else rates, settings)
+        for name in families
+        for figure in FAMILIES[name].figures(run)
+    ]
+
+
+def main(
+    data: Annotated[Path, typer.Option(help="The folder of the files in docs/data.md.")] = ROOT.parent / "shared/data",
+    feeds: Annotated[str, typer.Option(help="Only these, with commas between.")] = "",
+    families: Annotated[str, typer.Option(help=f"Only some of {', '.join(FAMILIES)}.")] = "",
+    rates: Annotated[str, typer.Option(help="Only some of 0, 1, 10 and 60 minutes.")] = "",
+    left_out: Annotated[
+        Path | None, typer.Option(help="Record the figures of the models in FEED/ below this, which never saw FEED.")
+    ] = None,
+    release: Annotated[bool, typer.Option(help="This is a checkout of release 0.2: record its figures.")] = False,
+    workers: int = 2,
+) -> None:
+    """Only a run of everything writes docs/scores.md."""
+    chosen = [feed for feed in FEEDS if not feeds or feed.file in feeds.split(",")]
+    names = families.split(",") if families else list(FAMILIES)
+    if unknown := {*filter(None, feeds.split(",")), *names} - {*(feed.file for feed in FEEDS), *FAMILIES}:
+        raise typer.BadParameter(f"There is no feed or family {', '.join(sorted(unknown))}.")
+    minutes = tuple(map(int, rates.split(","))) if rates else RATES_MIN[:1] if left_out else RATES_MIN
+    work = partial(measure, data=data, families=names, rates=minutes, models=left_out)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+        measured = pd.DataFrame([row for rows in pool.map(work, chosen) for row in rows])
+    if measured.empty:
+        raise typer.BadParameter("These families have no figures for these feeds.")
+    if left_out or release:
+        page.record(page.LEFT_OUT if left_out else page.RELEASE, measured)
+    else:
+        measured.loc[measured["feed"].isin([feed.name for feed in FEEDS if feed.every_vessel]), "value"] = None
+    text = page.table(measured.sort_values("family", key=lambda names: names.map(list(FAMILIES).index), kind="stable"))
+    print(text.to_string(index=False))
+    if not (feeds or families or rates or left_out or release):
+        (ROOT / "docs" / "scores.md").write_text(page.page(text, FAMILIES))
+
+
+if __name__ == "__main__":
+    typer.run(main)
