@@ -1,7 +1,6 @@
 """Backfill: where an operator's rows and state go, and where the last run's state comes from."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 
 from pipeline.engine.outputs import Outputs
@@ -33,8 +32,7 @@ class ArchiveOutlet:
     def put(self, out: Outputs, *, is_final: bool = True) -> None:
         (self._final if is_final else self._open).add(out.tables, out.counts, out.damage)
         if time.monotonic() - self._reported_s > _REPORT_EVERY_S:
-            with suppress(OSError):
-                self._report(PROGRESS)
+            self._report(PROGRESS)
             self._reported_s = time.monotonic()
 
     def restore(self, name: str, stage: Stateful) -> None:

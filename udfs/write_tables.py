@@ -74,7 +74,7 @@ class WriteTables(KeyedProcessFunction):
 
     def close(self) -> None:
         """No receipt can come back after a stop's savepoint. The command that asked for it writes what is left."""
-        if self._is_restored:
+        if self._is_restored and not self._tables.is_replaced():
             wait([self._writing])
             leave_last_rows(self._tables.folder, self._attempt, self._outbox)
 

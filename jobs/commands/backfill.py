@@ -144,10 +144,7 @@ def _follow(running: RunningJob, staging: Folder, size_bytes: int) -> None:
                 time.sleep(0.05)
                 if has_finished := running.has_finished():
                     break
-            try:
-                counts = reported(staging, PROGRESS)[0]
-            except (OSError, ValueError):  # on S3, a file that was rewritten while it was read
-                continue
+            counts = reported(staging, PROGRESS)[0]
             done = min(counts[READ], counts[ACCEPTED] + sum(under(REJECTED, counts).values()))
             progress.update(reading, total=size_bytes, completed=counts[BYTES_READ], note=f"{counts[READ]:,} reports")
             if counts[BYTES_READ] >= size_bytes:

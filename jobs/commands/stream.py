@@ -159,6 +159,7 @@ def _build(
         history.store()
         topics.tell_writer(admin)
         outlet = StreamOutlet(live.topic_prefix, admin.most_message_bytes(topics.outputs) - _MESSAGE_FRAME_BYTES)
+    tables.claim()
     analysis.write_zones(tables.folder)
     if history.backfill and tables.carry_on(Counts(history.backfill.counts), history.backfill.open_files):
         say(f"Carrying on from the backfill in {tables.folder.location}.")

@@ -1,7 +1,8 @@
 """Merges the small files of a table's day. Call it in a `writers_turn`.
 
 Where the file system can swap two folders, a reader sees the day before or after, whatever is killed. Elsewhere, as on
-S3, the merged file comes before the small ones go, and a plan lets the next writer finish that.
+S3, the merged file comes before the small ones go, and a plan lets the next writer finish that. Either way, the
+merged file is read back before any other goes.
 """
 
 import ctypes
@@ -11,17 +12,20 @@ import shutil
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.output.folder import Folder
+from pipeline.errors import UserError
+from pipeline.output.disk import sync
+from pipeline.output.folder import MERGING, WRITER, Folder
 from pipeline.output.ledger import OPEN
 from pipeline.output.numbered import MERGED, numbers_of, with_numbers
-from pipeline.output.written import WRITER, Written
+from pipeline.output.written import Written
 from pipeline.tables import Table
 
-_PLAN, _DRAFT = f"{WRITER}/merging.json", f"{WRITER}/draft"
+_DRAFT = f"{WRITER}/draft"
 # They bound the memory and the time of one merge.
 _MOST_BYTES, _MOST_FILES = 32 << 20, 1000
 _S3_THREADS = 16
@@ -38,7 +42,7 @@ def merge_some(folder: Folder, table: Table, date: str, written: Written) -> int
             size += file_size
     if len(files) < 2:
         return 0
-    with _pool(folder) as pool:
+    with ThreadPoolExecutor(1 if folder.is_local else _S3_THREADS) as pool:
         parts = list(pool.map(lambda file: folder.read_file(f"{day}/{file}"), files))
     # Today's columns, and any others that a file has.
     rows = pa.concat_tables([table.schema.empty_table(), *parts], promote_options="default")
@@ -46,36 +50,51 @@ def merge_some(folder: Folder, table: Table, date: str, written: Written) -> int
     if numbered is table and "mmsi" in rows.column_names:
         rows = rows.sort_by("mmsi")  # it packs better, and a query for one vessel reads less
     name = MERGED + uuid.uuid4().hex[:12]
+    plan = {"day": day, "merged": f"{name}.parquet", "rows": len(rows), "replaces": files}
     if folder.is_local:
         (draft := folder / _DRAFT).write_day(numbered, rows, name, date)
-        is_swapped = _swap(Path(folder.location, day), Path(draft.location, day), set(files))
+        is_swapped = _is_whole(draft, plan) and _swap(folder / day, draft / day, set(files))
         draft.remove()
         if is_swapped:
             return len(files)
-    folder.put(_PLAN, json.dumps({"day": day, "merged": f"{name}.parquet", "replaces": files}).encode())
+    folder.put(MERGING, json.dumps(plan).encode())
     folder.write_day(numbered, rows, name, date)
-    finish_merge(folder)
+    if not finish_merge(folder):
+        raise UserError(f"A merged file in {folder.location}/{day} did not read back whole. Its sources were kept.")
     return len(files)
 
 
-def finish_merge(folder: Folder) -> None:
-    """Puts right what a killed merge has left."""
+def finish_merge(folder: Folder) -> bool:
+    """Puts right what a killed merge has left. True if its merged file has replaced the sources."""
     if folder.is_local:
         (folder / _DRAFT).remove()
-    if stored := folder.get(_PLAN):
-        plan = json.loads(stored)
-        if plan["merged"] in folder.sizes(plan["day"]):
-            with _pool(folder) as pool:
-                list(pool.map((folder / plan["day"]).delete, plan["replaces"]))
-        folder.delete(_PLAN)
+    if not (stored := folder.get(MERGING)):
+        return False
+    day = folder / (plan := json.loads(stored))["day"]
+    if is_whole := _is_whole(folder, plan):
+        day.delete(*plan["replaces"])
+    elif set(plan["replaces"]) <= set(day.names()):
+        day.delete(plan["merged"])
+    else:
+        raise UserError(
+            f"{day.location}/{plan['merged']} is damaged, and some of the files that it replaces are gone. Restore the "
+            f"day from a copy, and then delete {folder.location}/{MERGING}."
+        )
+    folder.delete(MERGING)
+    return is_whole
 
 
-def _pool(folder: Folder) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1 if folder.is_local else _S3_THREADS)
+def _is_whole(folder: Folder, plan: dict[str, Any]) -> bool:
+    try:
+        rows = len(folder.read_file(f"{plan['day']}/{plan['merged']}"))
+    except (FileNotFoundError, UserError):
+        return False
+    return rows == plan.get("rows", rows)  # release 0.2 did not count them
 
 
-def _swap(day: Path, draft: Path, replaced: set[str]) -> bool:
+def _swap(published: Folder, merged: Folder, replaced: set[str]) -> bool:
     """Link the files that stay into the draft, and let the two folders change places in one step, if that can be."""
+    day, draft = Path(published.location), Path(merged.location)
     try:
         for path in day.iterdir():
             if path.name not in replaced:
@@ -84,4 +103,9 @@ def _swap(day: Path, draft: Path, replaced: set[str]) -> bool:
         rename = ctypes.CDLL(None).renameat2
     except (OSError, AttributeError):
         return False
-    return rename(_AT_FDCWD, os.fsencode(draft), _AT_FDCWD, os.fsencode(day), _RENAME_EXCHANGE) == 0
+    sync([draft])
+    published.check_leases()
+    if rename(_AT_FDCWD, os.fsencode(draft), _AT_FDCWD, os.fsencode(day), _RENAME_EXCHANGE):
+        return False
+    sync([day.parent, draft.parent])
+    return True

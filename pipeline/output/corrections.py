@@ -1,7 +1,6 @@
 """The units that a live job's readers have corrected: for its summary, its operator, and the job that resumes it."""
 
 import json
-from contextlib import suppress
 
 from pipeline.output.folder import STATE, Folder
 
@@ -20,8 +19,5 @@ class Corrections:
         return json.loads(stored)["units"].encode() if stored else b""
 
     def said(self) -> list[str]:
-        said = []
-        for name in self._folder.names():
-            with suppress(OSError, ValueError):  # on S3, a file that was rewritten while it was read
-                said += json.loads(self._folder.get(name) or b"")["said"]
-        return list(dict.fromkeys(said))
+        stored = filter(None, map(self._folder.get, self._folder.names()))
+        return list(dict.fromkeys(line for each in stored for line in json.loads(each)["said"]))

@@ -1,25 +1,32 @@
 """A folder of result tables, local or on S3. What is published in it is never changed."""
 
 import json
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.fs as pafs
 import pyarrow.parquet as pq
 
 from pipeline.errors import UserError
+from pipeline.output.disk import Disk
 from pipeline.tables import FORMAT_VERSION, FORMAT_VERSION_KEY, Table
 from pipeline.units import DAY_MS
+
+if TYPE_CHECKING:
+    from pipeline.output.bucket import Bucket
 
 SUMMARY = "summary.json"
 STATE = "_state"
 """What a backfill carries on from; and a live job's checkpoints and savepoints, unless it is given another place."""
+STAGING, WHOLE = ".staging-", ".whole"
+"""A run writes to a hidden folder. The file that it puts there last makes its results count, and lists what goes."""
+WRITER = f"{STATE}/writer"
+MERGING = f"{WRITER}/merging.json"
+"""Names a merged file and its sources, while both may be there."""
 _RESULTS = {
     SUMMARY,
     STATE,
@@ -42,13 +49,18 @@ class Folder:
         if not self.is_local and not location.startswith("s3://"):
             raise UserError(f"{location}: a result folder is a local path or an s3:// address.")
         self.location = str(Path(location.removeprefix("file://")).resolve()) if self.is_local else location.rstrip("/")
+        self.leases: list[Callable[[], None]] = []
+        """A check for each lease that is held. The folders that are made from this one with `/` share the list."""
+        self._staged: dict[str, str] = {}
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         """A worker connects by itself, so that no credentials travel with the job."""
         return Folder, (self.location,)
 
     def __truediv__(self, name: str) -> "Folder":
-        return Folder(f"{self.location}/{name}")
+        inside = Folder(f"{self.location}/{name}")
+        inside.leases = self.leases
+        return inside
 
     @property
     def uri(self) -> str:
@@ -56,57 +68,55 @@ class Folder:
         return f"file://{self.location}" if self.is_local else self.location
 
     @cached_property
-    def _files(self) -> pafs.FileSystem:
+    def _store(self) -> "Disk | Bucket":
         if self.is_local:
-            return pafs.LocalFileSystem()
-        return pafs.S3FileSystem(endpoint_override=os.environ.get("AWS_ENDPOINT_URL"))
+            return Disk()
+        from pipeline.output.bucket import Bucket  # boto3 is slow to import
+
+        return Bucket(self.location)
 
     def _path(self, name: str = "") -> str:
-        return f"{self.location.removeprefix('s3://')}/{name}".rstrip("/")
+        return f"{self.location}/{name}".rstrip("/")
 
     def names(self, under: str = "", *, recursive: bool = False) -> list[str]:
-        """Entries of the folder, or all files below it, relative to this folder. Unfinished ones are left out."""
-        found = self._files.get_file_info(pafs.FileSelector(self._path(under), True, recursive))
-        shown = (info for info in found if not info.base_name.startswith(".") and (info.is_file or not recursive))
-        return sorted(info.path.removeprefix(self._path() + "/") for info in shown)
+        """Entries of the folder, or all files below it, relative to this folder. Hidden ones are left out."""
+        found = self.sizes(under, recursive=True) if recursive else self._store.entries(self._path(under))
+        return sorted(f"{under}/{name}".lstrip("/") for name in found if not name.startswith("."))
 
     def sizes(self, under: str, *, recursive: bool = False) -> dict[str, int]:
-        """The bytes of each file in `under`, by its name there. Unfinished ones are left out."""
-        found = self._files.get_file_info(pafs.FileSelector(path := self._path(under), True, recursive))
-        shown = (info for info in found if info.is_file and not info.base_name.startswith("."))
-        return {info.path.removeprefix(f"{path}/"): info.size for info in shown}
+        """The bytes of each file in `under`, by its name there. Hidden ones are left out."""
+        return self._store.sizes(self._path(under), recursive)
 
-    def hidden_names(self) -> list[str]:
-        found = self._files.get_file_info(pafs.FileSelector(self._path(), True))
-        return sorted(info.base_name for info in found if info.base_name.startswith("."))
-
-    def put(self, name: str, content: bytes | pa.Buffer) -> None:
-        """All or nothing: a local file is written under a hidden name and renamed, and S3 shows only whole objects."""
-        target = self._path(name)
-        if not self.is_local:
-            with self._files.open_output_stream(target, compression=None) as stream:
-                stream.write(content)
-            return
-        hidden = Path(target).with_name(f".{Path(target).name}.part")
-        hidden.parent.mkdir(parents=True, exist_ok=True)
-        hidden.write_bytes(content)
-        hidden.replace(target)
+    def stagings(self) -> list[str]:
+        return sorted(name for name in self._store.entries(self.location) if name.startswith(STAGING))
 
     def get(self, name: str) -> bytes | None:
-        """Arrow asks S3 for the size first, so a file that grows meanwhile comes cut short. It is then read again."""
-        path = self._path(name)
         try:
-            while True:
-                with self._files.open_input_stream(path, compression=None) as stream:
-                    content = stream.read()
-                if self.is_local or self._files.get_file_info(path).size == len(content):
-                    return content
+            return self._store.get(self._path(name))
         except FileNotFoundError:
             return None
 
+    def check_leases(self) -> None:
+        """Raises if another writer has taken the folder over. Every change begins with this."""
+        for check in list(self.leases):
+            check()
+
+    def put(self, name: str, content: bytes | pa.Buffer) -> None:
+        """All or nothing."""
+        self.check_leases()
+        self._store.put(self._path(name), content)
+
+    def delete(self, *names: str) -> None:
+        self.check_leases()
+        self._store.delete(list(map(self._path, names)))
+
+    def move(self, names: Collection[str], to: "Folder") -> None:
+        self.check_leases()
+        self._store.move({self._path(name): to._path(name) for name in names})
+
     def remove(self) -> None:
-        with suppress(FileNotFoundError):
-            self._files.delete_dir(self._path())
+        self.check_leases()
+        self._store.remove(self.location)
 
     def remove_if_empty(self) -> None:
         """On S3 a folder is there only while it holds something."""
@@ -114,19 +124,42 @@ class Folder:
             with suppress(OSError):
                 Path(self.location).rmdir()
 
-    def delete(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            self._files.delete_file(self._path(name))
+    def files(self, *tables: str) -> dict[str, int]:
+        """The Parquet files of these tables, or days of them, and their bytes. Every reader lists them with this.
 
-    def move(self, name: str, to: "Folder", new_name: str | None = None) -> None:
-        """Move one file. On S3 it is copied and then deleted, so a kill can leave both."""
-        target = to._path(new_name or name)
-        if self.is_local:
-            Path(target).parent.mkdir(parents=True, exist_ok=True)
-        self._files.move(self._path(name), target)
+        They hold each row once, also while an append or a merge is under way, or after one was killed. If `read_file`
+        then misses one, it has been replaced: list them again.
+        """
+        while True:
+            appends, merges, staged, found = self._appends(), [self.get(MERGING)], {}, {}
+            for staging in (*appends[0], ""):  # in the direction in which files move, so that none is missed
+                for under in tables:
+                    sizes = self.sizes(f"{staging}/{under}".lstrip("/"), recursive=True)
+                    found |= (listed := {f"{under}/{name}": size for name, size in sizes.items()})
+                    staged |= {name: f"{staging}/{name}" for name in listed if staging}
+            merges.append(self.get(MERGING))
+            if self._appends() == appends:
+                break
+        hidden = {name for replaced in appends[0].values() for name in replaced}
+        for plan in (json.loads(stored) for stored in merges if stored):
+            doubled = plan["replaces"] if found.get(f"{plan['day']}/{plan['merged']}") else [plan["merged"]]
+            hidden.update(f"{plan['day']}/{file}" for file in doubled)
+        self._staged |= staged
+        return {name: size for name, size in sorted(found.items()) if name.endswith(".parquet") and name not in hidden}
 
-    def exists(self) -> bool:
-        return self._files.get_file_info(self._path()).type != pafs.FileType.NotFound
+    def published(self, name: str) -> bytes | None:
+        """As `get`, for a file that a run writes with its tables: it agrees with `files`."""
+        places = [*(f"{staging}/{name}" for staging in self._unmoved()), name]
+        return next((stored for stored in map(self.get, places) if stored is not None), None)
+
+    def _unmoved(self) -> dict[str, list[str]]:
+        """The staging folders whose results count already, with the files that they replace."""
+        return {name: json.loads(whole) for name in self.stagings() if (whole := self.get(f"{name}/{WHOLE}"))}
+
+    def _appends(self) -> tuple[dict[str, list[str]], bytes | None]:
+        """Changes when an append begins or ends. A live job's summary changes all the time, but it takes no append."""
+        unmoved, summary = self._unmoved(), self.get(SUMMARY) or b""
+        return unmoved, None if b'"updated"' in summary else summary
 
     def write(self, table: Table, rows: pa.Table, name: str) -> None:
         """One file `name` for each date among the rows."""
@@ -145,17 +178,18 @@ class Folder:
         )
         self.put(f"{table.name}/date={date}/{name}.parquet", content.getvalue())
 
-    def write_columns(self, tables: list[Table], beside: "Folder | None" = None) -> None:
+    def write_columns(self, tables: list[Table], beside: "Folder | None" = None, but: Collection[str] = ()) -> None:
         """Gives a table an empty file if it has none, or if its first lacks a column: pandas takes that file's columns.
 
-        `beside` is the folder whose tables these files will join.
+        `beside` is the folder whose tables these files will join, and `but` are its files that will go.
         """
         folders = [self, beside] if beside else [self]
         dated = [(name, folder) for folder in folders for table in tables for name in folder.names(table.name)]
         any_date = min((name[-10:] for name, _ in dated if "1970" not in name), default="1970-01-01")
         for table in tables:
             days = sorted((each for each in dated if each[0].startswith(f"{table.name}/")), key=lambda each: each[0])
-            first = next(((name, folder) for day, folder in days for name in folder.names(day)), None)
+            files = ((name, folder) for day, folder in days for name in folder.names(day))
+            first = next((each for each in files if each[0] not in but), None)
             if first is None or set(table.schema.names) - set(first[1].columns_of(first[0])):
                 date = first[0].split("/")[1][-10:] if first else any_date
                 self.write_day(table, table.schema.empty_table(), "0-columns", date)
@@ -171,7 +205,7 @@ class Folder:
     @contextmanager
     def _opened(self, name: str) -> Iterator[pq.ParquetFile]:
         try:
-            with pq.ParquetFile(self._files.open_input_file(self._path(name))) as file:
+            with self._open(name) as stored, pq.ParquetFile(stored) as file:
                 version = int((file.schema_arrow.metadata or {}).get(FORMAT_VERSION_KEY, FORMAT_VERSION))
                 if version > FORMAT_VERSION:
                     raise UserError(f"{self.location}/{name} has format version {version}: upgrade Wakeline.")
@@ -179,23 +213,34 @@ class Folder:
         except pa.ArrowInvalid as error:
             raise UserError(f"{self.location}/{name} cannot be read: {error}") from error
 
+    def _open(self, name: str) -> pa.NativeFile:
+        if staged := self._staged.get(name):
+            with suppress(FileNotFoundError):  # it has been moved into place since
+                return self._store.open(self._path(staged))
+        return self._store.open(self._path(name))
+
     def read(self, table_name: str, columns: list[str] | None = None) -> pa.Table | None:
-        files = [name for name in self.names(table_name, recursive=True) if name.endswith(".parquet")]
-        parts = [self.read_file(name, columns) for name in files]
-        return pa.concat_tables(parts, promote_options="default") if parts else None
+        names = self.files(table_name)
+        while True:
+            try:
+                parts = [self.read_file(name, columns) for name in names]
+                return pa.concat_tables(parts, promote_options="default") if parts else None
+            except FileNotFoundError:
+                if names == (names := self.files(table_name)):
+                    raise
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         self.put(SUMMARY, json.dumps({"format_version": FORMAT_VERSION, **summary}, indent=2).encode() + b"\n")
 
     def summary(self) -> dict[str, Any] | None:
-        stored = self.get(SUMMARY)
+        stored = self.published(SUMMARY)
         try:
             return None if stored is None else json.loads(stored)
         except ValueError as error:
             raise UserError(f"{self.location}/{SUMMARY} is damaged: {error}") from error
 
     def refuse_if_file(self) -> None:
-        if self._files.get_file_info(self._path()).is_file:
+        if self._store.is_file(self.location):
             raise UserError(f"{self.location} is a file. Give a folder for the results.")
 
     def refuse_if_used(self) -> None:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from pipeline.output.folder import Folder
+from pipeline.output.folder import WRITER, Folder
 from pipeline.output.live_tables import LiveTables
 from pipeline.output.outbox import Outbox
-from pipeline.output.written import WRITER
 from pipeline.state.stored import from_bytes, to_bytes
 
 _FOLDER = f"{WRITER}/closed"

@@ -3,6 +3,7 @@
 A cut's files are named after it, so writing it again after a crash changes nothing.
 """
 
+import uuid
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
@@ -10,10 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pipeline.errors import UserError
 from pipeline.output.compaction import finish_merge, merge_some
 from pipeline.output.corrections import Corrections
 from pipeline.output.counts import PENDING, ROWS, Counts, summary_of, under
-from pipeline.output.folder import Folder
+from pipeline.output.folder import WRITER, Folder
 from pipeline.output.numbered import roll_back
 from pipeline.output.outbox import Entry, Kind
 from pipeline.output.results import unpack
@@ -23,6 +25,8 @@ from pipeline.tables import Table
 
 LOST = "lost"
 """Like those under `PENDING`, this count is a level: it replaces the one before."""
+REPLACED = "Another job has taken over this result folder"
+_OWNER = f"{WRITER}/owner"
 # Events and track pieces are filed under their start, so a finished day goes on gaining files.
 _MERGE_AGAIN_FILES = 20
 _RATE_OVER_S, _NEWEST_LABELS = 60, 15
@@ -33,6 +37,16 @@ class LiveTables:
         self.folder, self._about, self.corrections = folder, about, Corrections(folder)
         self.tables = {table.name: table for table in tables}
         self._progress: list[tuple[float, int]] = []
+        self._claim: bytes | None = None
+
+    def claim(self) -> None:
+        """Before a job is submitted. Workers do not hold their command's lease, so this stops those of earlier jobs."""
+        self._claim = uuid.uuid4().hex.encode()
+        with writers_turn(self.folder, "wakeline stream"):
+            self.folder.put(_OWNER, self._claim)
+
+    def is_replaced(self) -> bool:
+        return self._claim is not None and self.folder.get(_OWNER) != self._claim
 
     def carry_on(self, counts: Counts, replaced: list[str]) -> bool:
         """From a backfill's counts, and its files whose rows will come anew. False if that has been done."""
@@ -45,6 +59,8 @@ class LiveTables:
     def write(self, cuts: dict[int, list[Entry]], *, is_last: bool = False) -> Written:
         """Those that are not yet written. Then one step of merging, so that the next cuts never wait long."""
         with writers_turn(self.folder, "wakeline stream"):
+            if self.is_replaced():
+                raise UserError(f"{REPLACED}, {self.folder.location}.")
             finish_merge(self.folder)
             written = Written.of(self.folder)
             if cuts := {number: entries for number, entries in cuts.items() if number >= written.before}:
@@ -104,8 +120,8 @@ class LiveTables:
 
     def _take_over(self, first_cut: list[Entry], written: Written) -> Counts:
         """Once in a job's life: from a backfill, or from the writer of format version 1."""
+        self.folder.delete(*written.replaced)
         for name in written.replaced:
-            self.folder.delete(name)
             (self.folder / name.rpartition("/")[0]).remove_if_empty()
         written.replaced, counts = [], Counts()
         if first_cut[0].kind == Kind.VERSION_1:

@@ -1,7 +1,7 @@
 """A run over files writes to a hidden folder, and its results are moved into place only once they are whole.
 
 A file in the hidden folder marks that moment. Before it, a kill leaves the result folder as it was. After it, the next
-command that writes there finishes the move.
+command that writes there finishes the move, and until then `Folder.files` shows the folder as it will be.
 """
 
 import json
@@ -9,29 +9,26 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pipeline.output.folder import SUMMARY, Folder
+from pipeline.output.folder import STAGING, SUMMARY, WHOLE, Folder
 from pipeline.output.lease import lease
-
-_STAGING, _WHOLE = ".staging-", ".whole"
 
 
 @contextmanager
 def sole_writer(folder: Folder, command: str) -> Iterator[None]:
     """Holds the folder's lease, after putting right what a killed run left there."""
     with lease(folder, command):
-        for name in folder.hidden_names():
-            if name.startswith(_STAGING):
-                _finish(folder, folder / name)
+        for name in folder.stagings():
+            _finish(folder, folder / name)
         yield
 
 
 @contextmanager
 def staged(folder: Folder, replaced: list[str] | None = None) -> Iterator[Folder]:
     """For the `sole_writer`: what the block writes appears in `folder` if it succeeds, and `replaced` then go."""
-    staging = folder / f"{_STAGING}{uuid.uuid4().hex[:8]}"
+    staging = folder / f"{STAGING}{uuid.uuid4().hex[:8]}"
     try:
         yield staging
-        staging.put(_WHOLE, json.dumps(replaced or []).encode())
+        staging.put(WHOLE, json.dumps(replaced or []).encode())
     finally:
         _finish(folder, staging)
 
@@ -46,14 +43,13 @@ def new_results(out: str, command: str) -> Iterator[Folder]:
 
 
 def _finish(folder: Folder, staging: Folder) -> None:
-    if replaced := staging.get(_WHOLE):
-        names = [name for name in staging.names(recursive=True) if not name.startswith(".")]
-        for name in names:
-            if name != SUMMARY:
-                staging.move(name, folder)
-        for name in json.loads(replaced):
-            folder.delete(name)
-            (folder / name.rpartition("/")[0]).remove_if_empty()
+    if whole := staging.get(WHOLE):
+        names, replaced = staging.names(recursive=True), json.loads(whole)
+        staging.move([name for name in names if name != SUMMARY], folder)
+        folder.delete(*replaced)
+        for emptied in {name.rpartition("/")[0] for name in replaced}:
+            (folder / emptied).remove_if_empty()
         if SUMMARY in names:  # last, since it marks a finished result
-            staging.move(SUMMARY, folder)
+            staging.move([SUMMARY], folder)
+        staging.delete(WHOLE)
     staging.remove()

@@ -1,18 +1,14 @@
 """How far a live job has written its tables. It is kept in the result folder, so that no restart lists the files."""
 
 import json
-import random
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Self
 
 from pipeline.errors import UserError
-from pipeline.output.folder import STATE, Folder
+from pipeline.output.folder import WRITER, Folder
 from pipeline.output.lease import lease
 
-WRITER = f"{STATE}/writer"
 _FILE, _LIVE = f"{WRITER}/written.json", "live-"
 _PATIENCE_S = 120
 
@@ -33,8 +29,9 @@ class Written:
 
     @classmethod
     def of(cls, folder: Folder) -> Self:
+        stored = folder.get(_FILE)
         try:
-            return cls(**json.loads(folder.get(_FILE) or b"{}"))
+            return cls() if stored is None else cls(**json.loads(stored))
         except (ValueError, TypeError) as error:
             raise UserError(f"{folder.location}/{_FILE} is damaged: {error}") from error
 
@@ -49,17 +46,6 @@ def cut_name(number: int) -> str:
     return f"{_LIVE}{number:012d}"
 
 
-@contextmanager
-def writers_turn(folder: Folder, command: str) -> Iterator[None]:
+def writers_turn(folder: Folder, command: str) -> AbstractContextManager[None]:
     """A job on a cluster outlives the command that held the folder, and a worker its task. So writers queue."""
-    deadline = time.monotonic() + _PATIENCE_S
-    with ExitStack() as turn:
-        while True:
-            try:
-                turn.enter_context(lease(folder / WRITER, command))
-                break
-            except UserError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.1 + 0.2 * random.random())
-        yield
+    return lease(folder / WRITER, command, wait_s=_PATIENCE_S)

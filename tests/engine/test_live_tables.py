@@ -1,5 +1,6 @@
 """The live writer without Flink: its outbox under crashes and aborted transactions, and the merging of its files."""
 
+import pickle
 import random
 from collections import Counter
 from contextlib import suppress
@@ -53,12 +54,12 @@ def kill_after(monkeypatch, changes):
     left = [changes]
     for name, act in {"put": Folder.put, "delete": Folder.delete}.items():
 
-        def mortal(folder, file, *content, act=act):
-            if not file.startswith(".writers"):
+        def mortal(folder, *arguments, act=act):
+            if not folder.location.endswith(".writers"):
                 left[0] -= 1
                 if left[0] < 0:
                     raise Killed
-            act(folder, file, *content)
+            act(folder, *arguments)
 
         monkeypatch.setattr(Folder, name, mortal)
 
@@ -160,7 +161,7 @@ def test_a_live_job_merges_finished_days_and_lists_no_others(tmp_path, monkeypat
     folder, listed = Folder(str(tmp_path)), []
     tables, days = LiveTables(folder, [ACTIVITIES], {}), [1] * 5 + [2] * 3 + [1] * 20
     sizes = Folder.sizes
-    monkeypatch.setattr(Folder, "sizes", lambda folder, day: listed.append(day) or sizes(folder, day))
+    monkeypatch.setattr(Folder, "sizes", lambda folder, day, **how: listed.append(day) or sizes(folder, day, **how))
     for number, day in enumerate(days):
         written = tables.write({number: [Entry(Kind.RESULT, 0, result(number, day=day))]})
         while written.to_merge:
@@ -168,7 +169,19 @@ def test_a_live_job_merges_finished_days_and_lists_no_others(tmp_path, monkeypat
         if number == 7:
             assert len(folder.names("activities/date=1970-01-02")) == 1
     assert [len(folder.names(f"activities/date=1970-01-0{day}")) for day in (2, 3)] == [1, 3]
-    assert ids_in(folder) == list(range(len(days))) and set(listed) == {"activities/date=1970-01-02"}
+    assert set(listed) == {"activities/date=1970-01-02"} and ids_in(folder) == list(range(len(days)))
+
+
+def test_the_workers_of_an_earlier_job_write_no_more(tmp_path):
+    earlier, later = (LiveTables(Folder(str(tmp_path)), [ACTIVITIES], {}) for _ in range(2))
+    earlier.claim()
+    worker = pickle.loads(pickle.dumps(earlier))
+    worker.write({0: [Entry(Kind.RESULT, 0, result(0))]})
+    later.claim()
+    with pytest.raises(UserError, match="Another job has taken over"):
+        worker.write({1: [Entry(Kind.RESULT, 0, result(99))]})
+    later.write({1: [Entry(Kind.RESULT, 0, result(1))]})
+    assert ids_in(later.folder) == [0, 1]
 
 
 def test_pending_reports_and_lost_messages_are_levels(tmp_path):
@@ -203,14 +216,14 @@ def test_a_killed_compact_loses_and_doubles_no_row(tmp_path, request, monkeypatc
     root = request.getfixturevalue("bucket") if place == "s3" else str(tmp_path)
     if place == "no swap":
         monkeypatch.setattr(compaction, "_swap", lambda *_: False)
-    for changes in [3] if place == "s3" else range(8):
+    for changes in [2] if place == "s3" else range(8):
         folder = Folder(f"{root}/{changes}")
         for number in range(5):
             folder.write(ACTIVITIES, labels(number, day=number // 3), f"part-{number}")
         with pytest.MonkeyPatch.context() as patch, suppress(Killed):
             kill_after(patch, changes)
             compact(folder.location)
-        assert (ids_in(folder) if place == "local" else sorted(set(ids_in(folder)))) == list(range(5))
+        assert ids_in(folder) == list(range(5))
         compact(folder.location)
         assert ids_in(folder) == list(range(5)) and len(folder.names("activities", recursive=True)) == 2
 

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import urllib.request
+from contextlib import contextmanager
 
 import pytest
 from moto.server import DomainDispatcherApplication, create_backend_app
@@ -12,24 +13,46 @@ from werkzeug.serving import make_server
 LATENCY_S = 0.025
 
 
-@pytest.fixture
-def bucket(monkeypatch):
-    """The s3:// address of an empty bucket. Commands that the test starts find it through the environment."""
-    s3 = DomainDispatcherApplication(create_backend_app)
+class Service:
+    """`before` is called with each request's WSGI environment, before the request is served."""
 
-    def distant(request, respond):
+    def __init__(self):
+        self.before = lambda request: None
+        self._s3, self._one_at_a_time = DomainDispatcherApplication(create_backend_app), threading.Lock()
+
+    def __call__(self, request, respond):
         time.sleep(LATENCY_S)
-        return s3(request, respond)
+        self.before(request)
+        with self._one_at_a_time:  # moto does not check a condition and write in one step
+            return list(self._s3(request, respond))
 
+
+@contextmanager
+def serving():
+    """Has one empty bucket. Commands that are started meanwhile find it through the environment."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", 0, distant, threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    server = make_server("127.0.0.1", 0, service := Service(), threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
     endpoint, name = f"http://127.0.0.1:{server.port}", f"results-{server.port}"
-    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "test")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "aws-s3cret-word")
-    monkeypatch.setenv("AWS_REGION", "us-east-1")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    urllib.request.urlopen(urllib.request.Request(f"{endpoint}/{name}", method="PUT")).close()
-    yield f"s3://{name}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", endpoint)
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "aws-s3cret-word")
+        patch.setenv("AWS_REGION", "us-east-1")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        urllib.request.urlopen(urllib.request.Request(f"{endpoint}/{name}", method="PUT")).close()
+        service.bucket = f"s3://{name}"
+        yield service
     server.shutdown()
+
+
+@pytest.fixture
+def s3():
+    with serving() as service:
+        yield service
+
+
+@pytest.fixture
+def bucket(s3):
+    """The s3:// address of an empty bucket."""
+    return s3.bucket
