@@ -5,10 +5,8 @@ import pytest
 import shapely
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from pipeline.activity.settings import EventSettings
-from pipeline.alerts.settings import AlertSettings
+from benchmarks.given_labels import GivenLabels
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.events import Events
 from pipeline.engine.runner import run_across, tracked_of, windows_of
 from pipeline.places.closures import Closure
 from pipeline.places.zones import Area, Zones
@@ -43,9 +41,9 @@ def _measure(benchmark: BenchmarkFixture, batches: list[Windows], zones: Zones, 
     labelled = list(map(_labelled, batches))
 
     def run() -> None:
-        stage = Events(CLASSES, EventSettings(), AlertSettings(), zones)
+        stage = GivenLabels(CLASSES, PipelineConfig(zones=zones))
         for batch in labelled:
-            stage.feed(*batch)
+            stage.run(*batch)
 
     benchmark.pedantic(run, rounds=3, warmup_rounds=1)
     _record(benchmark, count, unit)
@@ -71,7 +69,6 @@ def test_encounters(benchmark: BenchmarkFixture) -> None:
     """With gaps, which are found in the same pass."""
     notices = []
     for tracked in tracked_of(fleet(150, 12), TrackSettings()):
-        stage = Events(CLASSES, EventSettings(), AlertSettings())
-        notices += [stage.feed(*_labelled(tracked.windows))[1], stage.follow(tracked, tracked.windows.names)]
+        notices += GivenLabels(CLASSES, PipelineConfig()).run(tracked, *_labelled(tracked.windows)[1:]).sightings
     benchmark.pedantic(run_across, (notices, PipelineConfig()), rounds=5, warmup_rounds=1)
     _record(benchmark, sum(map(len, notices)), "notices")

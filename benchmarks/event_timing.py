@@ -14,16 +14,10 @@ import pandas as pd
 import pyarrow as pa
 import typer
 
+import wakeline
 from jobs.options import Inputs
-from models.activity.classifier import ActivityModel
 from models.activity.examples import TEST, VALIDATION, part_of
-from pipeline.activity.settings import EventSettings
-from pipeline.alerts.settings import AlertSettings
-from pipeline.engine.events import Events
-from pipeline.engine.runner import windows_of
 from pipeline.formats import ReadSettings, load_reports
-from pipeline.tracks.labels import activity_rows
-from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, MINUTE_MS
 
 STAYS = ("anchored", "moored")
@@ -81,15 +75,8 @@ def turns(track: np.ndarray) -> Iterator[float]:
 
 
 def events_and_labels(reports: pa.Table) -> tuple[pd.DataFrame, pd.DataFrame]:
-    model, events, activities = ActivityModel(), [], []
-    for windows in windows_of(reports, TrackSettings(window_h=model.window_h)):
-        labels = model.predict(windows)
-        stage = Events(model.classes, EventSettings(), AlertSettings())
-        rows, _ = stage.feed(windows, labels, np.full(len(windows), ""))
-        events += [] if rows is None else [rows]
-        activities.append(activity_rows(windows, labels, model.name))
-    found = pa.concat_tables(events).to_pandas()
-    return found[found.is_closed & found.type.isin(model.classes)], pa.concat_tables(activities).to_pandas()
+    results = wakeline.analyse(reports)
+    return results.events[results.events.severity.isna()], results.activities
 
 
 def score(reports: pd.DataFrame, events: pd.DataFrame, activities: pd.DataFrame, with_turns: bool) -> None:

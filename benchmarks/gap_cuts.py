@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.given_labels import GivenLabels
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.events import Events
 from pipeline.engine.runner import run_across, tracked_of
 from pipeline.places.shore import shore_m
 from pipeline.tracks.labels import Labels
@@ -27,9 +27,9 @@ _LONGEST_STEP_MS, _AT_SEA_M = 30 * MINUTE_MS, 5000
 def gaps_of(reports: pa.Table) -> pd.DataFrame:
     config, notices = PipelineConfig(), []
     for tracked in tracked_of(reports, config.track):
-        stage, windows = Events(_CLASSES, config.events, config.alerts), tracked.windows
+        stage, windows = GivenLabels(_CLASSES, config), tracked.windows
         unknown = Labels(_CLASSES, np.full((len(windows), len(_CLASSES)), np.nan, np.float32))
-        notices += [stage.feed(windows, unknown, np.full(len(windows), ""))[1], stage.follow(tracked, windows.names)]
+        notices += stage.run(tracked, unknown, np.full(len(windows), "")).sightings
     events = pa.concat_tables(run_across(notices, config).tables["events"]).to_pandas()
     gaps = events[events.type == "gap"]
     opened, gaps = gaps[~gaps.is_closed].set_index("event_id").severity, gaps[gaps.is_closed]

@@ -7,12 +7,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jobs.alert_settings import with_file
 from jobs.device import device_for
 from models.activity.description import describe
 from models.activity.runtime import runtime_name
 from models.devices import AUTO, DEVICES
 from models.profiler import Profiler
 from models.serving import ModelFolders
+from pipeline.alerts.catalogue import ALERTS
+from pipeline.alerts.rule_files import RuleSet
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
 from pipeline.errors import UserError
@@ -37,6 +40,10 @@ _SHAPED_BY_MODELS = {"classes": ("--model", "open events"), "gear_state": ("--ge
 class JobSettings(Settings):
     zones: Path | None = setting(None, "Polygons for zone alerts: GeoJSON, GeoPackage, a shapefile or GeoParquet.")
     places: Path | None = setting(None, "Your own ports, berths, anchorages and work sites. They outrank the shipped.")
+    rules: list[Path] | None = setting(None, "A Python file with your own alert rules. Repeat it for several.")
+    alert_settings: Path | None = setting(
+        None, "A TOML file that changes the severity or settings of built-in alerts, or switches them off."
+    )
     model: Path | None = setting(None, "A folder from `train activity`, in place of the shipped model.")
     vessel_type_model: Path | None = setting(None, "A folder from `train vessel-type`.")
     gear_model: Path | None = setting(None, "A folder from `train gear`.")
@@ -85,6 +92,11 @@ class Analysis:
         if job.places is not None:
             config = replace(config, places=(places := load_places(job.places)))
             say(f"{job.places.name}: {places.describe()}")
+        if job.rules:
+            config = replace(config, rules=RuleSet.of(job.rules))
+            say(f"Your rules: {', '.join(rule.name for rule in config.rules.rules)}")
+        if job.alert_settings is not None:
+            config = replace(config, alerts=with_file(config.alerts, job.alert_settings, chosen))
         self.device = device_for(activity, job.device, job.cluster)
         runtime = runtime_name(activity, self.device)
         say(f"Labels come from {activity.name}, run by {runtime} on the {self.device.upper()}.")
@@ -98,6 +110,7 @@ class Analysis:
             "classes": list(activity.classes),
             "profile_models": profiler.name,
             "settings": config.settings(),
+            "alerts": [alert.name for alert in ALERTS] + [rule.name for rule in config.rules.rules],
             "places": job.places and job.places.name,
         }
 

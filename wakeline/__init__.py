@@ -8,8 +8,10 @@ from wakeline import shadowing  # isort: skip
 
 shadowing.refuse()
 
+from pipeline.alerts.reports import Reports  # noqa: E402
+from pipeline.alerts.rule_files import rule  # noqa: E402
 from pipeline.errors import UserError  # noqa: E402
 from wakeline.api import analyse, label  # noqa: E402
 from wakeline.results import Results, open  # noqa: E402
 
-__all__ = ["Results", "UserError", "analyse", "label", "open"]
+__all__ = ["Reports", "Results", "UserError", "analyse", "label", "open", "rule"]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 
 from jobs.analysis import Analysis, JobSettings
 from models.serving import ModelFolders, ServedModels
+from pipeline.alerts.user_rules import failures_in
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.runner import run
 from pipeline.formats import ReadSettings, Split, corrections_of, plan, read
 from pipeline.output.collector import closed_rows
 from pipeline.output.counts import Counts, refuse_if_none_accepted, summary_of
+from pipeline.stage.outputs import Outputs
 from pipeline.tables import FORMAT_VERSION
 from pipeline.tracks.tracker import Tracked
 from wakeline.frames import THE_FRAME, Frame, Paths, as_file, is_frame, paths_of
@@ -27,14 +28,15 @@ from wakeline.results import Results
 
 SomeFrame = TypeVar("SomeFrame", bound=Frame)
 _ONLY_FOR_FLINK = {"cluster", "parallelism", "shards"}
+_REPEATABLE = ("rules",)
 
 
 def analyse(reports: Frame | Paths, **settings: Any) -> Results:
     """The rows that `wakeline backfill` would write, for a table in memory or for files, folders and globs.
 
-    `settings` are the command's options, spelt as in `gap_h=12` or `zones="eez.gpkg"`. Raises `UserError` for input or
-    a value that the command would refuse, and `TypeError` for an unknown setting. Warns of a damaged file,
-    and of units that were corrected.
+    `settings` are the command's options, spelt as in `gap_h=12` or `zones="eez.gpkg"`. `rules` is a list of rules,
+    or of files that declare some. Raises `UserError` for input or a value that the command would refuse, and
+    `TypeError` for an unknown setting. Warns of a damaged file, of units that were corrected, and of a rule that fails.
     """
     analysis, reading = _understood(settings)
     if not is_frame(reports):
@@ -69,7 +71,8 @@ def _understood(settings: dict[str, Any]) -> tuple[Analysis, ReadSettings]:
             f"There is no setting {', '.join(sorted(unknown))}. They are the options of `wakeline backfill`."
         )
     given = {name: settings[name] for name in of_job & settings.keys()}
-    given |= {name: Path(value) for name, value in given.items() if value and name != "device"}
+    given |= {name: Path(value) for name, value in given.items() if isinstance(value, str) and name != "device"}
+    given |= {name: [given[name]] for name in _REPEATABLE if given.get(name) and not isinstance(given[name], Iterable)}
     job = JobSettings(**given)
     reading = ReadSettings(**{name: settings[name] for name in of_reading & settings.keys()})
     return Analysis(job, PipelineConfig().with_settings(settings), settings.keys(), say=lambda _: None), reading
@@ -98,7 +101,7 @@ def _run(
     )
     refuse_if_none_accepted(counts)
     corrections = [each.replace(frame_path, THE_FRAME) if frame_path else each for each in corrections_of(splits)]
-    for each in (*corrections, *(f"Could not read all of {each}." for each in sorted(damage))):
+    for each in (*corrections, *failures_in(counts), *(f"Could not read all of {each}." for each in sorted(damage))):
         warnings.warn(each, stacklevel=3)
     tables = {name: pa.concat_tables(found) for name, found in parts.items()}
     if frame_path and (rejects := tables.get("rejects")):

@@ -20,7 +20,7 @@ from jobs.console.copies import LABELS, PIECES, UNLABELLED_PIECES, WHOLE, Copy
 from jobs.console.database import Cursor, Database
 from jobs.console.selection import EVERYTHING, Selection
 from pipeline.activity.settings import EventSettings
-from pipeline.alerts.severity import RULES
+from pipeline.alerts import catalogue
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
 from pipeline.tables import TIME
@@ -28,7 +28,7 @@ from pipeline.tracks.labels import UNKNOWN
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DAY_MS, HOUR_MS
 
-ALERTS = tuple(dict.fromkeys((*RULES, "zone_visit", "type_mismatch", "false_position")))
+ALERTS = tuple(alert.name for alert in catalogue.ALERTS)
 _DERIVED = Path(__file__).with_name("derived.sql").read_text()
 _FILE = re.compile(r"date=(\d{4}-\d\d-\d\d)/[^/]+\.parquet")
 _BATCH_BYTES, _BATCH_FILES = 32 << 20, 500

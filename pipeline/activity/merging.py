@@ -8,21 +8,17 @@ An event ends in one of three ways:
 
 import numpy as np
 
-from pipeline.activity.berths import in_harbour, misplaced
 from pipeline.activity.open_event import ACTIVITY, end_at, switch, write
-from pipeline.activity.roles import ANCHORED, FISHING, MOORED, NO_ROLE, OTHER, UNDERWAY
-from pipeline.activity.settings import EventSettings
+from pipeline.activity.roles import ANCHORED, FISHING, NO_ROLE, OTHER, UNDERWAY
 from pipeline.activity.silences import bridge, fall_silent
-from pipeline.activity.stays import SAILING_KN, berthing, gone_at, stay_end, stay_start
+from pipeline.activity.stays import berthing, gone_at, stay_end, stay_start
 from pipeline.activity.transitions import arrival, change, departure, index_at, slowed, steams, still_since
-from pipeline.activity.votes import TALLY, forget, vote
+from pipeline.activity.votes import forget, vote
 from pipeline.geo import distance_m
 from pipeline.kernels import compiled, part_of_kernel
-from pipeline.places.gazetteer import Gazetteer
-from pipeline.state.declared import Stateful, per_track
-from pipeline.tracks.batches import AFTER_FALSE, FILLED_IN, Windows
-from pipeline.tracks.labels import Labels
+from pipeline.tracks.batches import AFTER_FALSE, FILLED_IN
 from pipeline.tracks.steps import ZERO
+from pipeline.tracks.stopped import SAILING_KN
 from pipeline.units import HOUR_MS, MINUTE_MS, SECOND_MS
 
 # For each window: the track's event after it, and its newest label.
@@ -33,7 +29,7 @@ CURRENT = np.dtype(
     align=True,
 )
 # The classes are indices, or -1 if the model has no such class. Either kind of stay stands in for the other.
-_RULES = np.dtype(
+RULES = np.dtype(
     [(name, "i8") for name in ("hold_ms", "stop_ms", "underway", "fishing", "anchored", "moored")] + [("leave_m", "f8")]
 )
 
@@ -42,58 +38,20 @@ _LONGEST_UNKNOWN_MS = 3 * HOUR_MS
 _SHORTEST_MS = 5 * MINUTE_MS
 _MOTIONLESS_M, _STOPS_TO_FISH = 100.0, 6
 """A boat that keeps to one spot for so many times `stop_min` works no gear."""
-_ROWS_PER_WINDOW, _ROWS_PER_STAY = 18, 4  # a change is a close and an open
 
 
-class Merger(Stateful):
-    _events = per_track(ACTIVITY)
-    _tallies = per_track(TALLY)
+@part_of_kernel
+def most_rows(points: int) -> int:
+    """That a window can write: an event may begin at each point and twice more, and two rows may end it.
 
-    def __init__(self, roles: np.ndarray, settings: EventSettings, gazetteer: Gazetteer | None = None) -> None:
-        self._roles, self._gazetteer = roles, gazetteer or Gazetteer()
-        kinds = {role: kind for kind, role in reversed(list(enumerate(roles.tolist())))}
-        stays = kinds.get(ANCHORED, kinds.get(MOORED, -1)), kinds.get(MOORED, kinds.get(ANCHORED, -1))
-        times = settings.hold_min * MINUTE_MS, settings.stop_min * MINUTE_MS
-        moves = kinds.get(UNDERWAY, -1), kinds.get(FISHING, -1)
-        self._rules: np.ndarray = np.array([(*times, *moves, *stays, settings.leave_m)], _RULES)
-        self._tallies = np.zeros((0, len(roles) - 1), TALLY)
-
-    def feed(
-        self, windows: Windows, labels: Labels, slots: int, hauling_since: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The `ACTIVITY` spans that opened or closed, and `CURRENT` for each window.
-
-        `hauling_since` is, for each window, when a haul began that is sure enough to open a fishing event; or 0.
-        """
-        self.make_room(slots)
-        headers, times = windows.headers, windows.points["t"]
-        # Pages that are never written cost nothing.
-        window_ms = (times[headers["stop"] - 1] - times[headers["start"]]).sum()
-        most = _ROWS_PER_WINDOW * len(headers) + _ROWS_PER_STAY * int(window_ms // self._rules["stop_ms"][0])
-        out, current = np.empty(most, ACTIVITY), np.empty(len(headers), CURRENT)
-        probabilities, sheltered = np.ascontiguousarray(labels.probabilities, np.float32), headers["ends"].copy()
-        if sheltered.any():
-            sheltered[sheltered] = in_harbour(self._gazetteer, windows.points[headers["stop"][sheltered] - 1])
-        hauling_since = np.zeros(len(headers), np.int64) if hauling_since is None else hauling_since
-        count = _merge(
-            headers, windows.points, probabilities, labels.index, sheltered, hauling_since, self._roles, self._rules,
-            self._events, self._tallies, out, current,
-        )  # fmt: skip
-        spans = out[:count]
-        self._settle(spans, headers["ship_type"][spans["window"]])
-        self._settle(current, headers["ship_type"])
-        return spans, current
-
-    def _settle(self, events: np.ndarray, ship_types: np.ndarray) -> None:
-        anchored, moored = self._rules[["anchored", "moored"]].item()
-        if anchored != moored and len(events):
-            wrong = misplaced(self._gazetteer, events, ship_types, anchored, moored)
-            events["kind"][wrong] = anchored + moored - events["kind"][wrong]
-            events["confidence"][wrong] = events["staying"][wrong]
+    `_begin` makes up to three switches, and each switch writes up to two rows.
+    """
+    return 6 * (points + 2) + 2
 
 
 @compiled
-def _merge(
+def merge(
+    done: int,
     headers: np.ndarray,
     all_points: np.ndarray,
     probabilities: np.ndarray,
@@ -106,10 +64,13 @@ def _merge(
     tallies: np.ndarray,
     out: np.ndarray,
     current: np.ndarray,
-) -> int:
+) -> tuple[int, int]:
+    """Takes the windows from `done` on while `out` has room for one more. Gives the next, and the rows written."""
     rules, count = all_rules[0], ZERO
-    for window in range(len(headers)):
+    for window in range(done, len(headers)):
         header, first_row = headers[window], count
+        if count + most_rows(header.stop - header.start) > len(out):
+            return window, count
         event, tally, points = events[header.slot], tallies[header.slot], all_points[header.start : header.stop]
         first_new, last = header.first_new - header.start, points[len(points) - 1]
         if header.first:
@@ -163,7 +124,7 @@ def _merge(
             forget(tally, roles, event.kind)
         for row in range(first_row, count):
             out[row].window = window
-    return count
+    return len(headers), count
 
 
 @part_of_kernel

@@ -4,9 +4,9 @@ import numpy as np
 
 from pipeline.activity.open_event import end_at, rest_at
 from pipeline.activity.roles import ANCHORED, NO_ROLE, OTHER
-from pipeline.activity.stays import SAILING_KN
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
+from pipeline.tracks.stopped import SAILING_KN
 from pipeline.units import SECOND_MS
 
 _HARBOUR_KN = 3.0

@@ -3,13 +3,13 @@
 import numpy as np
 
 from pipeline.activity.roles import AT_ANCHOR, MADE_FAST
-from pipeline.activity.transitions import REST_KN, arrival, index_at, still_since
+from pipeline.activity.transitions import arrival, index_at, still_since
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.tracks.steps import knots_m
+from pipeline.tracks.stopped import SAILING_KN, STOPPED_KN
 from pipeline.units import MINUTE_MS
 
-SAILING_KN = 1.0
 _BERTH_M, _SETTING_OFF_MS = 100.0, 30 * MINUTE_MS
 _SHIFTING_KN = 0.05
 """Shifts along a quay that add up to less than this never end a stay."""
@@ -80,7 +80,7 @@ def berthing(points: np.ndarray, first_new: int, stop_ms: float, leave_m: float)
     """
     for index in range(first_new, len(points)):
         point = points[index]
-        if not point.sog < REST_KN:
+        if not point.sog < STOPPED_KN:
             continue
         near_ms = point.t - still_since(points[: index + 1], leave_m / 2)
         if near_ms >= 2 * stop_ms or (

@@ -6,17 +6,14 @@ from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.tracks.batches import SOG_DERIVED
 from pipeline.tracks.steps import knots_m
+from pipeline.tracks.stopped import LONG_STEP_MS, STOPPED_KN
 from pipeline.units import MINUTE_MS
 
-REST_KN = 0.5
-"""Under this a vessel has arrived, and over it, it has left."""
 _ODOMETER_LAG_M = 200.0
 _STEAMING_KN = 8.0
 """No gear is worked at this speed in a straight line."""
 _DISTINCT_KN = 1.0
 """Two activities whose speeds differ by less cannot be told apart by speed."""
-_LONGEST_STEP_MS = 10 * MINUTE_MS
-"""A report speaks for no more time than this, so that one after a pause cannot outvote the rest."""
 
 
 @part_of_kernel
@@ -36,7 +33,7 @@ def crossing(points: np.ndarray, level_kn: float, sign: float) -> int:
     """
     best, most, votes = len(points) - 1, 0, 0
     for index in range(len(points) - 1, -1, -1):
-        weight = min(points[index].t - points[index - 1].t, _LONGEST_STEP_MS) if index else 1
+        weight = min(points[index].t - points[index - 1].t, LONG_STEP_MS) if index else 1
         votes += weight if (points[index].sog > level_kn) == (sign > 0) else -weight
         if votes > most:
             best, most = index, votes
@@ -46,14 +43,14 @@ def crossing(points: np.ndarray, level_kn: float, sign: float) -> int:
 @part_of_kernel
 def departure(points: np.ndarray) -> int:
     """The last point at rest, among points that end under way."""
-    return max(crossing(points, REST_KN, 1.0) - 1, 0)
+    return max(crossing(points, STOPPED_KN, 1.0) - 1, 0)
 
 
 @part_of_kernel
 def arrival(points: np.ndarray, radius_m: float) -> int:
     """The first point at rest within `radius_m` of where the points end."""
     near = index_at(points, still_since(points, radius_m))
-    index = near + crossing(points[near:], REST_KN, -1.0)
+    index = near + crossing(points[near:], STOPPED_KN, -1.0)
     # A derived speed is that of the step before, so the vessel was at rest a report earlier.
     return index - 1 if index > near and points[index]["flags"] & SOG_DERIVED else index
 
@@ -72,7 +69,7 @@ def change(points: np.ndarray, about: int) -> int:
     before, after = before / count_before, after / count_after
     if abs(after - before) < _DISTINCT_KN:
         return index_at(points, about)
-    level_kn = REST_KN if min(before, after) < REST_KN else (before + after) / 2
+    level_kn = STOPPED_KN if min(before, after) < STOPPED_KN else (before + after) / 2
     return crossing(points, level_kn, 1.0 if after > before else -1.0)
 
 
@@ -99,7 +96,7 @@ def still_since(points: np.ndarray, radius_m: float) -> int:
 def steams(points: np.ndarray, index: int) -> bool:
     """Over the ten minutes from this point on, or up to the last one."""
     here = points[index]
-    there = points[index + index_at(points[index:], here.t + _LONGEST_STEP_MS)]
+    there = points[index + index_at(points[index:], here.t + LONG_STEP_MS)]
     return distance_m(here.lat, here.lon, there.lat, there.lon) > knots_m(_STEAMING_KN, there.t - here.t)
 
 

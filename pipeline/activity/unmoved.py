@@ -13,9 +13,10 @@ from pipeline.geo import turn_deg
 from pipeline.kernels import kernel
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import SOG_DERIVED, Windows
+from pipeline.tracks.stopped import SAILING_KN
 from pipeline.units import DEGREE_M, HOUR_MS
 
-STILL_M, STILL_DEG, STILL_KN = 25.0, 4.0, 1.0
+STILL_M, STILL_DEG = 25.0, 4.0
 """From where it came to rest. A ship that swings at anchor exceeds them."""
 FIRST_KEPT_MS = HOUR_MS
 """Until it has been still for this long, the way in is much of the picture."""
@@ -64,7 +65,7 @@ def _choose(rests: np.ndarray, headers: np.ndarray, points: np.ndarray, window_m
                 north * north + east * east <= (STILL_M / DEGREE_M) ** 2
                 and not abs(turn_deg(float(point.heading - rest.heading))) > STILL_DEG
                 and np.isnan(point.heading) == np.isnan(rest.heading)
-                and (point.sog < STILL_KN or point["flags"] & SOG_DERIVED != 0)
+                and (point.sog < SAILING_KN or point["flags"] & SOG_DERIVED != 0)
             )
         if not is_still:
             rest.since_t, rest.lat, rest.lon = last.t, last.lat, last.lon

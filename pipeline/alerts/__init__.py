@@ -1,1 +1,1 @@
-"""Alerts, one a file. Each turns `pipeline.activity.observed.Observed` into rows, and is listed in `Events`."""
+"""Alerts. Each is one file with its detector, settings, severity rules and wording, and one line in `catalogue`."""

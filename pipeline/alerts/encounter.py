@@ -1,16 +1,25 @@
 """`encounter`: two slow vessels stay close for long, neither moored nor in a crowd.
 
-Sightings go through `route`, then `close_pairs` in each region, then one `Encounters`.
+Sightings go through `route`, then `close_pairs` in each region, then one `Meetings`.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.alerts.settings import AlertSettings
+from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
+from pipeline.event_time.watermarks import GRID_MS
 from pipeline.events.notices import decoded
 from pipeline.events.spans import SPAN, apart_m, declared, span_rows, with_facts
-from pipeline.proximity.proximity import GRID_MS, PAIR
-from pipeline.state.arrays import concatenated, conformed
+from pipeline.identity.crafts import ATTENDANTS, FISHER, MERCHANT, SERVICE, YACHT
+from pipeline.proximity.proximity import MOST_CROWD_M, MOST_ENCOUNTER_M, PAIR
+from pipeline.proximity.sightings import Sightings
+from pipeline.settings import Settings, setting
+from pipeline.stage.batch import Batch
+from pipeline.stage.fleet import FleetBatch, FleetStage
+from pipeline.stage.stage import Setup
+from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.batches import track_ids
 from pipeline.units import HOUR_MS
@@ -19,26 +28,46 @@ _LONGEST_STEP_MS = 4 * GRID_MS
 """A pair may be missing at three grid times in a row: ships drift apart for a moment, and reports get lost."""
 _LONGEST_BREAK_MS = 3 * HOUR_MS
 """And for this long once it is an encounter. One hull shields the other's aerial, and ships cast off to moor anew."""
+_ALONGSIDE_M, _SMALL_CRAFT_ALONGSIDE_M = 250, 100
+"""Between the aerials of two vessels that lie side by side, with the approach averaged in."""
+_TERRITORIAL_M = 12 * 1852
 _MEETING = np.dtype(
     [("first", PAIR), ("last", PAIR), ("sum_m", "f8"), ("count", "i8"), ("announced", "?"), ("withdrawn", "?")]
 )
 _ENDING = np.dtype([(name, "i8") for name in ("mmsi", "track_start", "ordinal", "since")])
 
 
-class Encounters(Stateful):
+@dataclass(frozen=True)
+class EncounterSettings(Settings):
+    encounter_m: float = setting(
+        500.0, "Vessels in an `encounter` are this close, as at Global Fishing Watch.", low=10, high=MOST_ENCOUNTER_M
+    )
+    encounter_kn: float = setting(2.0, "Both are slower than this.", low=0.1, high=20)
+    encounter_h: float = setting(2.0, "It lasts at least this long.", low=0.1, high=720)
+    crowd_vessels: int = setting(
+        4, "This many vessels at rest near each other are a port or anchorage, with no encounters.", low=3, high=100
+    )
+    crowd_m: float = setting(3000.0, "How near that is. Ships anchor up to a mile apart.", low=100, high=MOST_CROWD_M)
+
+
+class Meetings(FleetStage):
+    name = "encounters"
     _meetings = array(_MEETING)
     _foreseen = array(_MEETING)
-    """Opened by `look_ahead`, and not yet borne out."""
+    """Opened by `_look_ahead`, and not yet borne out."""
     _endings = array(_ENDING)
 
-    def __init__(self, settings: AlertSettings) -> None:
-        self._shortest_ms = settings.encounter_h * HOUR_MS
+    def __init__(self, setup: Setup) -> None:
+        self._shortest_ms = setup.get(EncounterSettings).encounter_h * HOUR_MS
 
-    def lose(self, lost: np.ndarray) -> None:
-        """Take the notices of track pieces that have ended. They cut an encounter short."""
-        self._endings = concatenated([self._endings, conformed(lost, _ENDING)])
+    def feed(self, batch: FleetBatch) -> list[pa.Table | None]:
+        # A track piece that has ended cuts an encounter short.
+        ended = conformed(chosen(batch.notices, batch.notices["ended"]), _ENDING)
+        self._endings = concatenated([self._endings, ended])
+        settled = self._settle(batch.pairs, batch.watermark_t)
+        return [settled, self._look_ahead(batch.pairs_ahead) if batch.is_live else None]
 
-    def feed(self, pairs: np.ndarray, until_t: int) -> pa.Table | None:
+    def _settle(self, pairs: np.ndarray, until_t: int) -> pa.Table | None:
         """Take all pairs before `until_t` that were not given earlier, in any order."""
         self._meetings, opened, closed = self._follow(self._meetings, pairs)
         self._meetings, expired = _expire(self._meetings, until_t)
@@ -51,7 +80,7 @@ class Encounters(Stateful):
         self._endings = self._endings[self._endings["since"] + _LONGEST_BREAK_MS >= until_t]
         return _rows(opened, closed, cut_short)
 
-    def look_ahead(self, pairs: np.ndarray) -> pa.Table | None:
+    def _look_ahead(self, pairs: np.ndarray) -> pa.Table | None:
         """Open what qualifies by these pairs: all that are known so far from the last `until_t` on."""
         opened, known = self._follow(self._meetings, pairs)[1], set(_keys(self._foreseen["first"]))
         opened = opened[[key not in known for key in _keys(opened["first"])]]
@@ -78,6 +107,58 @@ class Encounters(Stateful):
             opened += [meetings[due]] if due.any() else []
             closed += [expired] if len(expired) else []
         return meetings, np.concatenate(opened), np.concatenate(closed)
+
+
+class Encounter(Alert):
+    name, title = "encounter", "Encounter"
+    meaning = "Two slow vessels stay close together for hours, at no berth and in no crowd."
+    settings_type = EncounterSettings
+    fleet_stage, needs_windows = Meetings, False
+    severities = (
+        Severity(INFO, "Reports that came late showed that the two did not meet as it seemed.", lambda c: c.withdrawn),
+        Severity(INFO, "They lay together {c.where}.", lambda c: c.is_sheltered),
+        Severity(
+            INFO, "A {c.craft} and a {c.other_craft} lie together in their daily work.", lambda c: c.crafts & SERVICE
+        ),
+        Severity(INFO, "Both are yachts, which keep each other company.", lambda c: c.crafts == {YACHT}),
+        Severity(
+            HIGH,
+            "A {c.craft} met a {c.other_craft} {c.offshore}, as for a transshipment.",
+            lambda c: FISHER in c.crafts and c.crafts & MERCHANT,
+        ),
+        Severity(
+            HIGH,
+            "Two tankers lay side by side {c.offshore}, as for a transfer of cargo.",
+            lambda c: c.crafts == {"tanker"} and c.separation_m < _ALONGSIDE_M,
+        ),
+        Severity(
+            INFO,
+            "A {c.craft} and a {c.other_craft} held one spot, as supply and crew boats do at a work site.",
+            lambda c: c.crafts & ATTENDANTS and c.held_position,
+        ),
+        Severity(
+            INFO,
+            "Two fishing vessels shared a ground, without coming alongside.",
+            lambda c: c.crafts == {FISHER} and c.separation_m >= _SMALL_CRAFT_ALONGSIDE_M,
+        ),
+        Severity(
+            INFO,
+            "Two fishing vessels shared an anchor near the coast, as they do between tows.",
+            lambda c: c.crafts == {FISHER} and c.held_position and c.shore_m < _TERRITORIAL_M,
+        ),
+        Severity(LOW, "A {c.craft} and a {c.other_craft} stayed {c.separation_m:.0f} m apart, {c.offshore}."),
+    )
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._sightings = Sightings(self.settings.encounter_kn)
+
+    def parts(self) -> dict[str, Stateful]:
+        return {"sightings": self._sightings}
+
+    def detect(self, batch: Batch) -> None:
+        if len(batch.tracked.steps):
+            batch.out.send(self._sightings.follow(batch.tracked.steps, batch.slots, batch.names))
 
 
 def _expire(meetings: np.ndarray, now_t: int) -> tuple[np.ndarray, np.ndarray]:

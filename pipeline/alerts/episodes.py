@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.activity.observed import Observed
 from pipeline.events.spans import SPAN_FIELDS
 from pipeline.kernels import compiled
+from pipeline.stage.batch import Batch
 from pipeline.state.declared import Stateful, per_track
 from pipeline.units import KNOT_M_PER_S, MINUTE_MS, SECOND_MS
 
@@ -26,7 +26,7 @@ _FIRST_HEARD_MS = 5 * MINUTE_MS
 
 
 @dataclass(frozen=True)
-class Rule:
+class EpisodeLimits:
     shortest_ms: float
     longest_break_ms: float
     forgiveness: float = 0.25
@@ -38,9 +38,9 @@ class Rule:
 
 
 def advance(
-    rule: Rule,
+    limits: EpisodeLimits,
     episodes: np.ndarray,
-    observed: Observed,
+    batch: Batch,
     rows: np.ndarray,
     windows: np.ndarray,
     holds: np.ndarray,
@@ -53,9 +53,9 @@ def advance(
     """
     out = np.empty(2 * len(holds), EPISODE)
     count = _advance(
-        observed.windows.headers, observed.fixes, observed.bounds, rows, windows, holds, confirmed,
-        float(rule.shortest_ms), float(rule.longest_break_ms), rule.forgiveness,
-        float(rule.least_m), rule.most_kn * KNOT_M_PER_S / SECOND_MS, episodes, out,
+        batch.windows.headers, batch.fixes, batch.bounds, rows, windows, holds, confirmed,
+        float(limits.shortest_ms), float(limits.longest_break_ms), limits.forgiveness,
+        float(limits.least_m), limits.most_kn * KNOT_M_PER_S / SECOND_MS, episodes, out,
     )  # fmt: skip
     return out[:count]
 
@@ -65,14 +65,17 @@ class Episodes(Stateful):
 
     _episodes = per_track(EPISODE)
 
-    def __init__(self, rule: Rule) -> None:
-        self._rule = rule
+    @property
+    def any_active(self) -> bool:
+        return bool(self._episodes["active"].any())
 
-    def advance(self, observed: Observed, holds: np.ndarray, confirmed: np.ndarray | None = None) -> np.ndarray:
-        self.make_room(observed.slots)
-        slots = observed.windows.headers["slot"].copy()
+    def advance(
+        self, limits: EpisodeLimits, batch: Batch, holds: np.ndarray, confirmed: np.ndarray | None = None
+    ) -> np.ndarray:
+        self.make_room(batch.slots)
+        slots = batch.windows.headers["slot"].copy()
         confirmed = np.ones(len(slots), np.bool_) if confirmed is None else confirmed
-        return advance(self._rule, self._episodes, observed, slots, np.arange(len(slots)), holds, confirmed)
+        return advance(limits, self._episodes, batch, slots, np.arange(len(slots)), holds, confirmed)
 
 
 @compiled

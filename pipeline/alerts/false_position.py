@@ -3,17 +3,48 @@
 import numpy as np
 import pyarrow as pa
 
+from pipeline.alerts.alert import INFO, LOW, Alert, Severity
 from pipeline.events.spans import SPAN, span_rows, with_facts
 from pipeline.geo import distance_m
 from pipeline.identity.declarations import Texts, are_ships, names_of
+from pipeline.stage.batch import Batch
 from pipeline.tracks.steps import FROZEN, LEAP, RING, SCATTER
 from pipeline.units import HOUR_MS
 
 _FALSITIES = {FROZEN: "frozen", LEAP: "leap", RING: "ring", SCATTER: "scatter"}
 _TRACK = np.dtype([(name, "i8") for name in ("mmsi", "track_start", "ordinal", "ship_type")])
+_GLITCH_H = 0.5
 
 
-def false_positions(steps: np.ndarray, names: Texts) -> pa.Table | None:
+class FalsePosition(Alert):
+    name, title = "false_position", "False position"
+    meaning = "A run of a vessel's positions cannot be true, as under jamming or spoofing."
+    needs_windows = False
+    severities = (
+        Severity(
+            INFO,
+            "Its position strayed {c.apart_km:,.0f} km and came back {c.where}, as with a receiver under a roof.",
+            lambda c: c.is_inshore and (c.falsity == "scatter" or (c.falsity == "leap" and c.lasted_h < _GLITCH_H)),
+        ),
+        Severity(
+            INFO,
+            "Its position froze for some minutes and then leapt on, as when a receiver loses its fix.",
+            lambda c: c.falsity == "frozen" and c.lasted_h < _GLITCH_H,
+        ),
+        Severity(
+            LOW,
+            "Its position froze for {c.lasted_h:.1f} hours under way, and then leapt to where it had got to.",
+            lambda c: c.falsity == "frozen",
+        ),
+        Severity(LOW, "Its position ran round a ring, lap after lap, as no ship sails.", lambda c: c.falsity == "ring"),
+        Severity(LOW, "Its position leapt {c.apart_km:,.0f} km away, faster than it could sail, and came back."),
+    )
+
+    def detect(self, batch: Batch) -> pa.Table | None:
+        return _rows(batch.tracked.steps, batch.names) if len(batch.tracked.rejects) else None
+
+
+def _rows(steps: np.ndarray, names: Texts) -> pa.Table | None:
     """Both versions at once, since only its end shows that a run was false. Where the ship was by then is not known."""
     (closing,) = steps["falsity"].nonzero()
     steps = steps[closing[are_ships(steps["row"]["name"][closing])].repeat(2)]
@@ -30,6 +61,6 @@ def false_positions(steps: np.ndarray, names: Texts) -> pa.Table | None:
     return with_facts(
         span_rows(spans, tracks, ships, "false_position", other_lat=false["lat"], other_lon=false["lon"]),
         falsity=[_FALSITIES[falsity] for falsity in steps["falsity"].tolist()],
-        apart_m=list(map(distance_m, true["lat"], true["lon"], false["lat"], false["lon"])),
+        apart_km=np.array(list(map(distance_m, true["lat"], true["lon"], false["lat"], false["lon"]))) / 1000,
         lasted_h=(last["t"] - false["t"]) / HOUR_MS,
     )

@@ -1,20 +1,31 @@
 """`gap`: a track is silent for long. It joins the notices that the track was lost and that it is back."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
 
-from pipeline.alerts.cases import COAST_M
-from pipeline.alerts.settings import AlertSettings
+from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
+from pipeline.alerts.context import AlertContext
+from pipeline.event_time.times import END_T
 from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, decoded
 from pipeline.events.spans import SPAN, apart_m, span_rows, with_facts
+from pipeline.identity.crafts import FISHER, YACHT
+from pipeline.places.ports import SHELTERED_M
 from pipeline.places.shore import shore_m
+from pipeline.reception.hearings import Hearings
+from pipeline.reception.losses import Losses
 from pipeline.reception.reception import EVIDENCE, JUDGED_MS, Reception
 from pipeline.reception.signals import ABRUPT, FADING, FAINT
+from pipeline.settings import Settings, setting
+from pipeline.stage.batch import Batch
+from pipeline.stage.fleet import FleetBatch, FleetStage
+from pipeline.stage.stage import Setup
 from pipeline.state.arrays import blank, chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
+from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DAY_MS, HOUR_MS
 
-_NOT_YET = 2**62
 _SOON_MS = DAY_MS
 """A vessel that is back later than this may have made a whole trip beyond the feed's range."""
 _TRACK = ["mmsi", "track_start", "ordinal"]
@@ -33,20 +44,35 @@ _SILENCE = np.dtype(
 _RETURN = np.dtype([*((name, "i8") for name in ("t", "since", *_TRACK)), ("lat", "f8"), ("lon", "f8")])
 
 
-class Silences(Stateful):
+@dataclass(frozen=True)
+class GapSettings(Settings):
+    gap_h: float = setting(6.0, "A silence this long is a `gap`, as at Global Fishing Watch.", low=0.1, high=8760)
+
+    @property
+    def gap_ms(self) -> int:
+        return round(self.gap_h * HOUR_MS)
+
+
+class Silences(FleetStage):
+    name = "gaps"
     _silences = array(_SILENCE)
     _returns = array(_RETURN)
     _last_t = number(0)
     """The newest report of a lost track. At the end of the input all are lost, so it is the input's last."""
 
-    def __init__(self, settings: AlertSettings, forget_ms: int, live: bool) -> None:
-        self._gap_ms, self._forget_ms, self._live = round(settings.gap_h * HOUR_MS), forget_ms, live
+    def __init__(self, setup: Setup) -> None:
+        self._gap_ms = setup.get(GapSettings).gap_ms
+        self._forget_ms = round(setup.get(TrackSettings).forget_days * DAY_MS)
         self._reception = Reception()
 
     def parts(self) -> dict[str, Stateful]:
         return {"reception": self._reception}
 
-    def add(self, notices: np.ndarray) -> None:
+    def feed(self, batch: FleetBatch) -> list[pa.Table | None]:
+        self._add(batch.notices)
+        return [self._advance(batch.watermark_t, batch.is_last, batch.is_live)]
+
+    def _add(self, notices: np.ndarray) -> None:
         news = notices["news"]
         self._reception.hear(chosen(notices, news == HEARD))
         self._returns = concatenated([self._returns, conformed(notices[news == BACK], _RETURN)])
@@ -55,9 +81,9 @@ class Silences(Stateful):
         rows = self._find(overdue)
         self._silences["overdue"][rows[rows >= 0]] = True
 
-    def advance(self, until_t: int, is_last: bool = False) -> pa.Table | None:
+    def _advance(self, until_t: int, is_last: bool, is_live: bool) -> pa.Table | None:
         """Every notice before `until_t` has been added. After the last call the input has ended."""
-        silences, backs, end_t = self._silences, self._next_returns(), self._last_t if is_last else _NOT_YET
+        silences, backs, end_t = self._silences, self._next_returns(), self._last_t if is_last else END_T
         since = silences["lost"]["since"]
         over_t = np.minimum(backs["t"], np.minimum(since + self._forget_ms, end_t))
         is_gap = over_t - np.maximum(since, backs["since"]) >= self._gap_ms
@@ -66,7 +92,7 @@ class Silences(Stateful):
         self._reception.lose(silences["lost"][new], since[new] + self._gap_ms)
         silences["certain"] = certain
 
-        opens = ~silences["opened"] & (certain | (is_gap & silences["overdue"] & self._live))
+        opens = ~silences["opened"] & (certain | (is_gap & silences["overdue"] & is_live))
         self._judge(opens, since + min(self._gap_ms, JUDGED_MS), is_final=False)
         opened, judged_t = silences[opens], np.minimum(over_t, since + JUDGED_MS)
         self._judge(due := is_gap & (judged_t < until_t), judged_t, is_final=True)
@@ -89,7 +115,7 @@ class Silences(Stateful):
         self._silences["lost"][rows[again]] = lost[again]
         if len(lost := lost[rows < 0]):
             new = np.zeros(len(lost), _SILENCE)
-            new["lost"], new["at_sea"] = lost, shore_m(lost["lat"], lost["lon"]) >= COAST_M
+            new["lost"], new["at_sea"] = lost, shore_m(lost["lat"], lost["lon"]) >= SHELTERED_M
             self._silences = concatenated([self._silences, new])
 
     def _find(self, notices: np.ndarray) -> np.ndarray:
@@ -108,7 +134,7 @@ class Silences(Stateful):
     def _next_returns(self) -> np.ndarray:
         """For each silence, the first return of its track after it began."""
         lost, returns = self._silences["lost"], self._returns
-        found = blank(len(lost), _RETURN, {"t": _NOT_YET})
+        found = blank(len(lost), _RETURN, {"t": END_T})
         rows = np.flatnonzero(np.isin(lost["mmsi"], returns["mmsi"]))
         if len(rows):
             times = np.append(returns["t"], lost["since"][rows])
@@ -122,6 +148,73 @@ class Silences(Stateful):
             same = (tracks[:, own] == tracks[:, other]).all(axis=0)
             found[rows[own[same] - len(returns)]] = returns[other[same]]
         return found
+
+
+def _is_unexplained(c: AlertContext) -> bool:
+    """The feed could have heard the vessel, or the vessel stopped and started as if switched."""
+    return c.covered or (c.soon_back and (c.abrupt or c.heard_ahead))
+
+
+class Gap(Alert):
+    name, title = "gap", "Gap"
+    meaning = "A vessel is silent for hours."
+    settings_type = GapSettings
+    fleet_stage, needs_windows = Silences, False
+    severities = (
+        Severity(INFO, "Reports that came late showed that it was not silent for so long.", lambda c: c.withdrawn),
+        Severity(INFO, "It fell silent {c.where}.", lambda c: c.is_inshore or c.is_in_port),
+        Severity(INFO, "Its MMSI went on reporting from another position.", lambda c: c.elsewhere),
+        Severity(INFO, "It was heard only briefly or faintly before it fell silent.", lambda c: c.faint),
+        Severity(
+            INFO, "Its signal faded before it was lost, as at the edge of a receiver's range.", lambda c: c.fading
+        ),
+        Severity(INFO, "The feed heard hardly any other vessel in the area either.", lambda c: c.outage),
+        Severity(
+            INFO,
+            "It left the feed's range where {c.others_lost} other vessels were lost too.",
+            lambda c: c.others_lost >= 2 and not (c.covered or (c.abrupt and c.soon_back)),
+        ),
+        Severity(
+            HIGH,
+            "A well-heard fishing vessel fell silent near the closed zone {c.closed_zone}.",
+            lambda c: c.craft == FISHER and c.closed_zone and (c.neighbours or _is_unexplained(c)),
+        ),
+        Severity(
+            LOW,
+            "A fishing vessel fell silent {c.offshore}, while its neighbours were heard.",
+            lambda c: c.craft == FISHER and c.neighbours,
+        ),
+        Severity(
+            INFO,
+            "It is a yacht, whose weak transmitter is soon out of range and may be switched off.",
+            lambda c: c.craft == YACHT and not c.soon_back,
+        ),
+        Severity(LOW, "A {c.craft} fell silent {c.offshore}, where the feed hears others well.", lambda c: c.covered),
+        Severity(
+            LOW,
+            "A well-heard {c.craft} fell silent {c.offshore} without fading, and was back within a day.",
+            _is_unexplained,
+        ),
+        Severity(INFO, "The feed hears few vessels where it was going, so it may have left its range."),
+    )
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._hearings, self._losses = (
+            Hearings(self.settings.gap_ms),
+            Losses(self.settings.gap_ms, setup.models.classes),
+        )
+
+    def parts(self) -> dict[str, Stateful]:
+        return {"hearings": self._hearings, "losses": self._losses}
+
+    def detect(self, batch: Batch) -> None:
+        if len(batch.windows):
+            batch.out.send(self._losses.follow(batch))
+        if len(batch.tracked.steps):
+            batch.out.send(self._hearings.follow(batch.tracked.steps, batch.slots))
+        if len(batch.tracked.silent_ms):
+            batch.out.send(self._losses.pass_time(batch.tracked.silent_ms, batch.names))
 
 
 def _rows(opened: np.ndarray, closed: np.ndarray, backs: np.ndarray, over_t: np.ndarray) -> pa.Table | None:

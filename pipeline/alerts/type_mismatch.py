@@ -5,12 +5,13 @@ from collections import defaultdict
 import numpy as np
 import pyarrow as pa
 
-from pipeline.activity.observed import Observed
-from pipeline.alerts.cases import craft_of
+from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
 from pipeline.events.spans import SPAN_FIELDS, with_facts
 from pipeline.geo import distance_m
+from pipeline.identity.crafts import FISHER, SERVICE, craft_of
 from pipeline.kernels import compiled
-from pipeline.state.declared import Stateful, per_track
+from pipeline.stage.batch import Batch
+from pipeline.state.declared import per_track
 from pipeline.tracks.batches import track_ids
 from pipeline.vessels.table import FISHES_MIN
 from pipeline.vessels.vessel_types import FIRST_CODES, VESSEL_TYPES
@@ -35,27 +36,37 @@ _MISMATCH = np.dtype(
 )
 
 
-class TypeMismatch(Stateful):
+class TypeMismatch(Alert):
+    name, title = "type_mismatch", "Type mismatch"
+    meaning = "The way a vessel moves contradicts the type that it declares."
+    severities = (
+        Severity(INFO, "With more of its track, it no longer contradicts its declared type.", lambda c: c.withdrawn),
+        Severity(
+            HIGH,
+            "It declares itself a {c.craft}, but has been fishing.",
+            lambda c: c.behaves_as == FISHER and c.fishes and c.craft not in SERVICE,
+        ),
+        Severity(LOW, "It declares itself a {c.craft}, but moves like a {c.behaves_as}."),
+    )
     _tracks = per_track(_MISMATCH)
 
-    def feed(self, observed: Observed, vessels: pa.Table | None) -> pa.Table | None:
-        """`vessels` are the profiles that fell due with these windows."""
-        self.make_room(observed.slots)
-        headers, out = observed.windows.headers, np.empty(2 * len(observed.windows), _MISMATCH)
-        count = _follow(headers, observed.fixes, observed.bounds, self._verdicts(observed, vessels), self._tracks, out)
+    def detect(self, batch: Batch) -> pa.Table | None:
+        self.make_room(batch.slots)
+        headers, out = batch.windows.headers, np.empty(2 * len(batch.windows), _MISMATCH)
+        count = _follow(headers, batch.fixes, batch.bounds, self._verdicts(batch, batch.vessels), self._tracks, out)
         if not count:
             return None
         spans = out[:count]
         return with_facts(
-            observed.rows(spans, "type_mismatch", gear=observed.gears_of(spans)),
+            batch.rows(spans, self.name, gear=batch.gears_of(spans)),
             behaves_as=list(map(craft_of, spans["behaves_as"].tolist())),
             withdrawn=spans["withdrawn"],
             fishes=spans["fishes"],
         )
 
-    def _verdicts(self, observed: Observed, vessels: pa.Table | None) -> np.ndarray:
+    def _verdicts(self, batch: Batch, vessels: pa.Table | None) -> np.ndarray:
         """For each window, that of the profile which fell due with it. Those that can change nothing are skipped."""
-        headers, verdicts = observed.windows.headers, np.zeros(len(observed.windows), _VERDICT)
+        headers, verdicts = batch.windows.headers, np.zeros(len(batch.windows), _VERDICT)
         verdicts["behaves_as"] = _NO_VERDICT
         if vessels is None:
             return verdicts
@@ -65,7 +76,7 @@ class TypeMismatch(Stateful):
         if not rows:
             return verdicts
         windows = np.flatnonzero(np.isin(headers["mmsi"], mmsis[rows]))
-        times = observed.windows.points["t"][headers["stop"][windows] - 1].tolist()
+        times = batch.windows.points["t"][headers["stop"][windows] - 1].tolist()
         window_of = defaultdict(list)
         for window, *key in zip(windows, track_ids(headers[windows]), times, strict=True):
             window_of[tuple(key)].append(window)

@@ -8,32 +8,37 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from pipeline.activity.observed import Observed
-from pipeline.alerts.episodes import EPISODE, Rule, advance
+from pipeline.alerts.alert import Alert
+from pipeline.alerts.episodes import EPISODE, EpisodeLimits, advance
 from pipeline.places.zones import Area, Zones
+from pipeline.stage.batch import Batch
+from pipeline.stage.stage import Setup
 from pipeline.state.arrays import Arrays, conformed, with_room
-from pipeline.state.declared import Stateful
 
 
-class ZoneEpisodes(Stateful):
-    def __init__(self, rule: Rule, zones: Zones) -> None:
-        self._rule, self._zones = rule, zones
+class ZoneAlert(Alert):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._limits, self._zones = self.limits(), setup.get(Zones)
         self._episodes = np.zeros(0, EPISODE)
         self._rows: dict[int, dict[str, int]] = {}  # by slot and zone name, which outlasts edits to the zones file
         self._free: list[int] = []
 
+    def limits(self) -> EpisodeLimits:
+        raise NotImplementedError
+
     def _watches(self, area: Area) -> bool:
         return True
 
-    def _counts(self, area: Area, observed: Observed, fixes: np.ndarray) -> np.ndarray | bool:
+    def _counts(self, area: Area, batch: Batch, fixes: np.ndarray) -> np.ndarray | bool:
         """Which of these fixes, all inside the area, meet the alert's condition."""
         return True
 
-    def _advance(self, observed: Observed, wanted: np.ndarray, confirmed: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    def _advance(self, batch: Batch, wanted: np.ndarray, confirmed: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """What opened or closed, and in which zones. The condition can hold only in windows that are `wanted`."""
-        inside, slots = self._inside(observed, wanted), observed.windows.headers["slot"].tolist()
+        inside, slots = self._inside(batch, wanted), batch.windows.headers["slot"].tolist()
         runs: list[tuple[int, int, str]] = []
-        holds, sizes = [], np.diff(observed.bounds).tolist()
+        holds, sizes = [], np.diff(batch.bounds).tolist()
         for window, slot in enumerate(slots):
             here = inside.get(window, {})
             for name in here:
@@ -46,7 +51,7 @@ class ZoneEpisodes(Stateful):
             return self._episodes[:0], []
         rows, windows, names = zip(*runs, strict=True)
         spans = advance(
-            self._rule, self._episodes, observed, np.array(rows), np.array(windows), np.concatenate(holds), confirmed
+            self._limits, self._episodes, batch, np.array(rows), np.array(windows), np.concatenate(holds), confirmed
         )
         active = self._episodes["active"]
         for row, slot, name in {(row, slots[window], name) for row, window, name in runs if not active[row]}:
@@ -61,12 +66,12 @@ class ZoneEpisodes(Stateful):
             self._free = list(range(count, len(self._episodes)))
         return self._free.pop()
 
-    def _inside(self, observed: Observed, wanted: np.ndarray) -> dict[int, dict[str, np.ndarray]]:
+    def _inside(self, batch: Batch, wanted: np.ndarray) -> dict[int, dict[str, np.ndarray]]:
         """By window and zone, where the condition holds at all: at which of the window's fixes."""
         found: dict[int, dict[str, np.ndarray]] = defaultdict(dict)
         if not self._zones.areas or not wanted.any():
             return found
-        fixes, bounds = observed.fixes, observed.bounds
+        fixes, bounds = batch.fixes, batch.bounds
         lon, lat, leads = fixes["lon"], fixes["lat"], bounds[:-1]
         if not (wanted := wanted & np.logical_or.reduceat(self._zones.may_hold(lat, lon), leads)).any():
             return found
@@ -82,7 +87,7 @@ class ZoneEpisodes(Stateful):
             starts = sizes.cumsum() - sizes
             which = (bounds[windows] - starts).repeat(sizes) + np.arange(sizes.sum())
             holds = shapely.intersects_xy(area.shape, lon[which], lat[which])
-            holds[holds] = self._counts(area, observed, which[holds])
+            holds[holds] = self._counts(area, batch, which[holds])
             hit = np.logical_or.reduceat(holds, starts)
             for window, start, size in zip(*(each[hit].tolist() for each in (windows, starts, sizes)), strict=True):
                 earlier, own = found[window].get(area.name), holds[start : start + size]
@@ -107,8 +112,8 @@ class ZoneEpisodes(Stateful):
             self._rows.setdefault(int(slot), {})[str(name)] = row
 
 
-def zone_rows(observed: Observed, kind: str, spans: np.ndarray, zones: list[str], **columns: Any) -> pa.Table | None:
+def zone_rows(batch: Batch, kind: str, spans: np.ndarray, zones: list[str], **columns: Any) -> pa.Table | None:
     if not len(spans):
         return None
     series = [f"{kind}-{blake2b(zone.encode(), digest_size=6).hexdigest()}" for zone in zones]
-    return observed.rows(spans, series, type=[kind] * len(spans), zone=zones, **columns)
+    return batch.rows(spans, series, type=[kind] * len(spans), zone=zones, **columns)

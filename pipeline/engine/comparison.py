@@ -17,7 +17,7 @@ from pipeline.compression.expand import expand
 from pipeline.compression.settings import CompressionSettings
 from pipeline.engine.runner import windows_of
 from pipeline.tracks.batches import Settled, Windows
-from pipeline.tracks.labels import Labels, activity_rows
+from pipeline.tracks.labels import Labels
 from pipeline.tracks.settings import TrackSettings
 
 Predict = Callable[[Windows], Labels]
@@ -64,7 +64,8 @@ class Score:
 
 
 def labels_of(windows: Windows, predict: Predict) -> pd.DataFrame:
-    return activity_rows(windows, predict(windows), "").select(["mmsi", "timestamp", "activity"]).to_pandas()
+    rows = {"mmsi": windows.headers["mmsi"], "timestamp": windows.last_points["t"], "activity": predict(windows).names}
+    return pd.DataFrame(rows)[windows.headers["first_new"] < windows.headers["stop"]]
 
 
 def paired(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:

@@ -6,13 +6,18 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from pipeline.activity.settings import EventSettings
-from pipeline.alerts.settings import AlertSettings
+from pipeline.alerts.catalogue import AlertSettings
+from pipeline.alerts.rule_files import RuleSet
 from pipeline.compression.settings import CompressionSettings
 from pipeline.fishing.settings import HaulSettings
+from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.layers import Layer
 from pipeline.places.own import Places
 from pipeline.places.zones import Zones
+from pipeline.rows import Locate
 from pipeline.settings import Settings, SettingsGroups
+from pipeline.stage.models import Models
+from pipeline.stage.stage import Setup
 from pipeline.tracks.settings import TrackSettings
 from pipeline.vessels.settings import ProfileSettings
 
@@ -27,6 +32,13 @@ class PipelineConfig(SettingsGroups):
     hauls: HaulSettings = field(default_factory=HaulSettings)
     zones: Zones | None = None
     places: Places | None = None
+    rules: RuleSet = field(default_factory=RuleSet)
+
+    def setup(self, models: Models | None = None, locate: Locate = Setup.locate) -> Setup:
+        """What the stages are built from."""
+        all_fish = self.hauls.fishing_vessels == "all"
+        config = replace(self, profiles=replace(self.profiles, gear_after_min=0)) if all_fish else self
+        return Setup(list(vars(config).values()), Gazetteer(self.places), models, locate)
 
     def layers(self) -> dict[str, Layer]:
         return {name: layer for name, layer in vars(self).items() if isinstance(layer, Layer)}
@@ -44,7 +56,6 @@ class PipelineConfig(SettingsGroups):
         return replace(self, **changed)
 
     def fingerprint(self) -> str:
-        described = json.dumps(self.settings(), sort_keys=True) + "".join(
-            each.digest for each in self.layers().values()
-        )
+        digests = "".join(each.digest for each in self.layers().values()) + self.rules.digest
+        described = json.dumps(self.settings(), sort_keys=True) + digests
         return hashlib.sha256(described.encode()).hexdigest()[:16]

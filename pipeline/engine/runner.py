@@ -12,15 +12,17 @@ import pyarrow.compute as pc
 from pipeline.engine.archive.reading import Reading, sources_of
 from pipeline.engine.archive.shard import track_to_the_end
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.cross_shard.stages import END_T, Fleet, Region, by_region
-from pipeline.engine.outputs import Outputs
+from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
 from pipeline.engine.packets import names_in
 from pipeline.engine.spill import Spill, whole_vessels
-from pipeline.engine.stages import Engine, Models
+from pipeline.engine.stages import STAGES, TRACK_STAGES, Engine
 from pipeline.event_time import timeline
 from pipeline.event_time.gathering import Delivery
+from pipeline.event_time.times import END_T
 from pipeline.formats import Split
 from pipeline.rows import NO_ROWS, Names, take, to_rows
+from pipeline.stage.models import Models
+from pipeline.stage.outputs import Outputs
 from pipeline.state.arrays import concatenated
 from pipeline.tracks.batches import Settled, Windows
 from pipeline.tracks.settings import TrackSettings
@@ -69,7 +71,9 @@ def run_shards(
     sources = {source: text for intake in intakes for source, text in intake.sources.items()}
     sightings = []
     for rows in whole_vessels([intake.spill for intake in intakes], share):
-        engine = Engine(config, models, lambda source, number: f"{sources[source]}{number}")
+        engine = Engine(
+            config, models, lambda source, number: f"{sources[source]}{number}", STAGES if models else TRACK_STAGES
+        )
         for tracked in track_to_the_end(engine.tracker, rows, names_in(rows, names), believed_t):
             watch(tracked)
             engine.run([tracked], out := Outputs())

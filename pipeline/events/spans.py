@@ -80,7 +80,7 @@ def declared(tracks: np.ndarray) -> pa.Array:
 
 
 def with_facts(rows: pa.Table, **facts: Any) -> pa.Table:
-    """With more columns, which are not written: those fields of `Case` that only the alert's own stage knows."""
+    """With more columns, which are not written: facts that the alert's severity rules read."""
     for name, values in facts.items():
         rows = rows.append_column(name, pa.array(values))
     return rows

@@ -8,12 +8,12 @@ import math
 import numpy as np
 
 from pipeline.fishing.gate import FISHER, NO_FISHER
-from pipeline.fishing.hauled import HAUL, HAULED, MARK
 from pipeline.fishing.settings import HaulSettings
 from pipeline.fishing.speeds import BINS, CREEPS, TOWS, count, working_kn
 from pipeline.fishing.waters import AS_BEFORE, HARBOUR, INLAND, OPEN_SEA
 from pipeline.geo import distance_m
 from pipeline.kernels import compiled, part_of_kernel
+from pipeline.stage.hauled import HAUL, HAULED, MARK
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.steps import knots_m

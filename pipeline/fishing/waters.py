@@ -6,13 +6,13 @@ from pipeline.fishing.gate import NO_FISHER
 from pipeline.kernels import compiled
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.kinds import Kind
+from pipeline.places.ports import SHELTERED_M
 from pipeline.tracks.batches import Windows
 
 AS_BEFORE, HARBOUR, INLAND, SHELTER, OPEN_SEA = range(5)
 """Shelter is where boats anchor or land a catch: an anchorage, or near the shore."""
 _OF_KINDS = np.full(len(Kind), SHELTER, np.int8)
 _OF_KINDS[[Kind.PORT, Kind.MARINA, Kind.INLAND]] = HARBOUR, HARBOUR, INLAND
-_SHELTER_M = 3000
 _LOOK_AGAIN_M = 100
 
 
@@ -21,8 +21,8 @@ def waters_of(windows: Windows, standings: np.ndarray, gazetteer: Gazetteer) -> 
     points, waters = windows.points, np.zeros(len(windows.points), np.int8)
     asked = _moved_to(windows.headers, points, standings)
     if len(asked):
-        where = gazetteer.locate(points["lat"][asked], points["lon"][asked], 1.1 * _SHELTER_M)
-        is_open = (where["kind"] == Kind.SEA) & (where["shore_m"] > _SHELTER_M)
+        where = gazetteer.locate(points["lat"][asked], points["lon"][asked], 1.1 * SHELTERED_M)
+        is_open = (where["kind"] == Kind.SEA) & (where["shore_m"] > SHELTERED_M)
         waters[asked] = np.where(is_open, OPEN_SEA, _OF_KINDS[where["kind"]])
     return waters
 

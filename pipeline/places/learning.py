@@ -9,11 +9,12 @@ import pandas as pd
 import shapely
 from sklearn.cluster import DBSCAN
 
+from pipeline.places.berths import OPEN_WATER_M
 from pipeline.places.features import MOST_FEATURES
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.layers import Feature
 from pipeline.places.outlines import outline
-from pipeline.places.ports import JETTY_M, SHELTERED_M, bearings_from_ports, named_port
+from pipeline.places.ports import SHELTERED_M, bearings_from_ports, named_port
 from pipeline.units import DEGREE_M, EARTH_RADIUS_M
 
 _YACHTS, _MERCHANT = (36, 37), range(70, 90)
@@ -36,7 +37,7 @@ class Pattern(NamedTuple):
 
 
 def _is_at_berth(stays: pd.DataFrame) -> pd.Series:
-    return stays.moored & (stays.shore_m < JETTY_M)
+    return stays.moored & (stays.shore_m < OPEN_WATER_M)
 
 
 def _is_offshore(stays: pd.DataFrame) -> pd.Series:

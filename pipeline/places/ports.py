@@ -28,10 +28,8 @@ PORT = np.dtype(
 """Sorted by key. A harbour that is listed without a name has none here. Other places are described from landmarks."""
 ASHORE_M = 400
 """A ship that is this near the shore is at a quay or in a harbour: jetties are not always mapped."""
-JETTY_M = 1_500
-"""A ship that is moored this near the shore is at a berth. Farther out it is at a buoy or a platform."""
 SHELTERED_M = 3_000
-"""An anchorage this near the shore is part of a harbour, where boats lie too."""
+"""Water this near the shore is sheltered. An anchorage there is part of a harbour, where boats lie too."""
 _COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 _SAME_NAME_M = 150_000
 _HARBOUR_CELL_DEG = 0.05

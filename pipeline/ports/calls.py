@@ -1,68 +1,73 @@
 """The stage: stays and hauls in, rows of `port_calls` and `voyages` out."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import orjson
 import pyarrow as pa
 
-from pipeline.activity.observed import Observed
 from pipeline.activity.roles import ANCHORED, MOORED
 from pipeline.events.spans import declared
 from pipeline.identity.declarations import Texts, names_of
 from pipeline.identity.flags import flags_of
-from pipeline.places.gazetteer import Gazetteer
 from pipeline.ports.itinerary import ROWS_PER_STEP, close_all, follow
 from pipeline.ports.records import CLOSED, STAY, TRACK, VOYAGE
 from pipeline.ports.tables import PORT_CALLS, VOYAGES
+from pipeline.stage.batch import Batch
+from pipeline.stage.outputs import Outputs
+from pipeline.stage.stage import Setup, Stage
 from pipeline.state.arrays import Arrays, chosen, conformed
-from pipeline.state.declared import Stateful, per_track
+from pipeline.state.declared import per_track
 from pipeline.state.stored import json_array
 from pipeline.tables import Table
 from pipeline.tracks.batches import track_ids
-from pipeline.units import HOUR_MS, SECOND_MS
+from pipeline.tracks.settings import TrackSettings
+from pipeline.units import DAY_MS, HOUR_MS, SECOND_MS
 
-Put = Callable[[Table, pa.Table], object]
 _BLANK, _NO_STAYS = np.zeros(1, TRACK), np.zeros(0, STAY)
 
 
-class Calls(Stateful):
+class Calls(Stage):
     """A call stays open while its vessel is switched off in port: until it is back, or is about to be forgotten."""
 
+    name, needs_windows = "calls", False
     _tracks = per_track(TRACK)
 
-    def __init__(self, gazetteer: Gazetteer, forget_ms: float) -> None:
-        self._gazetteer, self._longest_silence_ms = gazetteer, int(0.9 * forget_ms)
+    def __init__(self, setup: Setup) -> None:
+        self._gazetteer = setup.gazetteer
+        self._longest_silence_ms = int(0.9 * setup.get(TrackSettings).forget_days * DAY_MS)
         # The tracker may have dropped a name by the time that its call closes.
         self._silent_names: dict[int, str | None] = {}
 
-    def feed(self, observed: Observed, spans: np.ndarray, roles: np.ndarray, put: Put) -> None:
-        """`spans` are the batch's activity events, with their `roles`."""
-        self.make_room(observed.slots)
-        headers, names = observed.windows.headers, observed.windows.names
-        stays = self._stays(spans, roles) if len(spans) else _NO_STAYS
-        closed = observed.hauled.closed
+    @classmethod
+    def tables(cls, classes: tuple[str, ...]) -> list[Table]:
+        return [PORT_CALLS, VOYAGES]
+
+    def feed(self, batch: Batch) -> None:
+        if len(batch.windows):
+            self._follow(batch)
+        if len(silent_ms := batch.tracked.silent_ms):
+            self._close(np.flatnonzero(silent_ms[: len(self._tracks)] > self._longest_silence_ms), batch.out)
+            if len(self._silent_names) > 2 * len(self._tracks):
+                self._silent_names = self._names_in_use()
+        if batch.is_last:
+            self._close(np.arange(len(self._tracks)), batch.out)
+
+    def _follow(self, batch: Batch) -> None:
+        self.make_room(batch.slots)
+        headers, names = batch.windows.headers, batch.windows.names
+        stays = self._stays(batch.spans, batch.span_roles) if len(batch.spans) else _NO_STAYS
+        closed = batch.hauled.closed
         hauls = np.column_stack([closed["window"], closed["start"]["t"], closed["end"]["t"]])
         out = np.empty(ROWS_PER_STEP * (len(headers) + len(stays)), TRACK)
         count = follow(
-            headers, observed.fixes, observed.bounds, observed.event_roles, stays, hauls, self._longest_silence_ms,
+            headers, batch.fixes, batch.bounds, batch.event_roles, stays, hauls, self._longest_silence_ms,
             _BLANK, self._tracks, out,
         )  # fmt: skip
         if len(ending := headers["name"][headers["ends"]]):
             self._silent_names |= dict(zip(ending.tolist(), names_of(ending, names), strict=True))
         if count:
-            self._put(out[:count], names, put)
-
-    def pass_time(self, silent_ms: np.ndarray, put: Put) -> None:
-        """`silent_ms` is how long the track in each slot has surely been silent."""
-        self._close(np.flatnonzero(silent_ms[: len(self._tracks)] > self._longest_silence_ms), put)
-        if len(self._silent_names) > 2 * len(self._tracks):
-            self._silent_names = self._names_in_use()
-
-    def finish(self, put: Put) -> None:
-        """The input ends here."""
-        self._close(np.arange(len(self._tracks)), put)
+            self._put(out[:count], names, batch.out)
 
     def state(self) -> Arrays:
         return super().state() | {"names": json_array(list(self._names_in_use().items()))}
@@ -82,17 +87,17 @@ class Calls(Stateful):
         keys = self._tracks["name"][self._tracks["is_silent"] & self._tracks["call"]["active"]].tolist()
         return {key: self._silent_names[key] for key in keys if key in self._silent_names}
 
-    def _close(self, slots: np.ndarray, put: Put) -> None:
+    def _close(self, slots: np.ndarray, outputs: Outputs) -> None:
         if len(slots := slots[self._tracks["call"]["active"][slots] & self._tracks["is_silent"][slots]]):
             out = np.empty(2 * len(slots), TRACK)
-            self._put(out[: close_all(slots, self._tracks, out)], {}, put)
+            self._put(out[: close_all(slots, self._tracks, out)], {}, outputs)
 
-    def _put(self, tracks: np.ndarray, names: Texts, put: Put) -> None:
+    def _put(self, tracks: np.ndarray, names: Texts, outputs: Outputs) -> None:
         is_voyage = tracks["row"] == VOYAGE
         for table, columns_of, which in ((PORT_CALLS, self._calls, ~is_voyage), (VOYAGES, self._voyages, is_voyage)):
             if which.any():
                 own = chosen(tracks, which)
-                put(table, table.rows(**self._vessels(own, names), **columns_of(own)))
+                outputs.add(table, table.rows(**self._vessels(own, names), **columns_of(own)))
 
     def _vessels(self, tracks: np.ndarray, names: Texts) -> dict[str, Any]:
         known = zip(names_of(tracks["name"], names), tracks["name"].tolist(), strict=True)

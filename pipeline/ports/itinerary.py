@@ -41,13 +41,8 @@ def follow(
         if track.is_silent and len(new_fixes):
             track.silent_ms += new_fixes[0].silent_ms
             track.silence_start, track.silence_end = new_fixes[0].t - new_fixes[0].silent_ms, new_fixes[0].t
-        track.mmsi, track.track_start, track.ordinal, track.name = (
-            header.mmsi,
-            header.track_start,
-            header.ordinal,
-            header.name,
-        )
-        track.ship_type, track.is_silent = header.ship_type, header.ends
+        track.mmsi, track.track_start, track.ordinal = header.mmsi, header.track_start, header.ordinal
+        track.name, track.ship_type, track.is_silent = header.name, header.ship_type, header.ends
         track.fishes |= roles[window] == FISHING
 
         while next_haul < len(hauls) and hauls[next_haul, 0] == window:

@@ -3,9 +3,11 @@
 import numpy as np
 
 from pipeline.geo import distance_m
+from pipeline.identity.crafts import is_merchant
 from pipeline.kernels import part_of_kernel
+from pipeline.places.berths import may_be_berth
 from pipeline.places.kinds import Kind
-from pipeline.places.ports import JETTY_M, SHELTERED_M
+from pipeline.places.ports import SHELTERED_M
 from pipeline.units import HOUR_MS
 
 _INLAND, _PORT, _MARINA, _WORK_SITE = (int(kind) for kind in (Kind.INLAND, Kind.PORT, Kind.MARINA, Kind.WORK_SITE))
@@ -20,19 +22,14 @@ _OUT_OF_HARBOUR_M = 1_000
 
 
 @part_of_kernel
-def is_merchant(track: np.record) -> bool:
-    return 70 <= track.ship_type < 90
-
-
-@part_of_kernel
 def is_berth(stay: np.record) -> bool:
-    return stay.moored and stay.place != _WORK_SITE and (stay.place in (_PORT, _MARINA) or stay.shore_m < JETTY_M)
+    return stay.moored and may_be_berth(stay.place, stay.shore_m)
 
 
 @part_of_kernel
 def may_sail_on(track: np.record) -> bool:
     """Whether its stay at anchor may be a wait for a port that is hours away. Only cargo ships and tankers wait so."""
-    return is_merchant(track) or (track.ship_type <= 0 and track.stay.port != 0 and not track.fishes)
+    return is_merchant(track.ship_type) or (track.ship_type <= 0 and track.stay.port != 0 and not track.fishes)
 
 
 @part_of_kernel
@@ -49,7 +46,7 @@ def has_lasted(track: np.record) -> bool:
     stay = track.stay
     if stay.place == _INLAND:
         return stay.end - stay.start >= 3 * HOUR_MS
-    is_quay = stay.place in (_PORT, _MARINA) and not is_merchant(track)
+    is_quay = stay.place in (_PORT, _MARINA) and not is_merchant(track.ship_type)
     return stay.end - stay.start >= HOUR_MS or (is_berth(stay) and (is_quay or stay.cut_short))
 
 
@@ -77,8 +74,8 @@ def has_left(track: np.record, now_t: int, is_fishing: bool, falls_silent: bool)
     if now_t - max(call.departure.t, track.silence_end) > _LONGEST_SHIFT_MS:
         return True
     if not call.berths and call.may_sail_on:
-        return call.farthest_m > _LONGEST_APPROACH_M or (is_fishing and not is_merchant(track))
-    if is_fishing and not is_merchant(track):
+        return call.farthest_m > _LONGEST_APPROACH_M or (is_fishing and not is_merchant(track.ship_type))
+    if is_fishing and not is_merchant(track.ship_type):
         return call.farthest_m > _OUT_OF_HARBOUR_M
-    longest_m = _LONGEST_APPROACH_M if is_merchant(track) else _LONGEST_SHIFT_M
+    longest_m = _LONGEST_APPROACH_M if is_merchant(track.ship_type) else _LONGEST_SHIFT_M
     return call.farthest_m > (_SAME_HARBOUR_M if falls_silent else longest_m)

@@ -8,14 +8,11 @@ from itertools import product
 
 import numpy as np
 
-from pipeline.alerts.settings import MOST_CROWD_M, MOST_ENCOUNTER_M, AlertSettings
 from pipeline.events.notices import SIGHTED, SIGHTING
 from pipeline.state.arrays import chosen
-from pipeline.units import EARTH_RADIUS_M, MINUTE_MS
+from pipeline.units import EARTH_RADIUS_M
 
-GRID_MS = 10 * MINUTE_MS
-SIGHTING_LAG_MS = 60 * MINUTE_MS
-"""Positions are interpolated across no longer a step, so a sighting is at most this much older than its report."""
+MOST_ENCOUNTER_M, MOST_CROWD_M = 2000, 5000
 PAIR = np.dtype([("t", "i8"), ("one", SIGHTING), ("other", SIGHTING), ("separation_m", "f8")])
 
 _CELL_M = 250_000
@@ -45,7 +42,7 @@ def _regions_of(places: np.ndarray, regions: int) -> np.ndarray:
     return (np.floor(places) @ _CELL_HASH).astype(np.int64) % 1_000_003 % regions
 
 
-def close_pairs(sightings: np.ndarray, settings: AlertSettings) -> np.ndarray:
+def close_pairs(sightings: np.ndarray, within_m: float, crowd_vessels: int, crowd_m: float) -> np.ndarray:
     """The `PAIR`s among all of a region's sightings at some grid times. The region of the lower MMSI gives the pair."""
     from scipy.spatial import KDTree
 
@@ -58,10 +55,10 @@ def close_pairs(sightings: np.ndarray, settings: AlertSettings) -> np.ndarray:
 
     # Every search is for a few nearest neighbours, never for all within a radius: a crowd costs n log n.
     resting = KDTree(places[sightings["resting"]], balanced_tree=False, compact_nodes=False)
-    crowd_m, _ = resting.query(places[free], [settings.crowd_vessels], distance_upper_bound=settings.crowd_m)
-    free = free[np.isinf(crowd_m[:, 0])]
+    nth_m, _ = resting.query(places[free], [crowd_vessels], distance_upper_bound=crowd_m)
+    free = free[np.isinf(nth_m[:, 0])]
     apart_m, nearest = KDTree(places[free], balanced_tree=False).query(
-        places[free], _MOST_PARTNERS + 2, distance_upper_bound=settings.encounter_m
+        places[free], _MOST_PARTNERS + 2, distance_upper_bound=within_m
     )
     roomy = np.append(np.isinf(apart_m[:, -1]), False)  # the tree's index for "no neighbour" finds the False
     rows, ranks = np.nonzero(roomy[:-1, None] & roomy[nearest])

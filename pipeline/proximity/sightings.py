@@ -7,21 +7,18 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pipeline.activity.transitions import REST_KN
-from pipeline.alerts.settings import AlertSettings
+from pipeline.event_time.watermarks import GRID_MS, SIGHTING_LAG_MS
 from pipeline.events.notices import NO_NOTICES, SIGHTED, encoded, notices_of
 from pipeline.geo import turn_deg
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import kernel
+from pipeline.places.ports import ASHORE_M
 from pipeline.places.shore import shore_m
-from pipeline.proximity.proximity import GRID_MS, SIGHTING_LAG_MS
 from pipeline.state.arrays import chosen, runs_of
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.steps import APPEND
-from pipeline.units import KNOT_M_PER_S, SECOND_MS
+from pipeline.tracks.stopped import STOPPED_KN, speed_kn
 
-_BERTH_M = 300
-"""A vessel at rest this near the shore is moored."""
 _SPOT_DEG = 0.001
 _REPORT = np.dtype([("t", "i8"), ("lat", "f8"), ("lon", "f8"), ("odometer_m", "f8")])
 _SEEN = np.dtype(
@@ -37,8 +34,8 @@ _SEEN = np.dtype(
 class Sightings(Stateful):
     _newest = per_track(_REPORT)
 
-    def __init__(self, settings: AlertSettings) -> None:
-        self._speed_kn = float(settings.encounter_kn)
+    def __init__(self, slow_kn: float) -> None:
+        self._speed_kn = float(slow_kn)
 
     def follow(self, steps: np.ndarray, slots: int, names: Mapping[int, str]) -> np.ndarray:
         self.make_room(slots)
@@ -60,7 +57,7 @@ def _at_berths(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     spots = np.rint(lat / _SPOT_DEG) + 1j * np.rint(lon / _SPOT_DEG)
     is_new, run = runs_of(spots)
     spots = spots[is_new] * _SPOT_DEG
-    return (shore_m(spots.real, spots.imag, most_m=2 * _BERTH_M) < _BERTH_M)[run]
+    return (shore_m(spots.real, spots.imag, most_m=2 * ASHORE_M) < ASHORE_M)[run]
 
 
 @kernel
@@ -70,22 +67,17 @@ def _sight(steps: np.ndarray, newest: np.ndarray, slow_kn: float, out: np.ndarra
         if step["action"] != APPEND:
             continue
         row, before = step["row"], newest[step["slot"]]
-        step_ms, speed_kn = row["t"] - before["t"], row["sog"]
-        if step_ms > GRID_MS:  # slow at both ends of a long step is not slow throughout
-            speed_kn = max((step["odometer_m"] - before["odometer_m"]) * SECOND_MS / KNOT_M_PER_S / step_ms, speed_kn)
-        if not step["first"] and step_ms <= SIGHTING_LAG_MS and speed_kn < slow_kn:
+        step_ms = row["t"] - before["t"]
+        kn = speed_kn(row["sog"], step["odometer_m"] - before["odometer_m"], step_ms)
+        if not step["first"] and step_ms <= SIGHTING_LAG_MS and kn < slow_kn:
             for t in range(before["t"] - before["t"] % GRID_MS + GRID_MS, row["t"] + 1, GRID_MS):
                 seen, share = out[count], (t - before["t"]) / step_ms
-                seen["t"], seen["mmsi"], seen["track_start"], seen["ordinal"] = (
-                    t,
-                    row["mmsi"],
-                    step["track_start"],
-                    step["ordinal"],
-                )
+                seen["t"], seen["mmsi"] = t, row["mmsi"]
+                seen["track_start"], seen["ordinal"] = step["track_start"], step["ordinal"]
                 seen["lat"] = before["lat"] + share * (row["lat"] - before["lat"])
                 seen["lon"] = turn_deg(before["lon"] + share * turn_deg(row["lon"] - before["lon"]))
                 seen["odometer_m"] = before["odometer_m"] + share * (step["odometer_m"] - before["odometer_m"])
-                seen["name"], seen["ship_type"], seen["resting"] = row["name"], row["ship_type"], speed_kn < REST_KN
+                seen["name"], seen["ship_type"], seen["resting"] = row["name"], row["ship_type"], kn < STOPPED_KN
                 count += 1
         before["t"], before["lat"], before["lon"] = row["t"], row["lat"], row["lon"]
         before["odometer_m"] = step["odometer_m"]

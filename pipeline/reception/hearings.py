@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from pipeline.alerts.settings import AlertSettings
 from pipeline.events.notices import BACK, HEARD, NO_NOTICES, notices_of
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.reception.reception import CELL_DEG, MOST_SPELLS, SPELL_MS
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.steps import APPEND, INSERT
-from pipeline.units import HOUR_MS, MINUTE_MS
+from pipeline.units import MINUTE_MS
 
 _CLEAR_MS = 10 * MINUTE_MS
 """A vessel is heard clearly if no step of its last spell was longer."""
@@ -28,8 +27,8 @@ _TOLD = np.dtype(
 class Hearings(Stateful):
     _times = per_track(_TIMES)
 
-    def __init__(self, settings: AlertSettings) -> None:
-        self._gap_ms = round(settings.gap_h * HOUR_MS)
+    def __init__(self, gap_ms: int) -> None:
+        self._gap_ms = gap_ms
 
     def follow(self, steps: np.ndarray, slots: int) -> np.ndarray:
         self.make_room(slots)

@@ -4,17 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pipeline.activity.observed import Observed
 from pipeline.activity.roles import FISHING
-from pipeline.alerts.settings import AlertSettings
+from pipeline.event_time.times import NEVER
 from pipeline.events.notices import BACK, LOST, NO_NOTICES, OVERDUE, encoded, notices_of
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.reception.reception import JUDGED_MS
 from pipeline.reception.signals import HEARD_IN, note_report, signals_of
+from pipeline.stage.batch import Batch
 from pipeline.state.declared import Stateful, per_track
-from pipeline.tracks.steps import NEVER
-from pipeline.units import HOUR_MS
 
 _LAST = np.dtype(
     [
@@ -36,16 +34,16 @@ _LAST = np.dtype(
 class Losses(Stateful):
     _last = per_track(_LAST)
 
-    def __init__(self, settings: AlertSettings, classes: tuple[str, ...]) -> None:
-        self._gap_ms = round(settings.gap_h * HOUR_MS)
+    def __init__(self, gap_ms: int, classes: tuple[str, ...]) -> None:
+        self._gap_ms = gap_ms
         self._activities = np.array([*(name.encode() for name in classes), b""])
 
-    def feed(self, observed: Observed, kinds: np.ndarray) -> np.ndarray:
-        """`kinds` is what the track was doing after each window."""
-        self.make_room(observed.slots)
-        windows, told = observed.windows, np.empty(2 * len(observed.fixes), _LAST)
-        fishes = (observed.gears != "") | (observed.event_roles == FISHING)
-        memory = windows.headers, windows.points, observed.fixes, observed.bounds, kinds, fishes, self._last
+    def follow(self, batch: Batch) -> np.ndarray:
+        kinds = np.where(batch.current["kind"] >= 0, batch.current["kind"], batch.current["label"])
+        self.make_room(batch.slots)
+        windows, told = batch.windows, np.empty(2 * len(batch.fixes), _LAST)
+        fishes = (batch.gears != "") | (batch.event_roles == FISHING)
+        memory = windows.headers, windows.points, batch.fixes, batch.bounds, kinds, fishes, self._last
         return self._notices(told[: _lose(*memory, self._gap_ms, told)], windows.names)
 
     def pass_time(self, silent_ms: np.ndarray, names: Mapping[int, str]) -> np.ndarray:

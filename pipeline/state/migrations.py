@@ -25,7 +25,29 @@ def _from_version_2(state: Arrays) -> Arrays:
     parts = {"in_step": "alignment", "sighted_t": "watermark_t", "strays": "unassociated"}
     fields = {"born": "track_start", "rival_born": "rival_start", "stray_count": "unassociated_count"}
     state = {"/".join(parts.get(part, part) for part in name.split("/")): array for name, array in state.items()}
-    return {name: array.view(_renamed(array.dtype, fields)) for name, array in state.items()}
+    return {_moved(name): array.view(_renamed(array.dtype, fields)) for name, array in state.items()}
+
+
+_MOVED_IN_VERSION_3 = {
+    "unmoved/": "network/unmoved/",
+    "profiles/": "vessels/profiles/",
+    "compressor/": "tracks/compressor/",
+    "events/classes": "activity/classes",
+    "events/observer/": "fixes/",
+    "events/hearings/": "gap/hearings/",
+    "events/losses/": "gap/losses/",
+    "events/sightings/": "encounter/sightings/",
+    "events/loitering/": "loitering/idle/",
+    "events/shared_mmsi/episodes": "shared_mmsi/in_turn/episodes",
+    "events/": "",
+}
+
+
+def _moved(name: str) -> str:
+    for old, new in _MOVED_IN_VERSION_3.items():
+        if name.startswith(f"engine/{old}"):
+            return name.replace(old, new, 1)
+    return name
 
 
 _STEPS: dict[int, Callable[[Arrays], Arrays]] = {1: _from_version_1, 2: _from_version_2}

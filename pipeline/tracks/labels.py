@@ -7,9 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.reports import MMSI
-from pipeline.state.arrays import runs_of
 from pipeline.tables import TIME, Column, Table
-from pipeline.tracks.batches import Windows, track_ids
 
 UNKNOWN = "unknown"
 TRACK_ID = Column("track_id", pa.string(), "MMSI and the track's first second. Ships that share an MMSI get one each.")
@@ -25,8 +23,13 @@ ACTIVITIES = Table(
         Column("lon", pa.float64(), "Longitude then."),
         Column("sog", pa.float32(), "Speed then, as reported or else derived."),
         Column("activity", pa.string(), "What the vessel is doing then, or `unknown` with too little data."),
-        Column("confidence", pa.float32(), "The probability of that activity."),
-        Column("model", pa.string(), "The model that decided."),
+        Column("confidence", pa.float32(), "The probability of that activity, after any override."),
+        Column("model", pa.string(), "The activity model."),
+        Column(
+            "decided_by",
+            pa.string(),
+            "`network`, `too_little_data`, or the [override](activity.md) that changed the network's answer.",
+        ),
     ),
     key=("track_id", "timestamp"),
 )
@@ -34,7 +37,9 @@ ACTIVITIES = Table(
 
 @cache
 def activities_table(classes: tuple[str, ...]) -> Table:
-    return ACTIVITIES.with_columns(*(Column(f"p_{name}", pa.float32(), f"Probability of {name}.") for name in classes))
+    return ACTIVITIES.with_columns(
+        *(Column(f"p_{name}", pa.float32(), f"The network's own probability of {name}.") for name in classes)
+    )
 
 
 @dataclass(frozen=True)
@@ -53,21 +58,6 @@ class Labels:
         """Into `classes`; -1 is unknown."""
         return np.where(np.isnan(self.confidence), -1, self.probabilities.argmax(axis=1))
 
-
-def activity_rows(windows: Windows, labels: Labels, model: str) -> pa.Table:
-    has_new = windows.headers["first_new"] < windows.headers["stop"]
-    headers, last, names = windows.headers[has_new], windows.last_points[has_new], (*labels.classes, UNKNOWN)
-    probabilities = labels.probabilities[has_new]
-    is_new, run = runs_of(headers["mmsi"], headers["track_start"], headers["ordinal"])
-    return activities_table(labels.classes).rows(
-        mmsi=headers["mmsi"],
-        track_id=pa.array(track_ids(headers[is_new]), pa.string()).take(run),
-        timestamp=last["t"],
-        lat=last["lat"],
-        lon=last["lon"],
-        sog=last["sog"],
-        activity=pa.array(names).take(labels.index[has_new] % len(names)),
-        confidence=labels.confidence[has_new],
-        model=pa.repeat(model, len(headers)),
-        **{f"p_{name}": probabilities[:, index] for index, name in enumerate(labels.classes)},
-    )
+    @property
+    def names(self) -> np.ndarray:
+        return np.array([*self.classes, UNKNOWN])[self.index]

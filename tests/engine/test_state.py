@@ -65,11 +65,9 @@ def test_damaged_state_is_named_as_such(kept_bytes):
 def test_a_shard_carries_on_from_a_state_that_lacks_any_one_stage():
     feed = Feed().send(berthed([1, 2], range(300)))
     state = feed.shard.state()
-    stages = {
-        "/".join(name.split("/")[:3]) for name in state if name.startswith("engine/events/") and name.count("/") > 2
-    }
-    assert len(stages) > 5
-    for stage in [*stages, "engine/profiles", "gate", "alignment", "overlap", "clocks"]:
+    stages = {"/".join(name.split("/")[:2]) for name in state if name.startswith("engine/")} - {"engine/tracker"}
+    assert len(stages) > 10
+    for stage in [*stages, "gate", "alignment", "overlap", "clocks"]:
         later = Feed()
         later.snapshot = to_bytes({name: rows for name, rows in state.items() if not name.startswith(f"{stage}/")})
         later.crash()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from pipeline.alerts.settings import AlertSettings
+from pipeline.alerts.catalogue import AlertSettings
 from pipeline.places.closures import Closure
 from pipeline.places.zones import Area, Zones
 from pipeline.units import DEGREE_M

@@ -2,16 +2,20 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipeline.alerts.encounter import Encounters
-from pipeline.alerts.settings import AlertSettings
-from pipeline.engine.cross_shard.stages import END_T
-from pipeline.events.notices import NOTICE, SIGHTING
+from pipeline.alerts.catalogue import AlertSettings
+from pipeline.alerts.encounter import Meetings
+from pipeline.engine.config import PipelineConfig
+from pipeline.event_time.times import END_T
+from pipeline.event_time.watermarks import GRID_MS
+from pipeline.events.notices import NO_NOTICES, NOTICE, SIGHTING
 from pipeline.geo import distance_m
-from pipeline.proximity.proximity import GRID_MS, PAIR, close_pairs, route
+from pipeline.proximity.proximity import PAIR, close_pairs, route
+from pipeline.stage.fleet import FleetBatch
 from pipeline.state.arrays import conformed
 from pipeline.state.stored import from_bytes, to_bytes
 
-SETTINGS = AlertSettings()
+SETTINGS, SETUP = AlertSettings(), PipelineConfig().setup()
+LIMITS = SETTINGS.encounter_m, SETTINGS.crowd_vessels, SETTINGS.crowd_m
 
 
 def plain_pairs(sightings):
@@ -38,7 +42,7 @@ def test_regions_give_each_pair_once_at_cell_corners(lat, lon, regions):
     chance = random.random(160)
     sightings["resting"], sightings["moored"] = chance < 0.07, chance < 0.03
     routed = route(conformed(sightings, NOTICE), regions)
-    pairs = np.concatenate([close_pairs(conformed(part, SIGHTING), SETTINGS) for _, part in routed])
+    pairs = np.concatenate([close_pairs(conformed(part, SIGHTING), *LIMITS) for _, part in routed])
     expected = plain_pairs(sightings)
     assert sorted(zip(pairs["t"], pairs["one"]["mmsi"], pairs["other"]["mmsi"], strict=True)) == expected
     assert expected
@@ -48,7 +52,11 @@ def test_regions_give_each_pair_once_at_cell_corners(lat, lon, regions):
 def test_a_crowd_on_one_spot_gives_no_pairs(resting):
     sightings = np.zeros(30_000, SIGHTING)
     sightings["mmsi"], sightings["resting"] = np.arange(len(sightings)), resting
-    assert len(close_pairs(sightings, SETTINGS)) == 0
+    assert len(close_pairs(sightings, *LIMITS)) == 0
+
+
+def settled(stage, pairs, until_t):
+    return stage.feed(FleetBatch(NO_NOTICES, pairs, pairs[:0], until_t, until_t == END_T, is_live=False))[0]
 
 
 def test_rows_do_not_depend_on_cuts_order_or_restores():
@@ -58,14 +66,14 @@ def test_rows_do_not_depend_on_cuts_order_or_restores():
     pairs = random.permutation(pairs[random.random(600) < 0.55])
 
     def rows(steps):
-        stage, found = Encounters(SETTINGS), []
+        stage, found = Meetings(SETUP), []
         for until in range(steps, 101, steps):
             due = (pairs["t"] < until * GRID_MS) & (pairs["t"] >= (until - steps) * GRID_MS)
-            found.append(stage.feed(pairs[due], until * GRID_MS))
-            saved, stage = to_bytes(stage.state()), Encounters(SETTINGS)
+            found.append(settled(stage, pairs[due], until * GRID_MS))
+            saved, stage = to_bytes(stage.state()), Meetings(SETUP)
             stage.load(from_bytes(saved))
-        table = pa.concat_tables([part for part in (*found, stage.feed(pairs[:0], END_T)) if part is not None])
-        assert stage.feed(pairs[:0], END_T) is None
+        table = pa.concat_tables([part for part in (*found, settled(stage, pairs[:0], END_T)) if part is not None])
+        assert settled(stage, pairs[:0], END_T) is None
         return table.sort_by([("event_id", "ascending"), ("version", "ascending")])
 
     whole = rows(100)

@@ -1,19 +1,17 @@
 """What an alert is worth: scenarios with the severity and a part of the reason that they must get."""
 
+import re
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pytest
 import shapely
 
-from pipeline.alerts.cases import Case
-from pipeline.alerts.severity import RULES
+from benchmarks.given_labels import GivenLabels
+from pipeline.alerts.catalogue import ALERTS
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.events import Events
 from pipeline.places.closures import Closure
-from pipeline.places.kinds import Kind
 from pipeline.places.zones import Area, Zones
 from pipeline.reception.signals import ABRUPT, FADING, FAINT, HEARD_IN, STEADY, note_report, signals_of
 from pipeline.tracks.batches import track_ids
@@ -105,12 +103,11 @@ def test_a_gap_that_passes_the_threshold_during_an_outage_opens_as_info():
     assert list(rows[(rows.type == "gap") & (rows.mmsi == 1)].severity) == ["info", "info"]
 
 
-def test_every_alert_has_a_last_rule_and_every_reason_is_one_sentence():
-    for rules, kind in product(RULES.values(), Kind):
-        case = Case(mmsi=1, shore_m=9000, kind=kind)
-        assert rules[-1].applies(case)
-        for reason in (rule.reason.format(c=case) for rule in rules):
-            assert reason[0].isupper() and reason.endswith(".") and ". " not in reason
+@pytest.mark.parametrize("alert", ALERTS)
+def test_every_alert_has_a_last_rule_and_every_reason_is_one_sentence(alert):
+    assert alert.severities[-1].applies(None)
+    for sentence in (alert.meaning, *(re.sub("{.*?}", "X", rule.reason) for rule in alert.severities)):
+        assert sentence[0].isupper() and sentence.endswith(".") and ". " not in sentence
 
 
 @pytest.mark.parametrize(
@@ -136,7 +133,7 @@ def test_signals(minutes, signal, sparse):
 def mismatches(track, *profiles):
     """The alert's versions, if these profiles fall due in turn, an hour apart and each in a batch of its own."""
     (windows, labels, gears), config, found = labelled([track]), PipelineConfig(), []
-    stage = Events(CLASSES, config.events, config.alerts)
+    stage = GivenLabels(CLASSES, config)
     due = dict(zip(range(3, 99, 2), profiles, strict=False))
     for number in range(len(windows)):
         one, vessels = windows.select(part := slice(number, number + 1)), None
@@ -148,8 +145,9 @@ def mismatches(track, *profiles):
                 timestamp=one.last_points["t"],
                 **{name: [value] for name, value in values.items()},
             )
-        found += [stage.feed(one, replace(labels, probabilities=labels.probabilities[part]), gears[part], vessels)[0]]
-    rows = pa.concat_tables(filter(None, found)).to_pylist()
+        out = stage.run(one, replace(labels, probabilities=labels.probabilities[part]), gears[part], vessels)
+        found += out.tables["events"]
+    rows = pa.concat_tables(found).to_pylist()
     return [(row["version"], row["severity"]) for row in rows if row["type"] == "type_mismatch"]
 
 

@@ -7,13 +7,12 @@ import pyarrow as pa
 import pytest
 import shapely
 
-from pipeline.activity.merging import CURRENT
-from pipeline.activity.observed import Observed, Observer
-from pipeline.activity.settings import EventSettings
+import wakeline
+from benchmarks.given_labels import GivenLabels
 from pipeline.activity.transitions import crossing, still_since
-from pipeline.alerts.episodes import Episodes, Rule
-from pipeline.alerts.settings import AlertSettings
-from pipeline.engine.events import Events
+from pipeline.alerts.episodes import EpisodeLimits
+from pipeline.alerts.rule_files import RuleSet
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
 from pipeline.geo import distance_m
 from pipeline.places.closures import Closure
@@ -51,18 +50,18 @@ def batch(request):
 
 
 def new_stage(classes=CLASSES, zones=ZONES):
-    return Events(classes, EventSettings(), AlertSettings(), zones)
+    return GivenLabels(classes, PipelineConfig(zones=zones))
 
 
 def in_parts(batch, parts, restore_every=0):
     (windows, labels, gears), stage, found = batch, new_stage(), []
     for count, part in enumerate(parts):
-        found.append(stage.feed(windows.select(part), Labels(CLASSES, labels.probabilities[part]), gears[part]))
+        found.append(stage.run(windows.select(part), Labels(CLASSES, labels.probabilities[part]), gears[part]))
         if restore_every and count % restore_every == 0:
             saved, stage = to_bytes(stage.state()), new_stage()
             stage.load(from_bytes(saved))
-    rows = pa.concat_tables([rows for rows, _ in found if rows is not None])
-    notices = np.concatenate([notices for _, notices in found])
+    rows = pa.concat_tables([rows for out in found for rows in out.tables["events"]])
+    notices = np.concatenate([notices for out in found for notices in out.sightings])
     return rows.sort_by([("event_id", "ascending"), ("version", "ascending")]), sorted(map(str, notices.tolist()))
 
 
@@ -97,9 +96,10 @@ def test_a_restore_with_other_classes_is_refused():
 def test_a_visit_closes_when_its_zone_is_gone_after_a_restore():
     windows, labels, gears = labelled([voyage(Leg(3, 0, "moored"), lon=-0.1)])
     before, after = new_stage(), new_stage(zones=None)
-    before.feed(windows.select(slice(2)), Labels(CLASSES, labels.probabilities[:2]), gears[:2])
+    before.run(windows.select(slice(2)), Labels(CLASSES, labels.probabilities[:2]), gears[:2])
     after.load(before.state())
-    rows, _ = after.feed(windows.select(slice(2, None)), Labels(CLASSES, labels.probabilities[2:]), gears[2:])
+    out = after.run(windows.select(slice(2, None)), Labels(CLASSES, labels.probabilities[2:]), gears[2:])
+    (rows,) = out.tables["events"]
     assert ("A", True) in zip(rows["zone"].to_pylist(), rows["is_closed"].to_pylist(), strict=True)
 
 
@@ -113,8 +113,8 @@ def first_new_points(windows):
             parts = []
 
 
-def test_spells_agree_with_a_plain_reference(batch):
-    windows, rule = batch[0], Rule(40 * MINUTE_MS, 20 * MINUTE_MS)
+def test_a_rules_episodes_agree_with_a_plain_reference(batch):
+    windows, rule = batch[0], EpisodeLimits(40 * MINUTE_MS, 20 * MINUTE_MS)
     expected = []
     for _, points in first_new_points(windows):
         held, broken_ms, times = [], 0, points["t"].tolist()
@@ -126,17 +126,17 @@ def test_spells_agree_with_a_plain_reference(batch):
             if held and (broken_ms > rule.longest_break_ms or t == times[-1]):
                 expected += [(held[0], held[-1])] * (held[-1] - held[0] >= rule.shortest_ms)
                 held = []
-    fixes, bounds = Observer(np.zeros(2, np.int8)).feed(windows, np.zeros(len(windows), CURRENT), 99)
-    observed = Observed(windows, None, (), 99, None, None, fixes, bounds, None)
-    spans = Episodes(rule).advance(observed, fixes["nav_status"] == 5)
-    assert spans[spans["closed"]][["start", "end"]].tolist() == expected != []
+    rules = RuleSet.of([wakeline.rule("fast", lasting_min=40, break_min=20)(lambda r: r.nav_status == 5)])
+    (rows,) = GivenLabels(CLASSES, PipelineConfig(rules=rules)).run(*batch).tables["events"]
+    rows = rows.filter(rows["is_closed"]).to_pandas().query("type == 'fast'")
+    assert list(zip(rows.start.astype("int64"), rows.end.astype("int64"), strict=True)) == expected != []
 
 
 def test_sightings_agree_with_plain_interpolation():
     random, expected = np.random.default_rng(0), []
     voyages = [random_voyage(random, mmsi, lat=-30) for mmsi in range(1, 5)]
     tracked = tracked_and_labelled(voyages)[0]
-    steps, stage = tracked.steps[tracked.steps["action"] == APPEND], Sightings(AlertSettings())
+    steps, stage = tracked.steps[tracked.steps["action"] == APPEND], Sightings(2.0)
     for mmsi in range(1, 5):
         own = steps[steps["row"]["mmsi"] == mmsi]
         t, lat = own["row"]["t"], own["row"]["lat"]
@@ -164,7 +164,7 @@ def test_merging_agrees_with_a_plain_count_of_labels(seed):
         lead_min = max(0, lead_min + (-step_min if classes[label] == expected[-1] else step_min))
         if lead_min >= 60:
             expected, lead_min = [*expected, classes[label]], 0
-    rows, _ = new_stage(classes, None).feed(windows, labels, gears)
+    (rows,) = new_stage(classes, None).run(windows, labels, gears).tables["events"]
     assert [kind for kind, _ in groupby(rows["type"].to_pylist())] == expected
     assert len(rows) == 2 * len(expected)
 

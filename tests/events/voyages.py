@@ -6,16 +6,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pipeline.activity.settings import EventSettings
-from pipeline.alerts.settings import AlertSettings
+from benchmarks.given_labels import GivenLabels
+from pipeline.alerts.catalogue import AlertSettings
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.cross_shard.stages import END_T, Fleet, Region, by_region
-from pipeline.engine.events import Events
+from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
 from pipeline.engine.runner import tracked_of
 from pipeline.event_time.gathering import Delivery
+from pipeline.event_time.times import END_T
 from pipeline.events.table import EVENTS
-from pipeline.fishing.stage import Hauls
-from pipeline.places.gazetteer import Gazetteer
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, HOUR_MS, KNOT_M_PER_S
@@ -88,16 +86,13 @@ def tracked_and_labelled(voyages, classes=CLASSES, lag_min=0, **tracking):
 def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, regions=3, lag_min=0, **tracking):
     config = PipelineConfig(TrackSettings(**tracking), alerts=alerts or AlertSettings(), zones=zones)
     tracked, *labelling = tracked_and_labelled(voyages, classes, lag_min, **tracking)
-    stage, fleet = Events(classes, EventSettings(), config.alerts, zones), Fleet(config, regions)
-    hauls = Hauls(classes, EventSettings().fishing_names, config.hauls, Gazetteer())
-    hauled = hauls.feed(tracked.windows, labelling[0], None, None)[0] if zones else None
-    rows, lost = stage.feed(tracked.windows, *labelling, hauled=hauled)
-    for number, notices in by_region([lost, stage.follow(tracked, tracked.windows.names)], regions):
+    out, fleet = GivenLabels(classes, config, with_hauls=bool(zones)).run(tracked, *labelling), Fleet(config, regions)
+    for number, notices in by_region(out.sightings, regions):
         region = Region(config, 1)
         region.add(Delivery(0, END_T, notices))
         fleet.add(Delivery(number, END_T, region.advance(END_T)))
-    found = [EVENTS.schema.empty_table(), rows, *fleet.advance(END_T).tables["events"]]
-    return pa.concat_tables([table for table in found if table is not None]).to_pandas()
+    found = [EVENTS.schema.empty_table(), *out.tables["events"], *fleet.advance(END_T).tables["events"]]
+    return pa.concat_tables(found).to_pandas()
 
 
 def events_of(*voyages, **options):

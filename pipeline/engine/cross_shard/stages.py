@@ -12,23 +12,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pipeline.alerts.encounter import Encounters
-from pipeline.alerts.gap import Silences
-from pipeline.alerts.judge import Judge
+from pipeline.alerts.catalogue import ALERTS
+from pipeline.alerts.event_rows import EventRows
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.outputs import Outputs
 from pipeline.event_time.gathering import Delivery, Gathering
+from pipeline.event_time.times import END_T
+from pipeline.event_time.watermarks import settling_ms
 from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING
 from pipeline.events.table import EVENTS
-from pipeline.places.gazetteer import Gazetteer
-from pipeline.proximity.proximity import GRID_MS, PAIR, SIGHTING_LAG_MS, close_pairs, route
+from pipeline.proximity.proximity import PAIR, close_pairs, route
 from pipeline.reception.reception import counted
+from pipeline.stage.fleet import FleetBatch
+from pipeline.stage.outputs import Outputs
 from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
-from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
 
-END_T = 2**62
-"""`advance` to this time ends the input: what is open is closed."""
 _MOST_REGIONS = 8
 _FINDING = np.dtype(
     [
@@ -41,12 +39,6 @@ _FINDING = np.dtype(
     ],
     align=True,
 )
-
-
-def settling_ms(config: PipelineConfig) -> int:
-    """How far behind a live feed its notices are complete."""
-    late_ms = config.track.max_late_h * HOUR_MS + config.track.lateness_min * MINUTE_MS
-    return -int(-(late_ms + SIGHTING_LAG_MS) // GRID_MS) * GRID_MS
 
 
 def region_count(shards: int) -> int:
@@ -74,7 +66,7 @@ class Across(Stateful):
 class Region(Across):
     def __init__(self, config: PipelineConfig, shards: int, live: bool = False) -> None:
         super().__init__(NOTICE, shards)
-        self._settings, self._ahead_ms = config.alerts, settling_ms(config) if live else 0
+        self._settings, self._ahead_ms = config.alerts, settling_ms(config.track.lateness) if live else 0
         # No state, only work that was done: the pairs ahead, and how many sightings each of their times had.
         self._pairs, self._searched = np.zeros(0, PAIR), set[tuple[int, int]]()
 
@@ -94,7 +86,8 @@ class Region(Across):
         """A grid time is searched again only if more sightings of it have come."""
         counts = set(zip(*(each.tolist() for each in np.unique(sightings["t"], return_counts=True)), strict=True))
         changed = [t for t, _ in counts - self._searched]
-        found = close_pairs(conformed(chosen(sightings, np.isin(sightings["t"], changed)), SIGHTING), self._settings)
+        limits = self._settings.encounter_m, self._settings.crowd_vessels, self._settings.crowd_m
+        found = close_pairs(conformed(chosen(sightings, np.isin(sightings["t"], changed)), SIGHTING), *limits)
         pairs = concatenated([chosen(self._pairs, ~np.isin(self._pairs["t"], changed)), found])
         self._pairs, self._searched = (
             chosen(pairs, pairs["t"] >= until_t),
@@ -108,12 +101,13 @@ class Fleet(Across):
 
     def __init__(self, config: PipelineConfig, shards: int, live: bool = False) -> None:
         super().__init__(_FINDING, region_count(shards))
-        self._encounters, self._live = Encounters(config.alerts), live
-        self._gaps = Silences(config.alerts, round(config.track.forget_days * DAY_MS), live)
-        self._judge = Judge(Gazetteer(config.places), config.zones)
+        setup, self._live = config.setup(), live
+        self._stages = {alert.name: alert.fleet_stage(setup) for alert in ALERTS if alert.fleet_stage}
+        self._event_rows = EventRows(setup)
 
     def parts(self) -> dict[str, Stateful]:
-        return super().parts() | {"encounters": self._encounters, "gaps": self._gaps}
+        own = {stage.name: stage for stage in self._stages.values()}
+        return {**super().parts(), **own, self._event_rows.name: self._event_rows}
 
     def add(self, delivery: Delivery) -> None:
         rows = conformed(delivery.rows, _FINDING)
@@ -124,14 +118,13 @@ class Fleet(Across):
         super().add(delivery._replace(rows=rows))
 
     def advance(self, until_t: int) -> Outputs:
-        gaps, encounters, out = self._gaps, self._encounters, Outputs()
         notices = np.ascontiguousarray(self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"])
-        gaps.add(notices)
-        encounters.lose(chosen(notices, notices["ended"]))
         pairs = conformed(self.gathering.release(until_t), PAIR)
-        found = [gaps.advance(until_t, is_last=until_t == END_T), encounters.feed(pairs, until_t)]
-        if self._live:
-            ahead = concatenated([self.gathering.before(END_T), self._foreseen])
-            found.append(encounters.look_ahead(conformed(ahead, PAIR)))
-        out.add(EVENTS, self._judge.complete(None, *found))
+        ahead = concatenated([self.gathering.before(END_T), self._foreseen]) if self._live else self._foreseen
+        batch, out = (
+            FleetBatch(notices, pairs, conformed(ahead, PAIR), until_t, until_t == END_T, self._live),
+            Outputs(),
+        )
+        found = [(name, rows) for name, stage in self._stages.items() for rows in stage.feed(batch) if rows is not None]
+        out.add(EVENTS, self._event_rows.completed(found))
         return out

@@ -1,37 +1,44 @@
-"""Rows of `hauls`, each with the fishing event that it belongs to."""
+"""The stage that writes `hauls`, each with the fishing event that it belongs to."""
 
 import numpy as np
 import pyarrow as pa
 
-from pipeline.activity.observed import Observed
 from pipeline.activity.roles import FISHING
+from pipeline.event_time.times import END_T
 from pipeline.events.spans import event_ids
 from pipeline.fishing.table import HAULS
 from pipeline.identity.flags import flags_of
 from pipeline.kernels import compiled
-from pipeline.state.declared import Stateful, per_track
+from pipeline.output.counts import FISHING_MS
+from pipeline.stage.batch import Batch
+from pipeline.stage.stage import Stage
+from pipeline.state.declared import per_track
+from pipeline.tables import Table
 from pipeline.tracks.batches import track_ids
 from pipeline.units import HOUR_MS
 
-_OPEN = np.iinfo(np.int64).max
 _EVENT = np.dtype([("start", "i8"), ("end", "i8")])
 
 
-class HaulRows(Stateful):
+class HaulRows(Stage):
+    name = "haul_rows"
     _events = per_track(_EVENT)  # the newest fishing event
 
-    def feed(self, observed: Observed, spans: np.ndarray, roles: np.ndarray) -> pa.Table | None:
-        """`spans` are the activity events that opened or closed, with their `roles`."""
-        hauls, spans = observed.hauled.closed, spans[roles == FISHING]
+    @classmethod
+    def tables(cls, classes: tuple[str, ...]) -> list[Table]:
+        return [HAULS]
+
+    def feed(self, batch: Batch) -> None:
+        hauls, spans = batch.hauled.closed, batch.spans[batch.span_roles == FISHING]
         if not len(hauls) and not len(spans):
-            return None
-        self.make_room(observed.slots)
-        event_t = _events_of(observed.windows.headers, hauls, spans, self._events)
+            return
+        self.make_room(batch.slots)
+        event_t = _events_of(batch.windows.headers, hauls, spans, self._events)
         if not len(hauls):
-            return None
-        headers, start, end = observed.windows.headers[hauls["window"]], hauls["start"], hauls["end"]
+            return
+        headers, start, end = batch.windows.headers[hauls["window"]], hauls["start"], hauls["end"]
         tracks = track_ids(headers)
-        return HAULS.rows(
+        rows = HAULS.rows(
             mmsi=headers["mmsi"],
             track_id=tracks,
             start=start["t"],
@@ -42,11 +49,13 @@ class HaulRows(Stateful):
             end_lon=end["lon"],
             duration_h=(end["t"] - start["t"]) / HOUR_MS,
             distance_m=end["odometer_m"] - start["odometer_m"],
-            gear=observed.gears_of(hauls),
+            gear=batch.gears_of(hauls),
             confidence=hauls["confidence"].astype(np.float32),
             event_id=pa.array(event_ids(tracks, ["activity"] * len(hauls), event_t), pa.string(), mask=event_t == 0),
             flag=flags_of(headers["mmsi"]),
         )
+        batch.out.add(HAULS, rows)
+        batch.out.counts[FISHING_MS] += batch.hauled.closed_ms
 
 
 @compiled
@@ -67,5 +76,5 @@ def _events_of(headers: np.ndarray, hauls: np.ndarray, spans: np.ndarray, events
             if not more:
                 break
             span, next_span = spans[next_span], next_span + 1
-            event.start, event.end = span.start, span.end if span.closed else _OPEN
+            event.start, event.end = span.start, span.end if span.closed else END_T
     return found

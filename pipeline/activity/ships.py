@@ -1,24 +1,28 @@
 """Only ships have events. A track's kind can change, as when a net buoy's name is heard after its first positions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pipeline.identity.declarations import are_ships
-from pipeline.state.declared import Stateful, per_track
-from pipeline.tracks.batches import Windows
+from pipeline.stage.batch import Batch
+from pipeline.stage.stage import Stage
+from pipeline.state.declared import per_track
 
 _SHOWN, _NEVER_SHOWN, _WITHDRAWN = range(3)
 
 
-class Ships(Stateful):
+class Ships(Stage):
+    name = "ships"
     _standing = per_track(np.int8)
 
-    def feed(self, windows: Windows) -> tuple[Windows, np.ndarray | slice]:
-        """The ships' windows, and which those are. A track begins on proving a ship, and ends on proving none."""
-        headers, is_ship = windows.headers, are_ships(windows.headers["name"])
-        self.make_room(int(headers["slot"].max(initial=-1)) + 1)
+    def feed(self, batch: Batch) -> None:
+        """A track begins on proving a ship, and ends on proving none."""
+        headers, is_ship = batch.windows.headers, are_ships(batch.windows.headers["name"])
+        self.make_room(batch.slots)
         doubted = ~is_ship | (self._standing[headers["slot"]] != _SHOWN)
         if not doubted.any():
-            return windows, slice(None)
+            return
         headers, shown = headers.copy(), is_ship.copy()
         first, ends = headers["first"], headers["ends"]
         places = np.flatnonzero(np.isin(headers["slot"], headers["slot"][doubted]))
@@ -31,4 +35,4 @@ class Ships(Stateful):
             else:
                 shown[place] = False
             self._standing[slot] = standing
-        return Windows(headers[shown], windows.points, windows.names), shown
+        batch.keep(replace(batch.windows, headers=headers[shown]), shown)

@@ -1,4 +1,4 @@
-"""What the stage tells later ones about a batch of windows."""
+"""What the stage that finds hauls tells later ones about a batch of windows."""
 
 from dataclasses import dataclass
 
@@ -45,10 +45,8 @@ class Hauled:
         minutes = pa.array((self.windows["fishing_ms"][is_due] / MINUTE_MS).astype(np.float32))
         return vessels.set_column(vessels.schema.get_field_index("fishing_min"), "fishing_min", minutes)
 
-    def select(self, which: np.ndarray | slice) -> "Hauled":
-        """Goes with `Windows.select` of a mask, or of all."""
-        if isinstance(which, slice):
-            return self
+    def select(self, which: np.ndarray) -> "Hauled":
+        """Goes with `Windows.select` of a mask."""
         closed = self.closed[which[self.closed["window"]]]
         closed["window"] = which.cumsum()[closed["window"]] - 1
         return Hauled(closed, self.windows[which], self.at_work)
