@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import keras
 import numpy as np
 
 from models.activity.backbones import paper_network
@@ -17,13 +18,17 @@ from models.activity.classifier import ActivityModel, has_enough
 from models.activity.description import DEFAULT, NETWORKS, SHIPPED, Description, describe
 from models.activity.network import save_network
 from models.devices import CPU, GPU, claim_gpu
+from models.gear.network import build
+from models.gear.settings import GearSettings
 from pipeline.engine.runner import windows_of
 from pipeline.formats import ReadSettings, load_reports
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.settings import TrackSettings
 from pipeline.traffic.simulator import fleet
+from pipeline.vessels.slices import STATISTICS
 
 _AT_LEAST_S = 1.5
+_GEAR_NETWORK = "cnn-indrnn"
 
 
 def _say(title: str, work: Callable[[Windows], object], windows: Windows) -> None:
@@ -47,6 +52,26 @@ def _compare(name: str, folder: Path, devices: list[str], batches: list[Windows]
         print(f"  the same bits alone as in a batch: {np.array_equal(alone, answers[-1][:16])}")
     if name == DEFAULT:
         _say("drawing alone", model.description.inputs, batches[0].select(slice(64)))
+    _say_agreement(answers)
+
+
+def _compare_gear(devices: list[str]) -> None:
+    """It reads slices of a track and no image, one vessel at a time. The weights and the slices are random."""
+    slices = np.random.default_rng(0).normal(size=(256, 1, GearSettings().slices, STATISTICS)).astype(np.float32)
+    answers = []
+    for device in devices:
+        with keras.device(f"{device}:0"):
+            keras.utils.set_random_seed(0)
+            network = build(_GEAR_NETWORK, slices.shape[2], 3)
+            network.predict_on_batch(slices[0])
+            start_s = time.perf_counter()
+            answers.append(np.concatenate([network.predict_on_batch(one) for one in slices]))
+        each_ms = 1000 * (time.perf_counter() - start_s) / len(slices)
+        print(f"{_GEAR_NETWORK}, Keras on the {device.upper()}: {each_ms:.4f} ms a vessel")
+    _say_agreement(answers)
+
+
+def _say_agreement(answers: list[np.ndarray]) -> None:
     if len(answers) > 1:
         same, apart = answers[0].argmax(axis=1) == answers[1].argmax(axis=1), np.abs(answers[0] - answers[1]).max()
         print(f"  {same.sum():,} of {len(same):,} labels agree; probabilities differ by {apart:.1e} at most")
@@ -62,6 +87,7 @@ def main(arguments: list[str]) -> None:
                 classes = describe().classes
                 save_network(paper_network(name, len(classes)), Description(classes, 4.0, name), Path(scratch))
             _compare(name, SHIPPED if name == DEFAULT else Path(scratch), devices, batches)
+    _compare_gear(devices)
 
 
 if __name__ == "__main__":
