@@ -12,6 +12,8 @@ from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import archive_packets
 from pipeline.formats import Split
 from pipeline.output.counts import READ
+from pipeline.output.samples import Samples, keys_of
+from pipeline.rows import STATIC
 from udfs.archive_outlet import ArchiveOutlet
 from udfs.records import START_T, Routing
 
@@ -61,8 +63,17 @@ class ReadArchives(KeyedProcessFunction):
 
     def _read(self, subtask: int) -> Iterator[Record]:
         reading = Reading({number: self._splits[number] for number in self._shares[subtask]}, self._put)
-        packets = (packet for rows, names in reading for packet in archive_packets(rows, names, self._routing.shards))
-        yield from self._spool.sent(subtask, packets)
+        samples = Samples()
+
+        def packets() -> Iterator[Record]:
+            for rows, names in reading:
+                if len(rows):
+                    keys = keys_of(rows["mmsi"], rows["t"])[rows["flags"] & STATIC == 0]
+                    samples.add(self._splits[int(rows["source"][0])].path, keys)
+                yield from archive_packets(rows, names, self._routing.shards)
+
+        yield from self._spool.sent(subtask, packets())
+        samples.report(self._outlet.staging, subtask)
         self._outlet.close()
         for shard in range(self._routing.shards):
             yield shard, START_T, reading.hours.tobytes()

@@ -15,7 +15,7 @@ from pipeline.errors import UserError
 from pipeline.output import results
 from pipeline.output.counts import Counts
 from pipeline.output.last_rows import leave_last_rows
-from pipeline.output.live_tables import LOST, LiveTables
+from pipeline.output.live_tables import DELETED, LOST, LiveTables
 from pipeline.output.outbox import OVERTAKEN, Kind, Outbox
 from pipeline.output.written import Written
 from pipeline.state.stored import is_ipc
@@ -34,7 +34,7 @@ class WriteTables(KeyedProcessFunction):
 
     def __init__(self, tables: LiveTables, every_s: float, job: str, outlet: StreamOutlet, is_upgrade: bool) -> None:
         self._tables, self._every_ms, self._job, self._outlet = tables, int(every_s * 1000), job, outlet
-        self._is_upgrade, self._is_restored, self._lost = is_upgrade, False, 0
+        self._is_upgrade, self._is_restored, self._lost, self._deleted = is_upgrade, False, 0, 0
 
     def open(self, runtime_context: RuntimeContext) -> None:
         self._outlet.open("write")
@@ -43,7 +43,7 @@ class WriteTables(KeyedProcessFunction):
         self._confirmed = runtime_context.get_state(ValueStateDescriptor("confirmed", Types.LONG()))
         self._version_1 = runtime_context.get_state(ValueStateDescriptor("tables", BYTES))
         self._version_1_results = runtime_context.get_list_state(ListStateDescriptor("parcels", BYTES))
-        runtime_context.get_metrics_group().gauge("messages_lost", lambda: self._lost)
+        runtime_context.get_metrics_group().gauge("messages_lost", lambda: self._lost + self._deleted)
         self._thread, self._writing = ThreadPoolExecutor(1), Future[Written]()
         self._tick_ms = self._cut_ms = self._receipt_ms = self._summary_ms = 0
 
@@ -66,6 +66,7 @@ class WriteTables(KeyedProcessFunction):
             yield from self._add(Kind.PROBE)
         if self._writing.done():
             written = self._writing.result()
+            self._deleted = written.counts.get(DELETED, 0)
             self._outbox.forget(written.before)
             # With no rows too, so that the summary tells a silent feed from a job that is down.
             if (cuts := self._outbox.cuts(written.before)) or written.to_merge or _now_ms() >= self._summary_ms:

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 import psutil
 import typer
@@ -12,7 +12,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from jobs.analysis import Analysis, JobSettings
-from jobs.appending import earlier_ledger, new_splits, say_what_changed
+from jobs.appending.checks import check_settings, earlier_ledger
+from jobs.appending.planning import Plan, plan_append
+from jobs.appending.taken import Taken
 from jobs.flink.keying import shard_keys
 from jobs.flink.running import RunningJob
 from jobs.flink.session import Session, configuration_of, flink_session
@@ -20,7 +22,6 @@ from jobs.graph import analyse, keyed_step
 from jobs.layers import sent
 from jobs.options import Chosen, Inputs
 from jobs.processes import interrupt_on_termination
-from jobs.taken import Taken
 from pipeline.engine.archive.reading import sources_of
 from pipeline.engine.archive.shard import FIRST_SOURCE
 from pipeline.engine.archive.spool import Spool
@@ -41,9 +42,11 @@ from pipeline.output.counts import (
     summary_of,
     under,
 )
+from pipeline.output.earlier_ids import note_earlier_ids
 from pipeline.output.folder import Folder
-from pipeline.output.ledger import FINAL, OPEN, Ledger
+from pipeline.output.ledger import FINAL, OPEN, Books, Ledger, TakenFile
 from pipeline.output.publishing import sole_writer, staged
+from pipeline.output.samples import SAMPLED, Samples
 from udfs.archive_outlet import DONE, PROGRESS, ArchiveOutlet
 from udfs.cross_shard_archive import ArchiveFleet, ArchiveRegions
 from udfs.read_archives import ReadArchives
@@ -83,26 +86,60 @@ def backfill(inputs: list[str], read: ReadSettings, out: Folder, analysis: Analy
     started_s = psutil.Process().create_time()
     with sole_writer(out, "wakeline backfill"):
         earlier = earlier_ledger(out, analysis, append)
-        splits = new_splits(inputs, read, out, taken := Taken(earlier.files))
-        ledger = replace(earlier, files=taken.files)
-        if not splits:
+        taken = Taken(earlier.files)
+        plan, ledger = plan_append(inputs, read, out.location, earlier, taken), replace(earlier, files=taken.files)
+        if plan is None:
             ledger.write(out)
             print(f"Nothing is new, so {out.location} is unchanged.")
             return
-        say_what_changed(out, analysis)
-        corrections = [*(out.summary() or {}).get("corrections", []), *say_corrections(splits)]
-        ledger = replace(ledger, runs=earlier.runs + 1, fixed=analysis.fixed, splits=earlier.splits + len(splits))
-        with staged(out, earlier.replaced_by_next_run(out)) as staging:
-            snapshots = earlier.snapshots(out) if earlier.runs else None
-            outlet = ArchiveOutlet(staging, analysis.tables, ledger.runs, snapshots, ledger.snapshots(staging))
-            _run(dict(enumerate(splits, FIRST_SOURCE + earlier.splits)), analysis, outlet)
-            counts, damage = _close_books(ledger, staging, {"corrections": corrections} | analysis.about)
+        check_settings(out, analysis, is_redo := plan.start.runs != earlier.runs)
+        replaced = earlier.undone_by(plan.start, out, [table.name for table in analysis.tables])
+        with staged(out, replaced) as staging:
+            ledger = _run_plan(plan, replace(ledger, fixed=analysis.fixed), analysis, out, staging)
+            counts = Counts(ledger.counts) + Counts(ledger.open_counts)
             added = counts - Counts(earlier.counts) - Counts(earlier.open_counts)
-            refuse_if_none_accepted(added)
-            staging.write_columns(analysis.tables, beside=out)
+            damage = sorted(set(ledger.damage) - set(earlier.damage))
+            if is_redo:
+                _refuse_if_unread(damage, earlier, plan)
+                note_earlier_ids(out, replaced, staging)
+            else:
+                refuse_if_none_accepted(added)
+            staging.write_columns(analysis.tables, beside=out, but=set(replaced))
             analysis.write_zones(staging)
+            replaced += ledger.unkept_snapshots(out)
+            ledger.write(staging)
+            about = {"damaged_files": ledger.damage, "corrections": ledger.corrections}
+            staging.write_summary(summary_of(counts) | about | analysis.about)
     print(_in_words(added, counts, out, time.time() - started_s))
     Tally(damage=damage).exit_if_damaged()
+
+
+def _run_plan(plan: Plan, ledger: Ledger, analysis: Analysis, out: Folder, staging: Folder) -> Ledger:
+    def run(splits: list[Split], last: Ledger, start: Books, stored_in: Folder) -> Ledger:
+        after = replace(last, runs=last.runs + 1, splits=last.splits + len(splits))
+        after.corrections = [*start.corrections, *say_corrections(splits)]
+        snapshots = start.snapshots(stored_in) if start.runs else None
+        outlet = ArchiveOutlet(staging, analysis.tables, after.runs, snapshots, after.snapshots(staging))
+        _run(dict(enumerate(splits, FIRST_SOURCE + last.splits)), analysis, outlet)
+        _close_books(after, start, staging, {split.path: plan.files[split.path] for split in splits})
+        after.keep([books for books in last.starts() if 0 < books.runs <= start.runs])
+        return after
+
+    if plan.head:
+        head = run([split for split in plan.splits if split.path in plan.head], ledger, plan.start, out)
+        if head.used_until_t <= plan.rest_from_t:
+            staging.delete(*head.open_files)
+            return run([split for split in plan.splits if split.path not in plan.head], head, head, staging)
+        staging.remove()  # the other files reach back into the head's days
+    return run(plan.splits, ledger, plan.start, out)
+
+
+def _refuse_if_unread(damage: list[str], earlier: Ledger, plan: Plan) -> None:
+    """A redo must not replace rows with less than their files gave the first time."""
+    known = {(file.path, file.digest) for file in earlier.files if file.run}
+    again = tuple(path + end for path, file in plan.files.items() if (path, file.digest) in known for end in ":/")
+    if unread := next((each for each in damage if each.startswith(again)), None):
+        raise UserError(f"A file that was taken can no longer be read, so nothing was changed. {unread}.")
 
 
 def _run(splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) -> None:
@@ -151,21 +188,23 @@ def _follow(running: RunningJob, staging: Folder, size_bytes: int) -> None:
                 progress.update(tracking, total=counts[READ], completed=done, note=f"{done:,} reports")
 
 
-def _close_books(ledger: Ledger, staging: Folder, about: dict[str, Any]) -> tuple[Counts, list[str]]:
-    """Writes the ledger and the summary. Returns the counts of all runs, and the damage that this one found."""
+def _close_books(ledger: Ledger, start: Books, staging: Folder, files: dict[str, TakenFile]) -> None:
+    """Adds what the workers have reported of a run to the books that it started from."""
     (final, damage), (ledger.open_counts, _) = reported(staging, DONE, FINAL), reported(staging, DONE, OPEN)
-    ledger.counts, ledger.damage = Counts(ledger.counts) + final, sorted({*ledger.damage, *damage})
+    ledger.counts, ledger.damage = Counts(start.counts) + final, sorted({*start.damage, *damage})
     counts = Counts(ledger.counts) + Counts(ledger.open_counts)
-    summary: dict[str, Any] = summary_of(counts) | {"damaged_files": ledger.damage} | about
-    if summary["reports_read"] != counts[READ] or not final:
+    if (accounted := summary_of(counts)["reports_read"]) != counts[READ] or not final:
         raise UserError(
-            f"{counts[READ]:,} reports were read, but {summary['reports_read']:,} are accounted for. "
+            f"{counts[READ]:,} reports were read, but {accounted:,} are accounted for. "
             "On a cluster, every worker must see the same input and output folders."
         )
     ledger.open_files = [name for name in staging.names(recursive=True) if f"/{OPEN}" in name and "date=" in name]
-    ledger.write(staging)
-    staging.write_summary(summary)
-    return counts, damage
+    ledger.note_cut(staging)
+    samples = Samples.reported(staging)
+    for path, file in files.items():
+        file.run, file.samples = ledger.runs, samples.by_path[path]
+    for reports in (DONE, PROGRESS, SAMPLED):
+        (staging / reports).remove()
 
 
 def _in_words(added: Counts, counts: Counts, out: Folder, seconds: float) -> str:
@@ -178,8 +217,7 @@ def _in_words(added: Counts, counts: Counts, out: Folder, seconds: float) -> str
         f"Read {added[READ]:,} reports in {seconds:.0f} s and accepted {added[ACCEPTED]:,}.",
         f"  rejected    {listed(under(REJECTED, added))}",
         added[BEFORE_CUT]
-        and f"              {added[BEFORE_CUT]:,} are older than the earlier results' end by more than --max-late-h. "
-        "Append files in time order, or backfill all of them into a new folder.",
+        and f"              {added[BEFORE_CUT]:,} of the late are strays, dated before the end of the earlier results",
         counts[READ] > added[READ] and f"The folder now has the results of {counts[READ]:,} reports.",
         f"  activities  {rows['activities']:,} windows",
         f"  events      {listed(events)}",

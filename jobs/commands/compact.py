@@ -10,6 +10,7 @@ from pipeline.engine.outputs import result_tables
 from pipeline.errors import UserError
 from pipeline.output.compaction import finish_merge, merge_some
 from pipeline.output.folder import STATE, Folder
+from pipeline.output.ledger import Ledger
 from pipeline.output.publishing import sole_writer
 from pipeline.output.written import Written, writers_turn
 
@@ -29,6 +30,8 @@ def command(
     if not {table.name for table in tables}.intersection(folder.names()):
         raise UserError(f"{folder.location} holds no results. Give the --out folder of backfill, stream or compress.")
     with sole_writer(folder, _COMMAND):
+        ledger = None if Written.of(folder).before else Ledger.of(folder)  # a live job's folder takes no append
+        runs = [books.runs for books in ledger.starts() if books.runs] if ledger else []
         for table in tables:
             dates = [day.partition("/date=")[2] for day in folder.names(table.name)]
             before = len(folder.names(table.name, recursive=True))
@@ -38,7 +41,7 @@ def command(
                     finish_merge(folder)
                     written, end_s = Written.of(folder), time.monotonic() + 5
                     while finished and time.monotonic() < end_s:
-                        if not merge_some(folder, table, finished[0], written):
+                        if not merge_some(folder, table, finished[0], written, runs):
                             del finished[0]
                 if finished:
                     time.sleep(0.3)  # a job on a cluster may be waiting for its turn

@@ -10,6 +10,9 @@ import json
 import os
 import shutil
 import uuid
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -20,8 +23,8 @@ import pyarrow as pa
 from pipeline.errors import UserError
 from pipeline.output.disk import sync
 from pipeline.output.folder import MERGING, WRITER, Folder
-from pipeline.output.ledger import OPEN
-from pipeline.output.numbered import MERGED, numbers_of, with_numbers
+from pipeline.output.ledger import FINAL, MERGED, OPEN, run_of, stem_of
+from pipeline.output.numbered import numbers_of, with_numbers
 from pipeline.output.written import Written
 from pipeline.tables import Table
 
@@ -32,15 +35,21 @@ _S3_THREADS = 16
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
-def merge_some(folder: Folder, table: Table, date: str, written: Written) -> int:
-    """Returns how many files became one: 0 once there is nothing left to merge."""
-    day, files, size = f"{table.name}/date={date}", list[str](), 0
-    for file, file_size in sorted(folder.sizes(day).items()):
+def merge_some(folder: Folder, table: Table, date: str, written: Written, runs: Sequence[int] = ()) -> int:
+    """Returns how many files became one: 0 once there is nothing left to merge.
+
+    An append can go back to any of `runs`, so the rows from before and after one are never put in the same file.
+    """
+    day, groups, sizes = f"{table.name}/date={date}", defaultdict[int, list[str]](list), defaultdict[int, int](int)
+    for file, size in sorted(folder.sizes(day).items()):
         is_final = file.endswith(".parquet") and not file.startswith(OPEN) and not written.may_come_again(file)
-        if is_final and file_size < _MOST_BYTES // 2 and size + file_size <= _MOST_BYTES and len(files) < _MOST_FILES:
-            files.append(file)
-            size += file_size
-    if len(files) < 2:
+        group = bisect_left(runs, run_of(file))
+        has_room = sizes[group] + size <= _MOST_BYTES and len(groups[group]) < _MOST_FILES
+        if is_final and size < _MOST_BYTES // 2 and has_room:
+            groups[group].append(file)
+            sizes[group] += size
+    group, files = next(((group, files) for group, files in groups.items() if len(files) > 1), (0, []))
+    if not files:
         return 0
     with ThreadPoolExecutor(1 if folder.is_local else _S3_THREADS) as pool:
         parts = list(pool.map(lambda file: folder.read_file(f"{day}/{file}"), files))
@@ -49,7 +58,7 @@ def merge_some(folder: Folder, table: Table, date: str, written: Written) -> int
     numbered = with_numbers(table, np.concatenate(list(map(numbers_of, files, parts))))
     if numbered is table and "mmsi" in rows.column_names:
         rows = rows.sort_by("mmsi")  # it packs better, and a query for one vessel reads less
-    name = MERGED + uuid.uuid4().hex[:12]
+    name = (stem_of(FINAL, max(map(run_of, files))) if group else MERGED) + uuid.uuid4().hex[:12]
     plan = {"day": day, "merged": f"{name}.parquet", "rows": len(rows), "replaces": files}
     if folder.is_local:
         (draft := folder / _DRAFT).write_day(numbered, rows, name, date)

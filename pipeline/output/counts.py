@@ -18,7 +18,7 @@ PENDING = "pending/"
 OVERLAP = "overlap"
 """Live: reports that the backfill before it already had."""
 BEFORE_CUT = "before_cut"
-"""Of the `late`, those that an append refused for being older than the results that it carried on from."""
+"""Of the `late`, the strays that were older than the results that an append carried on from."""
 
 
 def count_values(counts: Counts, prefix: str, values: pa.ChunkedArray) -> None:
@@ -49,8 +49,7 @@ def refuse_if_none_accepted(counts: Counts) -> None:
     if not (rejected := under(REJECTED, counts)):
         raise UserError("The input holds no position report, so nothing was written.")
     reason, count = next(iter(rejected.items()))
-    advice = " They are older than the results that they were to be appended to: backfill all files into a new folder."
     raise UserError(
         f"None of the {sum(rejected.values()):,} reports was accepted, so nothing was written. The commonest cause is "
-        f"{reason} ({count:,}).{advice if counts[BEFORE_CUT] else ''}"
+        f"{reason} ({count:,})."
     )

@@ -25,6 +25,8 @@ from pipeline.tables import Table
 
 LOST = "lost"
 """Like those under `PENDING`, this count is a level: it replaces the one before."""
+DELETED = "deleted"
+"""Messages that Kafka deleted unread while the job ran. `LOST` counts those that it deleted while the job was down."""
 REPLACED = "Another job has taken over this result folder"
 _OWNER = f"{WRITER}/owner"
 # Events and track pieces are filed under their start, so a finished day goes on gaining files.
@@ -109,7 +111,7 @@ class LiveTables:
         since_s, read = self._progress[0]
         summary |= {
             "reports_pending": sum(count - 1 for count in under(PENDING, counts).values()),
-            "messages_lost": counts[LOST],
+            "messages_lost": counts[LOST] + counts[DELETED],
             "corrections": self.corrections.said(),
             "newest_report": written.newest_report,
             "updated": now.isoformat(timespec="seconds"),

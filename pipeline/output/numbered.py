@@ -14,10 +14,10 @@ import pyarrow as pa
 
 from pipeline.output.counts import Counts
 from pipeline.output.folder import Folder
+from pipeline.output.ledger import MERGED
 from pipeline.state.stored import from_bytes
 from pipeline.tables import Table
 
-MERGED = "merged-"
 _NUMBERED, _NUMBERS_KEY, _NONE = re.compile(r"(\d{10})-\w+\.parquet"), b"wakeline.file_numbers", -1
 
 

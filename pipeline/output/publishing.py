@@ -24,7 +24,10 @@ def sole_writer(folder: Folder, command: str) -> Iterator[None]:
 
 @contextmanager
 def staged(folder: Folder, replaced: list[str] | None = None) -> Iterator[Folder]:
-    """For the `sole_writer`: what the block writes appears in `folder` if it succeeds, and `replaced` then go."""
+    """For the `sole_writer`: what the block writes appears in `folder` if it succeeds, and `replaced` then go.
+
+    The block may add to `replaced`.
+    """
     staging = folder / f"{STAGING}{uuid.uuid4().hex[:8]}"
     try:
         yield staging

@@ -6,14 +6,17 @@ import tarfile
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
 import wakeline as api
+from jobs.commands.compact import command as compact
 from pipeline.output.folder import Folder
 from tests.engine.test_live import berthed
 from tests.jobs.running import KEYS, Command, sorted_rows, table, wakeline
+from tests.jobs.test_unlucky import files_of
 
 pytest_plugins = ["tests.jobs.s3"]
 RESULTS = [name for name in KEYS if name != "rejects"]  # a reject names its own file
@@ -47,11 +50,42 @@ def test_appends_on_s3_equal_one_run_despite_a_kill(tmp_path, bucket, reports, z
         pd.testing.assert_frame_equal(table(out, name), table(backfilled, name), check_exact=True)
     summary, expected = Folder(out).summary(), Folder(str(backfilled)).summary()
     assert summary == expected
-    assert not [name for name in Folder(out).names(recursive=True) if "run-1" in name or "staging" in name]
+    assert not Folder(out).stagings()
 
     shutil.copy(first, tmp_path / "days" / "under another name.parquet")
     assert "Nothing is new" in wakeline(*arguments).stdout
     assert "--shards was 2, not 3" in wakeline(*arguments, "--shards", 3, status=1).stderr
+
+
+def test_late_and_grown_files_give_the_tables_of_one_run(tmp_path, reports, zones, backfilled):
+    """A second source for the middle day comes after the last day, in a compacted folder, and the last day grows."""
+    days, out, count = tmp_path / "days", tmp_path / "out", len(reports)
+    arguments = "backfill", days, "--out", out, "--shards", 2, "--parallelism", 1, "--append"
+    first, middle, last = reports[: count // 4], reports[count // 4 : count // 2], reports[count // 2 :]
+    from_space = np.arange(len(middle)) % 3 == 0
+    days.mkdir()
+    pq.write_table(first, days / "1.parquet")
+    wakeline(*arguments, "--zones", zones)
+    (days / "1.parquet").unlink()  # its snapshot is enough
+    pq.write_table(middle.filter(~from_space), days / "2.parquet")
+    pq.write_table(last[:-500], days / "3.parquet")
+    wakeline(*arguments, "--zones", zones)
+    compact(str(out))
+
+    pq.write_table(middle.filter(from_space), days / "satellite.parquet")
+    (days / "2.parquet").rename(tmp_path / "moved.parquet")
+    before = files_of(out)
+    assert "moved, changed or deleted" in wakeline(*arguments, "--zones", zones, status=1).stderr
+    assert "were made with --zones" in wakeline(*arguments, tmp_path / "moved.parquet", status=1).stderr
+    assert files_of(out) == before
+    assert "must be redone" in wakeline(*arguments, tmp_path / "moved.parquet", "--zones", zones).stderr
+
+    (tmp_path / "moved.parquet").unlink()  # the redo has left a snapshot after the middle day
+    pq.write_table(last, days / "3.parquet")
+    assert "3.parquet has grown" in wakeline(*arguments, "--zones", zones).stderr
+    for name in RESULTS:
+        pd.testing.assert_frame_equal(table(out, name), table(backfilled, name), check_exact=True)
+    assert Folder(str(out)).summary() == Folder(str(backfilled)).summary()
 
 
 def test_a_folder_of_the_first_release_opens_but_takes_no_append(tmp_path, archive):

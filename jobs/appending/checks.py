@@ -1,12 +1,9 @@
-"""What `backfill --append` checks before Flink starts: that there is state to carry on from, and what input is new."""
+"""That a folder has state to carry on from, and that today's settings fit it."""
 
 import sys
-from itertools import pairwise
 
 from jobs.analysis import Analysis
-from jobs.taken import Taken
 from pipeline.errors import UserError
-from pipeline.formats import ReadSettings, Split, find_files, plan
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.ledger import Ledger
 from pipeline.settings import option_name
@@ -35,25 +32,17 @@ def earlier_ledger(out: Folder, analysis: Analysis, append: bool) -> Ledger:
     return ledger
 
 
-def new_splits(inputs: list[str], read: ReadSettings, out: Folder, taken: Taken) -> list[Split]:
-    files = find_files(inputs, out.location)
-    new = {file.path for file in files if taken.is_new(file)}
-    if skipped := [file.name for file in files if file.path not in new]:
-        more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-        print(f"Already taken, and skipped: {skipped[-1]}{more}", file=sys.stderr)
-    if not new:
-        return []
-    # The file before a new one can show its order of day and month, or hold the start of its first NMEA message.
-    wanted = new | {before.path for before, after in pairwise(files) if after.path in new}
-    return [split for split in plan([file for file in files if file.path in wanted], read) if split.path in new]
-
-
-def say_what_changed(out: Folder, analysis: Analysis) -> None:
-    before, now = (out.summary() or {}).get("settings", {}), analysis.about["settings"]
+def check_settings(out: Folder, analysis: Analysis, is_redo: bool) -> None:
+    """Says which have changed. A redo without the earlier zones or places would take their events out of past days."""
+    summary, now = out.summary() or {}, analysis.about["settings"]
+    before = summary.get("settings", {})
     changed = [f"{option_name(name)} was {was}" for name, was in before.items() if now.get(name, was) != was]
-    if analysis.config.zones is None and before and "zones.geojson" in out.names():
-        changed.append("--zones was given")
-    if analysis.config.places is None and (out.summary() or {}).get("places"):
-        changed.append("--places was given")
-    if changed:
+    left_out = ["--zones"] if analysis.config.zones is None and before and "zones.geojson" in out.names() else []
+    left_out += ["--places"] if analysis.config.places is None and summary.get("places") else []
+    if is_redo and left_out:
+        raise UserError(
+            f"The days to be redone were made with {' and '.join(left_out)}, so this run needs the same. "
+            "Nothing was changed."
+        )
+    if changed := changed + [f"{option} was given" for option in left_out]:
         print(f"Other settings hold from here on: {', '.join(changed)}.", file=sys.stderr)

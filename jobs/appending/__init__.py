@@ -1,0 +1,1 @@
+"""What `backfill --append` works out before Flink starts."""
