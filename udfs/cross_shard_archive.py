@@ -9,8 +9,9 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from pipeline.engine.archive.open_rows import OpenRows
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.cross_shard.stages import END_T, Fleet, Region
+from pipeline.engine.cross_shard.stages import Fleet, Region
 from pipeline.event_time.gathering import Delivery
+from pipeline.event_time.times import END_T, NEVER
 from pipeline.state.declared import Stateful
 from udfs.archive_outlet import ArchiveOutlet
 from udfs.records import AFTER_CUT_T, CUT_T, Routing
@@ -47,7 +48,7 @@ class _ToTheCutAndOn(KeyedProcessFunction):
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         if (key := context.get_current_key()) != self._key:
-            self._key, self._at_t = key, -END_T
+            self._key, self._at_t = key, NEVER
             self._stage: Any = self.stage_type(self._config, self._routing.shards)
             for name, stage in self.stored().items():
                 self._outlet.restore(name, stage)

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from pipeline.errors import UserError
+from pipeline.event_time.times import NEVER
 from pipeline.output.folder import STATE, Folder
 from pipeline.state.arrays import Arrays
 from pipeline.state.migrations import STATE_VERSION
@@ -62,7 +63,7 @@ class Books:
 
     runs: int = 0
     """The run's number. No number is used twice, even after a redo."""
-    used_until_t: int = -(2**62)
+    used_until_t: int = NEVER
     """The snapshots can take any report from this time on."""
     counts: dict[str, int] = field(default_factory=dict)
     damage: list[str] = field(default_factory=list)
@@ -113,7 +114,7 @@ class Ledger(Books):
             self.note_cut(folder)
 
     def write(self, folder: Folder) -> None:
-        folder.put(_FILE, json.dumps({"format_version": STATE_VERSION, **asdict(self)}).encode())
+        folder.put(_FILE, json.dumps({"format_version": STATE_VERSION, **vars(self)}, default=vars).encode())
 
     def starts(self) -> list[Books]:
         """Where a run can start, oldest first. The first is the empty folder."""
