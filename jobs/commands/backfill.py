@@ -1,30 +1,20 @@
 """`wakeline backfill`: archives in, tables out."""
 
-import os
-import sys
 import time
 from dataclasses import replace
 from typing import Annotated
 
 import psutil
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from jobs.analysis import Analysis, JobSettings
 from jobs.appending.checks import check_settings, earlier_ledger
 from jobs.appending.planning import Plan, plan_append
 from jobs.appending.taken import Taken
-from jobs.flink.keying import shard_keys
-from jobs.flink.running import RunningJob
-from jobs.flink.session import Session, configuration_of, flink_session
-from jobs.graph import analyse, keyed_step
-from jobs.layers import sent
+from jobs.archive_jobs import ArchiveJobs, archive_jobs
 from jobs.options import Chosen, Inputs
 from jobs.processes import interrupt_on_termination
-from pipeline.engine.archive.reading import sources_of
 from pipeline.engine.archive.shard import FIRST_SOURCE
-from pipeline.engine.archive.spool import Spool
 from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, Split, Tally, say_corrections
@@ -32,7 +22,6 @@ from pipeline.output.collector import reported
 from pipeline.output.counts import (
     ACCEPTED,
     BEFORE_CUT,
-    BYTES_READ,
     EVENTS_OF,
     READ,
     REJECTED,
@@ -47,22 +36,8 @@ from pipeline.output.folder import Folder
 from pipeline.output.ledger import FINAL, OPEN, Books, Ledger, TakenFile
 from pipeline.output.publishing import sole_writer, staged
 from pipeline.output.samples import SAMPLED, Samples
+from pipeline.tables import Table
 from udfs.archive_outlet import DONE, PROGRESS, ArchiveOutlet
-from udfs.cross_shard_archive import ArchiveFleet, ArchiveRegions
-from udfs.read_archives import ReadArchives
-from udfs.records import Routing
-from udfs.track_archive import TrackArchive
-
-_MOST_DEFAULT_WORKERS = 8
-_SETTINGS = {
-    "execution.runtime-mode": "BATCH",
-    "execution.batch.adaptive.auto-parallelism.enabled": "false",
-    "restart-strategy.type": "none",
-    # A record is some 300 kB, and a worker's whole bundle waits in its memory.
-    "python.fn-execution.bundle.size": "64",
-}
-# A slot's stages then share one Python process, where each would start its own. It needs a slot for every worker.
-_ALL_STAGES_AT_ONCE = {"execution.batch-shuffle-mode": "ALL_EXCHANGES_PIPELINED", "jobmanager.scheduler": "Default"}
 
 
 def command(
@@ -95,7 +70,8 @@ def backfill(inputs: list[str], read: ReadSettings, out: Folder, analysis: Analy
         check_settings(out, analysis, is_redo := plan.start.runs != earlier.runs)
         replaced = earlier.undone_by(plan.start, out, [table.name for table in analysis.tables])
         with staged(out, replaced) as staging:
-            ledger = _run_plan(plan, replace(ledger, fixed=analysis.fixed), analysis, out, staging)
+            with archive_jobs(analysis) as jobs:
+                ledger = _run_plan(plan, replace(ledger, fixed=analysis.fixed), jobs, analysis.tables, out, staging)
             counts = Counts(ledger.counts) + Counts(ledger.open_counts)
             added = counts - Counts(earlier.counts) - Counts(earlier.open_counts)
             damage = sorted(set(ledger.damage) - set(earlier.damage))
@@ -114,13 +90,15 @@ def backfill(inputs: list[str], read: ReadSettings, out: Folder, analysis: Analy
     Tally(damage=damage).exit_if_damaged()
 
 
-def _run_plan(plan: Plan, ledger: Ledger, analysis: Analysis, out: Folder, staging: Folder) -> Ledger:
+def _run_plan(
+    plan: Plan, ledger: Ledger, jobs: ArchiveJobs, tables: list[Table], out: Folder, staging: Folder
+) -> Ledger:
     def run(splits: list[Split], last: Ledger, start: Books, stored_in: Folder) -> Ledger:
         after = replace(last, runs=last.runs + 1, splits=last.splits + len(splits))
         after.corrections = [*start.corrections, *say_corrections(splits)]
         snapshots = start.snapshots(stored_in) if start.runs else None
-        outlet = ArchiveOutlet(staging, analysis.tables, after.runs, snapshots, after.snapshots(staging))
-        _run(dict(enumerate(splits, FIRST_SOURCE + last.splits)), analysis, outlet)
+        outlet = ArchiveOutlet(staging, tables, after.runs, snapshots, after.snapshots(staging))
+        jobs.run(dict(enumerate(splits, FIRST_SOURCE + last.splits)), outlet)
         _close_books(after, start, staging, {split.path: plan.files[split.path] for split in splits})
         after.keep([books for books in last.starts() if 0 < books.runs <= start.runs])
         return after
@@ -140,52 +118,6 @@ def _refuse_if_unread(damage: list[str], earlier: Ledger, plan: Plan) -> None:
     again = tuple(path + end for path, file in plan.files.items() if (path, file.digest) in known for end in ":/")
     if unread := next((each for each in damage if each.startswith(again)), None):
         raise UserError(f"A file that was taken can no longer be read, so nothing was changed. {unread}.")
-
-
-def _run(splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) -> None:
-    with flink_session("backfill", analysis.job.cluster, _SETTINGS) as session:
-        _build(session, splits, analysis, outlet)
-        running = RunningJob.submit(session, f"wakeline backfill {outlet.staging.location}")
-        try:
-            print(f"Flink web UI: {running.page}\nLog: {session.log}", file=sys.stderr)
-            _follow(running, outlet.staging, sum(split.size_bytes for split in splits.values()))
-        except BaseException:
-            running.cancel()
-            raise
-
-
-def _build(session: Session, splits: dict[int, Split], analysis: Analysis, outlet: ArchiveOutlet) -> None:
-    env, job, config = session.env, analysis.job, sent(session, analysis.config)
-    cores = min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_WORKERS)
-    room = cores if session.is_embedded else session.rest.call("/overview")["slots-available"]
-    workers = job.parallelism or max(1, min(room, analysis.shards))
-    env.set_parallelism(workers).set_max_parallelism(analysis.shards)
-    if session.is_embedded or workers <= room:
-        env.configure(configuration_of(_ALL_STAGES_AT_ONCE))
-    routing = Routing(shard_keys(analysis.shards), is_live=False)
-    spool = Spool(session.scratch if session.is_embedded else None)
-
-    starts = env.from_collection([routing.to_worker(each, workers) for each in range(workers)], routing.record_type)
-    packets = keyed_step(starts.name("start"), "read", ReadArchives(splits, workers, spool, routing, outlet), routing)
-    track = TrackArchive(config, analysis.send_models(session), sources_of(splits), spool, routing, outlet)
-    analyse(packets, track, ArchiveRegions(config, routing, outlet), ArchiveFleet(config, routing, outlet), routing)
-
-
-def _follow(running: RunningJob, staging: Folder, size_bytes: int) -> None:
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[note]}")
-    with Progress(*columns, TimeElapsedColumn(), console=Console(stderr=True), refresh_per_second=2) as progress:
-        reading, tracking = (progress.add_task(name, total=None, note="") for name in ("Reading", "Analysing"))
-        has_finished = False
-        while not has_finished:
-            for _ in range(10):
-                time.sleep(0.05)
-                if has_finished := running.has_finished():
-                    break
-            counts = reported(staging, PROGRESS)[0]
-            done = min(counts[READ], counts[ACCEPTED] + sum(under(REJECTED, counts).values()))
-            progress.update(reading, total=size_bytes, completed=counts[BYTES_READ], note=f"{counts[READ]:,} reports")
-            if counts[BYTES_READ] >= size_bytes:
-                progress.update(tracking, total=counts[READ], completed=done, note=f"{done:,} reports")
 
 
 def _close_books(ledger: Ledger, start: Books, staging: Folder, files: dict[str, TakenFile]) -> None:
