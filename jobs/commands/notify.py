@@ -10,16 +10,16 @@ from typing import Annotated
 import pyarrow.compute as pc
 import typer
 
-from jobs.notify.choosing import Choice, watch_list, zones_named
+from jobs.notify.choosing import Choice, types_named, watch_list, zones_named
 from jobs.notify.new_alerts import NewAlerts
-from jobs.notify.receiver import Receiver
+from jobs.notify.receiver import TRIES, Receiver
 from jobs.processes import interrupt_on_termination
 from pipeline.errors import UserError
 from pipeline.output.folder import STATE, SUMMARY, Folder
 from pipeline.output.lease import lease
 
-_TRIES_ONCE = 4
-_LOOK_EVERY_S = 1.0
+_LOOK_EVERY_S, _TICK_S = 1.0, 0.02
+_LAST_ANSWERS_S = 2.0
 
 
 def command(
@@ -30,7 +30,9 @@ def command(
     ],
     once: Annotated[bool, typer.Option("--once", help="Send what is new and end, instead of following.")] = False,
     severity: Annotated[str, typer.Option(metavar="low|high", help="The least severity to send.")] = "low",
-    types: Annotated[list[str] | None, typer.Option("--type", metavar="TYPE", help="Only these alerts.")] = None,
+    types: Annotated[
+        list[str] | None, typer.Option("--type", metavar="TYPE", help="Only these alerts or rules.")
+    ] = None,
     zone: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only in these of the job's zones.")] = None,
     vessel: Annotated[list[int] | None, typer.Option(metavar="MMSI", help="Only these vessels.")] = None,
     watch: Annotated[Path | None, typer.Option(metavar="FILE", help="Only the vessels in this list of MMSIs.")] = None,
@@ -41,20 +43,23 @@ def command(
     (folder := Folder(results)).refuse_if_file()
     if not {SUMMARY, STATE} & set(folder.names()):
         raise UserError(f"{folder.location} is not a result folder: it has no {SUMMARY}.")
-    kinds = tuple(name.strip().lower() for given in types or () for name in given.split(","))
     vessels = (*(vessel or ()), *(watch_list(watch) if watch else ()))
-    choice = Choice(severity.lower(), kinds, zones_named(zone or [], folder), vessels)
+    choice = Choice(severity.lower(), types_named(types or [], folder), zones_named(zone or [], folder), vessels)
     receivers = [Receiver(url, number, folder, console, most, _say) for number, url in enumerate(dict.fromkeys(to), 1)]
     interrupt_on_termination()
+    alerts = NewAlerts(folder, _say)
     with ExitStack() as leases, suppress(KeyboardInterrupt):
         for receiver in receivers:
             own = receiver.folder / hashlib.sha256(str(choice).encode()).hexdigest()[:12]
             leases.enter_context(lease(own, "wakeline notify"))
-        (_send_once if once else _follow)(NewAlerts(folder), choice, receivers)
+        leases.callback(_await_answers, receivers)
+        (_send_once if once else _follow)(alerts, choice, receivers)
     for receiver in receivers:
         print(f"{receiver.count:,} new alert{'s' * (receiver.count != 1)} sent to {receiver.name}.")
     if once and (failed := [receiver for receiver in receivers if receiver.waiting]):
         raise UserError(f"{len(failed[0].waiting):,} did not reach {failed[0].name}. The same command sends them.")
+    if once and alerts.unreadable:
+        raise UserError(f"{folder.location}/{min(alerts.unreadable)} cannot be read. All other alerts were sent.")
 
 
 def _offer(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
@@ -64,37 +69,54 @@ def _offer(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None
     events = {*rows["event_id"].filter(wanted).to_pylist(), *(event for each in receivers for event in each.waiting)}
     if events:
         rows = rows.filter(pc.field("event_id").isin(list(events)))
+        offered = [row | {"earlier_ids": alerts.earlier_ids.get(row["event_id"], [])} for row in rows.to_pylist()]
         for receiver in receivers:
-            receiver.offer(rows.to_pylist(), choice.wants(rows))
+            receiver.offer(offered, choice.wants(rows))
 
 
 def _send_once(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
-    for attempt in range(_TRIES_ONCE):
+    for attempt in range(TRIES):
         try:
             _offer(alerts, choice, receivers)
             break
         except FileNotFoundError:  # a merge or an append has replaced it
-            if attempt == _TRIES_ONCE - 1:
+            if attempt == TRIES - 1:
                 raise
-    while busy := [receiver for receiver in receivers if receiver.waiting and receiver.failures < _TRIES_ONCE]:
-        for receiver in busy:
-            receiver.send()
-        time.sleep(0.1)
+    while busy := [receiver for receiver in receivers if receiver.waiting and receiver.failures < TRIES]:
+        _send(busy)
 
 
 def _follow(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
     _say("Following the folder. Ctrl-C stops it.")
     while True:
         try:
-            _offer(alerts, choice, receivers)
-            for receiver in receivers:
-                receiver.send()
-        except FileNotFoundError:
-            continue
+            with suppress(FileNotFoundError):  # a merge or an append has replaced it
+                _offer(alerts, choice, receivers)
+            next_look_s = time.monotonic() + _LOOK_EVERY_S
+            while time.monotonic() < next_look_s:
+                _send(receivers)
         except OSError as error:
             _say(f"Cannot use the folder just now: {error}")
             time.sleep(10)
-        time.sleep(_LOOK_EVERY_S)
+
+
+def _send(receivers: list[Receiver]) -> None:
+    for receiver in receivers:
+        receiver.send()
+    _collect(receivers)
+
+
+def _collect(receivers: list[Receiver]) -> None:
+    time.sleep(_TICK_S)
+    for receiver in receivers:
+        receiver.collect()
+
+
+def _await_answers(receivers: list[Receiver]) -> None:
+    """A message that has arrived but is not recorded would be sent again by the next run."""
+    give_up_s = time.monotonic() + _LAST_ANSWERS_S
+    while any(receiver.is_sending for receiver in receivers) and time.monotonic() < give_up_s:
+        _collect(receivers)
 
 
 def _say(line: str) -> None:

@@ -13,16 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from pipeline.alerts.alert import SEVERITIES
+from pipeline.alerts.catalogue import ALERTS
 from pipeline.errors import UserError
 from pipeline.formats.sources.text import text_of
 from pipeline.output.folder import Folder
 from pipeline.places.zones import load_zones
 
-SEVERITIES = ("info", "low", "high")
-TYPES = (
-    *("gap", "loitering", "encounter", "zone_visit", "zone_fishing"),
-    *("status_mismatch", "type_mismatch", "shared_mmsi", "false_position"),
-)
 _MOST_LIST_BYTES = 16 << 20
 _MMSI = re.compile(r"(\d{1,18})(?:\.0+)?")
 
@@ -38,7 +35,6 @@ class Choice:
 
     def __post_init__(self) -> None:
         _check("--severity", [self.severity], SEVERITIES)
-        _check("--type", self.types, TYPES)
 
     def __str__(self) -> str:
         return repr((self.severity, sorted(self.types), sorted(name for name, _ in self.zones), sorted(self.vessels)))
@@ -58,6 +54,14 @@ class Choice:
             inside = np.any([shapely.intersects_xy(shape, lon, lat) for _, shape in self.zones], axis=0)
             wanted &= among([name for name, _ in self.zones], "zone") | (inside & alerts["zone"].is_null().to_numpy())
         return wanted
+
+
+def types_named(names: list[str], folder: Folder) -> tuple[str, ...]:
+    """Built-in alerts, or the user's rules. A job that has yet to write its summary may have rules of any name."""
+    wanted = tuple(name.strip().lower() for given in names for name in given.split(","))
+    if wanted and (summary := folder.summary()):
+        _check("--type", wanted, {*(alert.name for alert in ALERTS), *summary.get("alerts", ())})
+    return wanted
 
 
 def zones_named(names: list[str], folder: Folder) -> tuple[tuple[str, shapely.Geometry], ...]:

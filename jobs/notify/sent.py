@@ -2,18 +2,18 @@
 
 import json
 import uuid
+from collections.abc import Callable
 
-from jobs.notify.choosing import SEVERITIES
 from jobs.notify.wording import Alert
-from pipeline.errors import UserError
+from pipeline.alerts.alert import SEVERITIES
 from pipeline.output.folder import Folder
 
 _MOST_FILES = 100
 
 
 class Sent:
-    def __init__(self, folder: Folder) -> None:
-        self._folder, self._files = folder, set[str]()
+    def __init__(self, folder: Folder, say: Callable[[str], None]) -> None:
+        self._folder, self._say, self._files = folder, say, set[str]()
         self._ranks: dict[str, int] = {}
 
     def refresh(self) -> None:
@@ -21,13 +21,14 @@ class Sent:
         for name in set(self._folder.names()) - self._files:
             try:
                 self._merge(json.loads(self._folder.get(name) or b"{}"))
-            except ValueError as error:
-                raise UserError(f"{self._folder.location}/{name} is damaged: {error}") from error
+            except (ValueError, AttributeError, TypeError):
+                self._say(f"{self._folder.location}/{name} is damaged, so the alerts that it lists may be sent again.")
             self._files.add(name)
 
     def covers(self, alert: Alert) -> bool:
         """An alert is sent again only if its severity has risen."""
-        return self._ranks.get(alert["event_id"], -1) >= SEVERITIES.index(alert["severity"])
+        rank = max(self._ranks.get(event, -1) for event in (alert["event_id"], *alert["earlier_ids"]))
+        return rank >= SEVERITIES.index(alert["severity"])
 
     def add(self, alerts: list[Alert]) -> None:
         self._merge(new := {alert["event_id"]: SEVERITIES.index(alert["severity"]) for alert in alerts})

@@ -3,17 +3,21 @@
 import email
 import email.policy
 import json
+import re
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
 from aiosmtpd.controller import Controller
+from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 from jobs.cli import build
-from jobs.notify import receiver
+from jobs.notify import receiver, service
 from jobs.notify.choosing import watch_list
+from jobs.notify.plain_text import as_plain_text
 from jobs.processes import free_port
 from pipeline.errors import UserError
 from pipeline.events.table import EVENTS
@@ -51,7 +55,7 @@ def alerts(tmp_path):
 
 @pytest.fixture
 def hook():
-    state = SimpleNamespace(got=[], refusals=0)
+    state = SimpleNamespace(got=[], refusals=0, refuses=lambda message: False)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -59,8 +63,9 @@ def hook():
                 json.loads(self.rfile.read(int(self.headers["Content-Length"]))),
                 state.refusals - 1,
             )
-            state.got += [message] if state.refusals < 0 else []
-            self.send_response(200 if state.refusals < 0 else 503)
+            is_taken = state.refusals < 0 and not state.refuses(message)
+            state.got += [message] * is_taken
+            self.send_response(200 if is_taken else 503)
             self.end_headers()
 
         def log_message(self, *_):
@@ -69,6 +74,7 @@ def hook():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         state.url = f"json://user:s3cret@127.0.0.1:{server.server_port}/s3cret-path"
+        state.chat = f"mmost://127.0.0.1:{server.server_port}/token"
         state.vessels = lambda: [int(each["title"].split("MMSI ")[1].rstrip(")")) for each in state.got]
         yield state
         server.shutdown()
@@ -135,6 +141,128 @@ def test_a_flood_is_one_digest(alerts, hook):
     alerts.notify("--to", hook.url)
     (message,) = hook.got
     assert message["title"] == "500 alerts, 1 of them high" and "MMSI 77" in message["message"].splitlines()[1]
+
+
+def test_a_digest_is_split_at_the_limit_of_its_service(alerts, hook):
+    alerts.write(*({"mmsi": mmsi, "name": "N" * 300, "place": "P" * 300} for mmsi in range(100, 111)))
+    hook.refuses = lambda message: len(message["text"]) > 4000
+    assert "11 new alerts sent" in alerts.notify("--to", hook.chat)
+    assert len(hook.got) == 2 and "".join(each["text"] for each in hook.got).count("N" * 300) >= 9
+
+
+def test_a_digest_gets_past_a_limit_that_apprise_does_not_know(alerts, hook, monkeypatch):
+    monkeypatch.setattr(receiver, "_FIRST_RETRY_S", 0.01)
+    alerts.write(*({"mmsi": mmsi} for mmsi in range(50)))
+    hook.refuses = lambda message: len(message["message"]) > 160
+    assert "50 new alerts sent" in alerts.notify("--to", hook.url)
+
+
+def test_a_message_that_is_always_refused_holds_up_no_other(alerts, hook, monkeypatch):
+    monkeypatch.setattr(receiver, "_FIRST_RETRY_S", 0.01)
+    alerts.write({"mmsi": 1, "severity": "high"}, {"mmsi": 2})
+    hook.refuses = lambda message: "MMSI 1" in message["title"]
+    with pytest.raises(UserError, match="1 did not reach"):
+        alerts.notify("--to", hook.url)
+    assert hook.vessels() == [2]
+
+
+@pytest.mark.parametrize("damage", [lambda whole: whole[:-9], lambda whole: whole[:4] + bytes(200) + whole[204:]])
+def test_a_damaged_file_holds_up_no_other_and_is_read_once_it_is_repaired(alerts, hook, tmp_path, damage):
+    alerts.write({"mmsi": 1, "start": START_MS - 86_400_000})
+    whole = (path := next(tmp_path.rglob("1.parquet"))).read_bytes()
+    path.write_bytes(damage(whole))
+    alerts.write({"mmsi": 2})
+    with pytest.raises(UserError, match=r"1\.parquet cannot be read"):
+        alerts.notify("--to", hook.url)
+    path.write_bytes(whole)
+    alerts.notify("--to", hook.url)
+    assert hook.vessels() == [2, 1]
+
+
+def test_a_damaged_summary_or_record_stops_nothing(alerts, hook, tmp_path):
+    alerts.write({"mmsi": 1})
+    alerts.notify("--to", hook.url)
+    alerts.write({"mmsi": 2}, {"mmsi": 3, "type": "moored", "severity": None})
+    for path in (tmp_path / "out" / "summary.json", *tmp_path.rglob("sent/*.json")):
+        path.write_text("{")
+    with pytest.raises(UserError, match=r"summary\.json cannot be read"):
+        alerts.notify("--to", hook.url)
+    assert sorted(hook.vessels()) == [1, 1, 2]
+
+
+@pytest.fixture
+def never_answers():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f"json://127.0.0.1:{server.getsockname()[1]}/?rto=3600"
+
+
+def test_a_receiver_that_never_answers_holds_up_neither_another_nor_a_stop(alerts, hook, never_answers, tmp_path):
+    alerts.write({"mmsi": 1})
+    with Command(tmp_path, "notify", alerts.folder.location, "--to", never_answers, "--to", hook.url) as following:
+        following.until_it_says("Sent to receiver 2")
+        alerts.write({"mmsi": 2})
+        following.until_it_says("Sent to .*MMSI 2")
+        assert following.stop() == 0
+    assert "could not be reached" not in following.said
+
+
+def test_a_receiver_that_never_answers_is_given_up(alerts, never_answers, monkeypatch):
+    monkeypatch.setattr(receiver, "_FIRST_RETRY_S", 0.01)
+    monkeypatch.setattr(service, "_PATIENCE_S", 0.05)
+    alerts.write({"mmsi": 1})
+    with pytest.raises(UserError, match="1 did not reach"):
+        alerts.notify("--to", never_answers)
+
+
+MARKUP = [
+    *("[HELP](HTTP://A.BC)", "![X](//A.BC)", "WWW.A.BC", "A\u3002BC", "10.1.2.3", "A@B.CD", "MAILTO:X", "TEL:123"),
+    *("<HTTP://A.BC|X>", "<!channel>", "<@U1>", "@all", "#general", "~town", "/stop", ":smile:", ":100:", "[b]X[/b]"),
+    *("**X**", "_X_", "~~X~~", "`X`", "||X||", "$X$", "X^2", "<b>X</b>", "&lt;", "{{X}}", "X\\", "X\n# Y", "\u202eX"),
+]
+
+
+@pytest.mark.parametrize("name", MARKUP)
+def test_a_name_is_no_markup_link_or_mention(name):
+    text = as_plain_text(name, for_mail=False)
+    (inline,) = MarkdownIt().enable("strikethrough").parseInline(text)
+    assert [(token.type, token.content) for token in inline.children] == [("text", text)]
+    assert text.isprintable() and not re.search(r"[][<>{}@#~*_`|$^\\]|:\S|[.\u3002][A-Z]{2}|(\d+\.){3}|^/", text)
+
+
+@pytest.mark.parametrize("text", ["M/V R&B (II)", "A.P. MØLLER", "It ran 2.5 km at 22:10, 40% of it fast."])
+def test_ordinary_text_is_left_alone(text):
+    assert as_plain_text(text, for_mail=False) == text
+
+
+@pytest.mark.parametrize("count", [1, 11])
+def test_no_text_from_the_data_reaches_a_chat_as_markup(alerts, hook, count):
+    texts = dict.fromkeys(("name", "other_name", "zone", "place", "reason", "flag"), MARKUP[0])
+    alerts.write(*({"mmsi": mmsi, "type": "encounter", "other_mmsi": 99} | texts for mmsi in range(count)))
+    alerts.notify("--to", hook.chat)
+    (message,) = hook.got
+    assert "HELP" in message["text"] and not re.search(r"\[|HTTP://|A\.BC", message["text"])
+
+
+def test_an_activity_may_have_the_name_of_an_alert(alerts, hook):
+    alerts.write({"mmsi": 1, "severity": None}, {"mmsi": 2})
+    alerts.folder.write_summary({"classes": ["gap"]})
+    alerts.notify("--to", hook.url)
+    assert hook.vessels() == [2]
+
+
+def test_a_users_rule_is_chosen_and_sent_like_any_alert(alerts, hook):
+    alerts.write({"mmsi": 1, "type": "fast_inshore"}, {"mmsi": 2})
+    alerts.folder.write_summary({"alerts": ["gap", "fast_inshore"]})
+    alerts.notify("--to", hook.url, "--type", "fast_inshore")
+    assert [each["title"] for each in hook.got] == ["Low: Fast inshore, MMSI 1"]
+
+
+def test_an_alert_that_got_another_id_when_its_day_was_redone_is_not_sent_again(alerts, hook):
+    alerts.write({"mmsi": 1})
+    alerts.notify("--to", hook.url)
+    alerts.write({"mmsi": 1, "event_id": "redone"})
+    alerts.folder.put("_state/archive/earlier_ids.json", b'{"redone": ["1-1-gap"]}')
+    assert "0 new alerts" in alerts.notify("--to", hook.url)
 
 
 def test_what_a_receiver_did_not_take_is_sent_later_and_no_secret_shows(alerts, hook, monkeypatch, capfd, tmp_path):
