@@ -17,6 +17,7 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.connectors.file_system import FileSource, StreamFormat
 from pyflink.datastream.state import ListStateDescriptor, ValueStateDescriptor
 
+from jobs.flink.patches.real_print import with_real_print
 from jobs.flink.session import flink_session
 from pipeline.tracks.batches import POINT, WINDOW, Windows
 from pipeline.units import HOUR_MS
@@ -30,7 +31,6 @@ def _report_type() -> Any:
 
 class LabelEachVessel(KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
-        import udfs  # noqa: F401  (lets Numba load in a worker)
         from models.activity.classifier import ActivityModel
 
         self._model = ActivityModel()
@@ -66,7 +66,8 @@ def reports_per_second(archive: str) -> float:
         env = session.env.set_parallelism(len(os.sched_getaffinity(0)))
         source = FileSource.for_record_stream_format(StreamFormat.text_line_format(), str(lines)).build()
         parsed = env.from_source(source, WatermarkStrategy.no_watermarks(), "lines").map(_parse, _report_type())
-        labelled = parsed.key_by(lambda report: report[0], Types.LONG()).process(LabelEachVessel(), Types.DOUBLE())
+        by_vessel = parsed.key_by(lambda report: report[0], Types.LONG())
+        labelled = by_vessel.process(with_real_print(LabelEachVessel()), Types.DOUBLE())
         with labelled.execute_and_collect() as results:
             times = sorted(results)
     return len(reports) / (times[-1] - times[0])

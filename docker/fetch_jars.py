@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pyflink
 
-from jobs.flink.channels import channels_jar
 from jobs.flink.libraries import S3_PLUGIN, connector_jars
+from jobs.flink.patches.channels import channels_jar
 from jobs.java import jars
 
 connector_jars()

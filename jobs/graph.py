@@ -7,12 +7,13 @@ packets ─> track (by shard) ─> find close pairs (by map cell) ─> join enco
 from pyflink.datastream import DataStream, KeyedProcessFunction
 
 from jobs.flink.keying import by_key
+from jobs.flink.patches.real_print import with_real_print
 from udfs.records import Routing
 
 
 def keyed_step(records: DataStream, name: str, function: KeyedProcessFunction, routing: Routing) -> DataStream:
     """The name is also the operator's id in savepoints, so it never changes."""
-    return by_key(records, routing).process(function, routing.record_type).name(name).uid(name)
+    return by_key(records, routing).process(with_real_print(function), routing.record_type).name(name).uid(name)
 
 
 def analyse(

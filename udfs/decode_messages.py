@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import orjson
 import pandas as pd
+from pyflink.common import Row
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ValueStateDescriptor
 from pyflink.table.udf import FunctionContext, ScalarFunction
@@ -18,14 +19,20 @@ from pipeline.engine.live.partitioning import Partitioner, Read
 from pipeline.formats import ReadSettings
 from pipeline.formats.messages import FeedUnits, NmeaStream, decode_messages
 from pipeline.formats.values.times import Calendar
+from pipeline.output import results
 from pipeline.output.corrections import Corrections
+from pipeline.output.counts import Counts
+from pipeline.output.live_tables import DELETED
 from pipeline.state.arrays import Arrays
 from pipeline.state.declared import load_into, state_of
 from pipeline.state.stored import from_bytes, json_array, to_bytes
+from udfs.outlets import results_tag
 from udfs.records import BYTES, Routing
 
 _LAST_OFFSETS = 2
 """A partition's last message can be followed by a transaction's marker."""
+_NOTICES = -1
+"""The partition of the messages in which the source counts what Kafka has deleted unread."""
 
 
 class DecodeMessages(ScalarFunction):
@@ -61,7 +68,10 @@ class DecodeMessages(ScalarFunction):
         arrival_ms = arrivals.to_numpy().astype("M8[ms]").view(np.int64)
         reads: dict[int, Read] = {}
         nmea: Arrays = {}
-        for partition in np.unique(partitions.to_numpy()).tolist():
+        is_notice = partitions.to_numpy() == _NOTICES
+        if is_notice.any():
+            nmea[DELETED] = np.array([sum(map(int, values.to_numpy()[is_notice]))])
+        for partition in np.unique(partitions.to_numpy()[~is_notice]).tolist():
             places, source = np.flatnonzero(partitions.to_numpy() == partition), f"{self._topic}/{partition}"
             own = [value or b"" for value in values.to_numpy()[places].tolist()]
             own_offsets, own_ms = offsets.to_numpy()[places], arrival_ms[places]
@@ -83,15 +93,16 @@ class DecodeMessages(ScalarFunction):
                 if read.is_partial
             ]
             packets[-1] = to_bytes(nmea | {"about": json_array([oldest_ms, about])})
-        results = np.full(len(values), None, object)
-        results[0] = packets
-        return pd.Series(results)
+        column = np.full(len(values), None, object)
+        column[0] = packets
+        return pd.Series(column)
 
 
 class JoinNmea(KeyedProcessFunction):
     """NMEA needs state: a message's fragments, or a sentence and its time, can fall into different batches.
 
-    It has one key, and under load it decodes only the first lines of each batch.
+    It has one key, and under load it decodes only the first lines of each batch. It also passes the count of deleted
+    messages on to the writer, since the decoder has no other way to reach it.
     """
 
     def __init__(self, topic: str, settings: ReadSettings, routing: Routing) -> None:
@@ -108,6 +119,8 @@ class JoinNmea(KeyedProcessFunction):
             state = from_bytes(stored)
             load_into({name: self._streams[name] for name in {key.split("/")[0] for key in state}}, state)
         nmea, reads = from_bytes(packed), {}
+        if DELETED in nmea:
+            yield results_tag(), Row(0, results.pack({}, Counts({DELETED: int(nmea[DELETED][0])})))
         oldest_ms, about = orjson.loads(nmea["about"].tobytes())
         for partition, has_backlog, arrival_ms, json_t in about:
             prefix = f"{partition}/"

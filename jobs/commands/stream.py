@@ -89,8 +89,12 @@ def stream(
     live: StreamSettings,
     read: ReadSettings,
     meanwhile: Callable[[], None] = lambda: time.sleep(1),
+    is_resumable: bool = True,
 ) -> None:
-    """`meanwhile` is called over and over while the job runs. A `KeyboardInterrupt` stops the job."""
+    """`meanwhile` is called over and over while the job runs. A `KeyboardInterrupt` stops the job.
+
+    A caller that will delete the state says that it is not `is_resumable`.
+    """
     outputs = [live.topic_prefix + name for name in (*(table.name for table in analysis.tables), RECEIPTS)]
     for name in (topic, *outputs):
         check_topic_name(name)
@@ -107,6 +111,7 @@ def stream(
             connector = Connector(session.env, kafka)
             with connector.admin() as admin:
                 topics.refuse_if_taken(admin)
+                topics.check_group(admin, connector.group(history.name))
             history.refuse_beside_original()
             if running := RunningJob.find(session, name := f"wakeline stream {topic} {history.id}"):
                 if history.original:
@@ -118,7 +123,7 @@ def stream(
                 running = RunningJob.submit(session, name)
                 say(beginning)
             if not session.is_detached:
-                follow(running, session, connector, topics, tables, meanwhile)
+                follow(running, session, history, tables, meanwhile, is_resumable)
 
 
 def _checkpointing(history: History, live: StreamSettings, kafka: KafkaAccess) -> dict[str, str]:
@@ -155,7 +160,7 @@ def _build(
     group = connector.group(history.name)
     with connector.admin() as admin:
         topics.claim(admin)
-        ends = topics.prepare_start(admin, group, from_latest=live.start == "latest")
+        offsets, ends = topics.prepare_start(admin, group, from_latest=live.start == "latest")
         history.store()
         topics.tell_writer(admin)
         outlet = StreamOutlet(live.topic_prefix, admin.most_message_bytes(topics.outputs) - _MESSAGE_FRAME_BYTES)
@@ -169,13 +174,12 @@ def _build(
     track = TrackLive(configs, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
     write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
 
-    offsets = history.kafka.start_offsets or {}
     decode = DecodeMessages(topic, read, analysis.shards, ends, tables.corrections)
     packets, nmea = connector.read(topic, offsets, group, decode, routing)
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
     regions, fleet = LiveRegions(config, routing, backfilled), LiveFleet(config, routing, backfilled, outlet)
     tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
-    results = side_output(results_tag(), tracked, encounters).union(connector.read_receipts(topics.receipts))
+    results = side_output(results_tag(), tracked, encounters, joined).union(connector.read_receipts(topics.receipts))
     writer = keyed_step(results, WRITER, write, routing).set_parallelism(1)
     messages = side_output(message_tag(), writer, tracked, encounters)
-    connector.write(messages, topics.outputs, history.name, history.kafka.uid)
+    connector.write(messages, topics.outputs, topics.receipts, history.name, history.kafka.uid)

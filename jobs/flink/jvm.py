@@ -1,6 +1,5 @@
 """The JVM that builds a job and, if Flink is embedded, runs it."""
 
-import logging
 import os
 import shutil
 import signal
@@ -10,22 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from pyflink import java_gateway, pyflink_gateway_server
+from pyflink import java_gateway
 from pyflink.find_flink_home import _find_flink_home
 
-from jobs.flink.channels import channels_jar
 from jobs.flink.class_archive import ClassArchive
-from jobs.flink.fork_server import start_fork_server
 from jobs.flink.libraries import S3_PLUGIN, connector_jars
+from jobs.flink.patches.channels import channels_jar
+from jobs.flink.patches.dead_jvm import silence_py4j
+from jobs.flink.patches.fork_server import start_fork_server
+from jobs.flink.patches.jvm_command import launch_jvm_with
 from jobs.java import cache_folder, jars, java_program
 from pipeline.errors import UserError
 
 _KEPT_LOGS = 20
 # Beam swallows a lack of memory in its channels, and the job would then wait for ever.
-_JVM_OPTIONS = (
-    "-Xmx1500m -XX:+ExitOnOutOfMemoryError -XX:+UseSerialGC "
-    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
+_JVM_OPTIONS = "-Xmx1500m -XX:+ExitOnOutOfMemoryError -XX:+UseSerialGC"
 # A backfill's JVM only moves large records, so it should start quickly. A stream's handles every message.
 _FOR_BATCHES, _FOR_MESSAGES = "-Xms256m -XX:TieredStopAtLevel=1", "-Xms650m -Xmn250m"
 WORKER_VARIABLES = {
@@ -50,8 +48,7 @@ class Jvm:
         self._is_live, self._scratch, self._is_embedded = job == "stream", scratch, is_embedded
 
     def start(self, with_s3: bool) -> None:
-        for name in ("root", "py4j.java_gateway"):  # Py4J logs a traceback for every object of a JVM that has died
-            logging.getLogger(name).addFilter(lambda record: record.module != "java_gateway")
+        silence_py4j()
         self._set_variables()
         if self._is_embedded:
             self._fork_server = start_fork_server(self._scratch, self.logs / "workers.out", self._ignore_signals)
@@ -59,7 +56,8 @@ class Jvm:
         if with_s3:
             (plugins / "s3").mkdir()
             (plugins / "s3" / "s3.jar").symlink_to(jars(S3_PLUGIN)[0])
-        pyflink_gateway_server.Popen = self._launch
+        # Kafka's client registers its SASL classes for the whole JVM, so the job may not load a second copy of them.
+        launch_jvm_with([channels_jar(), *(connector_jars() if self._is_live else [])], self._launch)
         try:
             jvm = java_gateway.get_gateway().jvm
         except RuntimeError as error:
@@ -92,13 +90,7 @@ class Jvm:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if self._is_live else (signal.SIGINT,):
             signal.signal(number, signal.SIG_IGN)
 
-    def _launch(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
-        """In place of PyFlink's `Popen`. Its class path ends in an empty entry, which means the working folder."""
-        # Kafka's client registers its SASL classes for the whole JVM, so the job may not load a second copy of them.
-        first = [channels_jar(), *(connector_jars() if self._is_live else [])]
-        place = command.index("-cp") + 1
-        class_path = [*map(str, first), *filter(None, command[place].split(os.pathsep))]
-        command[place] = os.pathsep.join(class_path)
+    def _launch(self, command: list[str], class_path: list[str], options: dict[str, Any]) -> subprocess.Popen[bytes]:
         self._classes = ClassArchive(command[0], class_path, self._scratch)
         command[1:1] = self._classes.options(may_record=self._is_embedded)
         with (self.logs / "jvm.out").open("wb") as output:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from jobs.flink.patches.kafka_client import interceptors_jar
 from jobs.java import jars
 
 S3_PLUGIN = "org.apache.flink:flink-s3-fs-presto:2.2.0"
@@ -17,4 +18,5 @@ _OAUTH = (
 
 
 def connector_jars() -> list[Path]:
-    return [*jars(_CONNECTOR), *jars(_ZSTD), *jars(*_OAUTH)]
+    (connector,) = jars(_CONNECTOR)
+    return [connector, interceptors_jar(connector), *jars(_ZSTD), *jars(*_OAUTH)]

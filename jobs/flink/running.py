@@ -62,6 +62,11 @@ class RunningJob:
                 return [cause for _, cause in new]
         return []
 
+    def failed_checkpoints(self) -> int:
+        with suppress(OSError):
+            return self._session.rest.call(f"/jobs/{self.id}/checkpoints")["counts"]["failed"]
+        return 0
+
     def stop_with_savepoint(self, target: str) -> None:
         """Raises if none could be taken, as while the job is restarting."""
         rest, path = self._session.rest, f"/jobs/{self.id}"

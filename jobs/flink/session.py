@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -17,8 +16,11 @@ from pyflink.common import Configuration
 from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.util.exceptions import JavaException
 
-from jobs.flink.channels import channels_jar, pyflink_jar
+from jobs.flink.janino import pyflink_jar
 from jobs.flink.jvm import WORKER_VARIABLES, Jvm
+from jobs.flink.patches.channels import channels_jar
+from jobs.flink.patches.dead_jvm import disconnect_py4j
+from jobs.flink.patches.without_beam import import_without_beam
 from jobs.flink.rest import Rest, cause_in
 from jobs.flink.scratch import scratch_folder
 from jobs.processes import free_port, kill_trees
@@ -64,7 +66,7 @@ def flink_session(
     if cluster is not None:
         config |= _remote(cluster)
     others = psutil.Process().children()
-    _import_without_beam()
+    import_without_beam()
     with scratch_folder() as scratch:
         try:
             if not by_flink_run:
@@ -89,9 +91,8 @@ def flink_session(
         except Py4JError as error:
             raise UserError(f"Lost Flink's JVM: {error}.{last_words}") from error
         finally:
-            if not by_flink_run and (gateway := java_gateway._gateway):
-                # Java objects that are still referenced would each call the dead JVM when they are collected.
-                gateway._gateway_client.is_connected = False
+            if not by_flink_run:
+                disconnect_py4j()
             kill_trees(child for child in psutil.Process().children() if child not in others)
             kill_trees(_orphans(scratch))
 
@@ -101,14 +102,6 @@ def configuration_of(settings: Mapping[str, str]) -> Configuration:
     for key, value in settings.items():
         configuration.set_string(key, value)
     return configuration
-
-
-def _import_without_beam() -> None:
-    """PyFlink would spend a second on importing Beam, only to learn whether a worker's coders can be the fast ones."""
-    if "apache_beam" not in sys.modules:
-        sys.modules["apache_beam"] = None  # type: ignore[assignment]
-        import_module("pyflink.fn_execution")
-        del sys.modules["apache_beam"]
 
 
 def _orphans(scratch: Path) -> Iterator[psutil.Process]:

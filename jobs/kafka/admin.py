@@ -16,6 +16,7 @@ from jobs.kafka.access import REACH_MS, KafkaAccess
 _JAVA_ERRORS = (Py4JJavaError, JavaException)
 _TIMEOUTS = dict.fromkeys(("request.timeout.ms", "default.api.timeout.ms", "max.block.ms"), str(REACH_MS))
 _DEFAULT_MESSAGE_BYTES = 1 << 20
+_NO_SUCH_PARTITION = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,16 @@ class Admin:
             return any(partition.topic() == name for partition in offsets)
         return False
 
+    def may_commit(self, group: str, name: str) -> bool:
+        """Tried on a partition that does not exist, so that it changes nothing. Kafka checks the rights first."""
+        nowhere = self._kafka.common.TopicPartition(name, _NO_SUCH_PARTITION)
+        offsets = {nowhere: self._kafka.clients.consumer.OffsetAndMetadata(0)}
+        try:
+            self._admin.alterConsumerGroupOffsets(group, offsets).partitionResult(nowhere).get()
+        except _JAVA_ERRORS as error:
+            return "GroupAuthorization" not in str(error)
+        return True
+
     def has_forgotten(self, transactions: list[str]) -> bool:
         """After a week, by default."""
         try:
@@ -94,8 +105,8 @@ class Admin:
         return False
 
     def first_message(self, name: str) -> bytes | None:
-        """Of a topic with one partition."""
-        if self.describe(name).is_empty:
+        """Of the topic's first partition."""
+        if (topic := self.describe(name)).first[0] == topic.end[0]:
             return None
         raw = self._kafka.common.serialization.ByteArrayDeserializer()
         options = self._properties | {"enable.auto.commit": "false", "isolation.level": "read_uncommitted"}
@@ -108,10 +119,11 @@ class Admin:
             consumer.close()
 
     def send(self, name: str, key: str, message: str) -> None:
+        """To the topic's first partition."""
         text, producers = self._kafka.common.serialization.StringSerializer(), self._kafka.clients.producer
         producer = producers.KafkaProducer(self._properties, text, text)
         try:
-            producer.send(producers.ProducerRecord(name, key, message)).get()
+            producer.send(producers.ProducerRecord(name, 0, key, message)).get()
         finally:
             producer.close(self._java.time.Duration.ZERO)
 

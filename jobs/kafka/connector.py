@@ -10,9 +10,11 @@ from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.table import DataTypes, Schema, StreamTableEnvironment, TableDescriptor
 from pyflink.table.udf import udf
 
+from jobs.flink.patches.kafka_client import INTERCEPTORS, keeping_to_first_partition, noticing_deletions
+from jobs.flink.patches.real_print import with_real_print
 from jobs.kafka.access import KafkaAccess
 from jobs.kafka.admin import Admin, admin_of
-from jobs.kafka.java_client import SHADED, add_connector
+from jobs.kafka.java_client import add_connector, client_properties
 from pipeline.errors import UserError
 from udfs.decode_messages import DecodeMessages
 from udfs.records import KEYED, Routing
@@ -47,13 +49,7 @@ def transaction_ms(kafka: KafkaAccess) -> int:
 class Connector:
     def __init__(self, env: StreamExecutionEnvironment, kafka: KafkaAccess) -> None:
         add_connector(env, kafka)
-        self._env, self._kafka = env, kafka
-        # The connector has its own copy of Kafka's classes, login modules among them, under another name.
-        given = {
-            key: value.replace("org.apache.kafka.", SHADED + "org.apache.kafka.")
-            for key, value in kafka.properties.items()
-        }
-        self._properties = given | {"bootstrap.servers": kafka.address}
+        self._env, self._kafka, self._properties = env, kafka, client_properties(kafka)
 
     def admin(self) -> AbstractContextManager[Admin]:
         return admin_of(self._kafka, self._properties)
@@ -64,7 +60,7 @@ class Connector:
     def read(
         self, topic: str, offsets: dict[int, int], group: str, decode: DecodeMessages, routing: Routing
     ) -> tuple[DataStream, DataStream]:
-        """Packets for the shards, and batches of NMEA. Without `offsets` it starts at the earliest."""
+        """Packets for the shards, and batches of NMEA. A partition with no checkpoint begins at its `offsets`."""
         self._tables = tables = StreamTableEnvironment.create(self._env)
         for key, value in _DECODER.items():
             tables.get_config().set(key, value)
@@ -78,18 +74,20 @@ class Connector:
         options = {
             "topic": topic,
             "format": "raw",
-            "scan.startup.mode": "specific-offsets" if offsets else "earliest-offset",
+            "scan.startup.mode": "specific-offsets",
+            "scan.startup.specific-offsets": ";".join(f"partition:{p},offset:{o}" for p, o in offsets.items()),
             "scan.topic-partition-discovery.interval": "1 min",
             "properties.group.id": group,
             "properties.auto.offset.reset": "earliest",
             "properties.isolation.level": "read_committed",
             "properties.max.poll.records": "5000",
         }
-        if offsets:
-            options["scan.startup.specific-offsets"] = ";".join(f"partition:{p},offset:{o}" for p, o in offsets.items())
-        tables.create_temporary_table("feed", self._descriptor(columns, options))
+        tables.create_temporary_table(
+            "feed", self._descriptor(columns, options | self._own(noticing_deletions(offsets)))
+        )
         packet_list = DataTypes.ARRAY(DataTypes.BYTES())
-        tables.create_temporary_function("decode_batch", udf(decode, result_type=packet_list, func_type="pandas"))
+        decode_batch = udf(with_real_print(decode), result_type=packet_list, func_type="pandas")
+        tables.create_temporary_function("decode_batch", decode_batch)
         destinations = ", ".join(map(str, [*routing.keys, -1]))
         packets = tables.sql_query(f"""
             SELECT ARRAY[{destinations}][place] AS destination, packet
@@ -107,7 +105,7 @@ class Connector:
         return for_shards, nmea
 
     def read_receipts(self, topic: str) -> DataStream:
-        """The committed ones, for the writer. One task reads their one partition, so they stay in order."""
+        """The committed ones, for the writer. They are all in one partition, so they stay in order."""
         options = {
             "topic": topic,
             "format": "raw",
@@ -122,7 +120,7 @@ class Connector:
         return self._tables.to_append_stream(receipts, KEYED)
 
     def write(
-        self, messages: DataStream, topics: list[str], transaction_prefix: str, uid: Callable[[str], str]
+        self, messages: DataStream, topics: list[str], receipts: str, transaction_prefix: str, uid: Callable[[str], str]
     ) -> None:
         """In one task, so that all rows between two checkpoints share a transaction with their receipts."""
         columns = (
@@ -142,7 +140,7 @@ class Connector:
             "sink.transactional-id-prefix": transaction_prefix,
             "properties.transaction.timeout.ms": str(transaction_ms(self._kafka)),
             "properties.linger.ms": "10",
-        }
+        } | self._own(keeping_to_first_partition(receipts))
         self._tables.create_temporary_table("topics", self._descriptor(columns, options))
         inserts = self._tables.create_statement_set()
         assert messages._j_data_stream.getParallelism() == 1, "the steps up to the sink take this parallelism"
@@ -155,6 +153,11 @@ class Connector:
         # Only now: planning copies the decoder's settings to the whole job.
         self._env.configure(Configuration().set_string("python.fn-execution.bundle.time", _LATER_BUNDLE_MS))
         _name_operators(self._env._j_stream_execution_environment.getTransformations(), uid)
+
+    def _own(self, settings: dict[str, str]) -> dict[str, str]:
+        """An interceptor's settings as options of a table. It comes after any interceptors of the user's."""
+        chain = ",".join(each[INTERCEPTORS] for each in (self._properties, settings) if each.get(INTERCEPTORS))
+        return {f"properties.{key}": value for key, value in (settings | {INTERCEPTORS: chain}).items()}
 
     def _descriptor(self, columns: Schema.Builder, options: dict[str, str]) -> TableDescriptor:
         descriptor = TableDescriptor.for_connector("kafka").schema(columns.build())

@@ -1,5 +1,7 @@
 """What Kafka's Java client, inside Flink's connector, needs besides the connector's jar."""
 
+import re
+
 from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.java_gateway import get_gateway
 
@@ -7,6 +9,13 @@ from jobs.flink.libraries import connector_jars
 from jobs.kafka.access import KafkaAccess
 
 SHADED = "org.apache.flink.kafka.shaded."
+
+
+def client_properties(kafka: KafkaAccess) -> dict[str, str]:
+    """The connector has its own copy of Kafka's classes, login modules among them, under another name."""
+    unshaded = re.compile(r"(?<![^\s,;])(?=org\.apache\.kafka\.)")
+    given = {key: unshaded.sub(SHADED, value) for key, value in kafka.properties.items()}
+    return given | {"bootstrap.servers": kafka.address}
 
 
 def add_connector(env: StreamExecutionEnvironment, kafka: KafkaAccess) -> None:

@@ -37,6 +37,13 @@ class Topics:
         if owner not in (None, history.id) or (is_newcomer and not all(admin.describe(name).is_empty for name in used)):
             raise self._taken(used)
 
+    def check_group(self, admin: Admin, group: str) -> None:
+        if not admin.may_commit(group, self.input):
+            raise UserError(
+                f"This Kafka account may not use the consumer group {group}. Give it Read on the groups whose names "
+                "begin with wakeline-, or set group.id in --kafka-properties to a group that it may read."
+            )
+
     def claim(self, admin: Admin) -> None:
         """Creates what is missing."""
         missing = {self.input, *self.outputs} - admin.names()
@@ -44,15 +51,13 @@ class Topics:
             say(f"The topic {self.input} did not exist, so it is created, empty.")
         admin.create(sorted(missing - {self.receipts}))
         admin.create(sorted(missing & {self.receipts}), 1, {"cleanup.policy": "compact"})
-        if len((receipts := admin.describe(self.receipts)).end) > 1:
-            raise UserError(f"{self.receipts} must have one partition. Delete it, and the job creates it.")
-        if receipts.is_empty:
+        if admin.first_message(self.receipts) is None:
             admin.send(self.receipts, "owner", json.dumps({"job": self.history.id}))
         if _owner(admin, self.receipts) != self.history.id:
             raise self._taken(self.outputs)
 
-    def prepare_start(self, admin: Admin, group: str, from_latest: bool) -> dict[int, int]:
-        """Brings the history's record up to date. Returns the end offset of each partition that has a backlog."""
+    def prepare_start(self, admin: Admin, group: str, from_latest: bool) -> tuple[dict[int, int], dict[int, int]]:
+        """Updates the history's record. Returns each partition's next offset, and its end if it has a backlog."""
         record, topic = self.history.kafka, admin.describe(self.input)
         ids = {INPUT: topic.id, CONFIRMATIONS: admin.describe(self.receipts).id}
         is_new = {source: record.topic_ids.get(source, ids[source]) != ids[source] for source in ids}
@@ -73,30 +78,24 @@ class Topics:
         if record.first_offsets is None:
             record.first_offsets = topic.first
         self._count_loss(topic)
-        starts = record.start_offsets | self._offsets()
-        return {each: end for each, end in topic.end.items() if end > max(starts.get(each, 0), topic.first[each])}
-
-    def report_loss(self, admin: Admin) -> None:
-        """After a failure. A job can be restarting for longer than Kafka keeps its input."""
-        topic = admin.describe(self.input)
-        if self.history.kafka.topic_ids.get(INPUT) == topic.id and self._count_loss(topic):
-            self.history.store()
-            self.tell_writer(admin)
+        stored = record.start_offsets | self._offsets()
+        starts = {each: max(stored.get(each, 0), first) for each, first in topic.first.items()}
+        return starts, {each: end for each, end in topic.end.items() if end > starts[each]}
 
     def tell_writer(self, admin: Admin) -> None:
         """It also wakes a resumed writer whose feed is silent."""
         admin.send(self.receipts, "lost", json.dumps({"job": self.history.id, "lost": self.history.kafka.lost}))
 
-    def _count_loss(self, topic: Topic) -> bool:
+    def _count_loss(self, topic: Topic) -> None:
+        """While the job was down. What Kafka deletes from now on, the job counts itself."""
         record = self.history.kafka
-        before, offsets = record.lost, (record.first_offsets or {}) | (record.start_offsets or {}) | self._offsets()
+        offsets = (record.first_offsets or {}) | (record.start_offsets or {}) | self._offsets()
         for partition, first in topic.first.items():
             offset = offsets.get(partition, 0)
             if (more := first - offset - record.losses.get(place := f"{topic.id}/{partition}@{offset}", 0)) > 0:
                 record.losses[place] = first - offset
                 where = f"{self.input}/{partition}, offsets {first - more} to {first - 1}"
                 say(f"Kafka has deleted {more:,} messages that the job had not read ({where}). They count as lost.")
-        return record.lost > before
 
     def _forget(self, operator: str) -> None:
         if newest := self.history.newest():

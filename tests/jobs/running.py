@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 from kafka import TopicPartition
 
-from jobs.flink.worker_order import BOOT
+from jobs.flink.patches.worker_order import BOOT
 from jobs.kafka.access import KafkaAccess
 from jobs.processes import kill_trees
 from pipeline.engine.outputs import result_tables
@@ -25,7 +25,7 @@ from pipeline.output.folder import Folder
 WAKELINE = str(Path(sys.executable).with_name("wakeline"))
 KEYS = {table.name: list(table.key) for table in result_tables(())}
 PATIENCE_S = 300
-FORK_SERVER = "jobs.flink.fork_server"
+FORK_SERVER = "jobs.flink.patches.fork_server"
 
 
 def wakeline(*arguments, status=0, env=None, cwd=None):

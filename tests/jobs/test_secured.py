@@ -13,13 +13,14 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 from kafka import KafkaAdminClient
-from kafka.admin import ConfigResource
+from kafka.admin import ACL, ACLOperation, ACLPermissionType, ConfigResource, ResourcePattern, ResourceType
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
 from jobs.java import java_program
-from jobs.kafka.access import jaas_options
+from jobs.kafka.access import KafkaAccess, jaas_options
 from jobs.kafka.broker import Broker
+from jobs.kafka.java_client import SHADED, client_properties
 from jobs.processes import free_port, kill_trees
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
@@ -76,6 +77,8 @@ def secured_broker(tmp_path, monkeypatch, token_endpoint):
         "sasl.oauthbearer.jwks.endpoint.url": f"file://{keys}",
         "sasl.oauthbearer.expected.audience": "kafka",
         "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{LOGIN} user_harbour="{PASSWORD}";',
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
         "ssl.keystore.location": str(store),
         "ssl.keystore.password": STORE_PASSWORD,
     }
@@ -137,6 +140,24 @@ def test_secrets_stay_secret_and_a_job_resumes_from_s3(tmp_path, secured_broker,
     properties.write_text(properties.read_text().replace(PASSWORD, "wrong-s3cret"))
     said = wakeline(*live.arguments, status=1).stderr
     assert "Authentication failed" in said and "s3cret" not in said
+
+
+def test_an_account_that_may_not_use_its_consumer_group_is_told_so_at_the_start(tmp_path, secured_broker, zones):
+    broker, address, properties, _ = secured_broker
+    properties.write_text(properties.read_text() + "group.id=closed\n")
+    group = ResourcePattern(ResourceType.GROUP, "closed")
+    with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
+        admin.create_acls([ACL("User:harbour", "*", ACLOperation.DESCRIBE, ACLPermissionType.ALLOW, group)])
+    live = Live(tmp_path, address, zones, properties=properties)
+    assert "may not use the consumer group closed" in wakeline(*live.arguments, status=1).stderr
+    assert not live.out.exists()
+
+
+@pytest.mark.parametrize("given", [LOGIN, SHADED + LOGIN])
+def test_a_class_is_shaded_once_and_nothing_else_is(tmp_path, given):
+    (path := tmp_path / "properties").write_text(f"sasl.jaas.config={given} password='org.apache.kafka.x';")
+    shaded = client_properties(KafkaAccess("127.0.0.1:1", path))["sasl.jaas.config"]
+    assert shaded == f"{SHADED}{LOGIN} password='org.apache.kafka.x';"
 
 
 @pytest.mark.parametrize(

@@ -39,5 +39,5 @@ def watch():
 
 if "pyflink.fn_execution.beam.beam_boot" in sys.orig_argv:
     watch()
-if "jobs.flink.fork_server" in sys.orig_argv:
+if "jobs.flink.patches.fork_server" in sys.orig_argv:
     os.register_at_fork(after_in_child=watch)

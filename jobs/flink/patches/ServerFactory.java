@@ -26,7 +26,7 @@ import org.slf4j.LoggerFactory;
  * Opens the channels between a JVM and one Python worker, in place of the class of this name in PyFlink.
  *
  * <p>That one listens on every interface, with no login. And after it, a task can wait for ever for the data of a
- * worker that has died. Janino compiles this file, so it has no lambdas, and casts in place of generics.
+ * worker that has died.
  */
 public class ServerFactory {
     private static final Logger LOG = LoggerFactory.getLogger(ServerFactory.class);

@@ -1,4 +1,4 @@
-"""Where an embedded Flink's Python workers come from.
+"""An embedded Flink's Python workers come from here, in place of PyFlink's script that starts each one anew.
 
 A new worker would take seconds over its imports and kernels. One process does that while the JVM starts, and every
 worker is a fork of it, after a restart too. Flink asks for them through `worker_order.py`.
@@ -19,7 +19,7 @@ from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
 
-from jobs.flink import worker_order
+from jobs.flink.patches import worker_order
 
 
 def start_fork_server(scratch: Path, log: Path, prepare: Callable[[], None]) -> subprocess.Popen[bytes] | None:
@@ -68,7 +68,7 @@ def _work(connection: socket.socket) -> None:
 
 if __name__ == "__main__":
     gc.disable()  # imports leave little garbage, and much to search through
-    import_module("udfs.preloading").preload()
+    import_module("jobs.flink.patches.preloading").preload()
     gc.freeze()  # or a worker's collections would write to every page that it shares
     gc.enable()
     _work(_serve(socket.socket(fileno=int(sys.argv[1]))))
