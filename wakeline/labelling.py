@@ -28,10 +28,11 @@ def labels_by_row(reports: pa.Table, fixes: pd.DataFrame, results: Results) -> p
     rows = reports.select(["mmsi", "lat", "lon"]).to_pandas()
     rows["t"], rows["row"] = reports["timestamp"].cast(pa.int64()), reports["record_number"].to_numpy() - 1
     rows = rows.merge(fixes.drop_duplicates(_FIX), on=_FIX).sort_values("t")
-    events = results.events[results.events["type"].isin(results.summary["classes"])]
+    events = results.table("events")
+    events = events[events["severity"].isna() & events["type"].isin(results.summary["classes"])]
     for found, time, name, direction in (
         (events.assign(end=_ms(events["end"]))[["track_id", "start", "end", "type"]], "start", "type", "backward"),
-        (results.activities[["track_id", "timestamp", "activity"]], "timestamp", "activity", "forward"),
+        (results.table("activities")[["track_id", "timestamp", "activity"]], "timestamp", "activity", "forward"),
     ):
         found = found.assign(t=_ms(found[time])).astype({"track_id": object, name: object}).sort_values("t")
         rows = pd.merge_asof(rows, found, on="t", by="track_id", direction=direction)

@@ -4,16 +4,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
-import pandas as pd
 import typer
 
 from jobs.console.index import Index, refuse_if_no_results
 from jobs.console.offline import report_data
 from jobs.console.page import page
 from jobs.console.reviews import Reviews
-from jobs.console.selection import EARLIEST_MS, EVERYTHING, LATEST_MS, Selection
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
+from pipeline.whereabouts.selection import EVERYTHING, Selection
 
 Results = Annotated[str, typer.Argument(metavar="DIR", help="The output of backfill, stream or compress.")]
 Tiles = Annotated[str | None, typer.Option(help="Your own tiles for the online map, with {z}, {x} and {y}.")]
@@ -28,8 +27,7 @@ def command(
     tiles: Tiles = None,
 ) -> None:
     """Write the console as one HTML file that works offline."""
-    selection = Selection(_ms("--since", since, EARLIEST_MS), _ms("--until", until, LATEST_MS), tuple(mmsi or ()))
-    write_report(folder, out, selection, tiles)
+    write_report(folder, out, Selection.of(since, until, tuple(mmsi or ()), dashes="--"), tiles)
     print(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB). Open it in a browser.")
 
 
@@ -61,10 +59,3 @@ def _read(index: Index, tiles: str | None, tries: int = 3) -> dict:
         if tries == 1:
             raise
         return _read(index, tiles, tries - 1)
-
-
-def _ms(option: str, text: str | None, default: int) -> int:
-    try:
-        return default if text is None else int(pd.to_datetime(text, utc=True, format="ISO8601").timestamp() * 1000)
-    except ValueError:
-        raise UserError(f"{option} must be a time such as 2024-03-05 or 2024-03-05T14:30, not {text!r}.") from None

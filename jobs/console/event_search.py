@@ -7,7 +7,7 @@ import msgspec
 
 from jobs.console.columns import Columns, columns
 from jobs.console.database import Database
-from jobs.console.selection import EARLIEST_MS, LATEST_MS
+from pipeline.whereabouts.selection import EARLIEST_MS, LATEST_MS
 
 EVENT_COLUMNS = "* EXCLUDE (is_alert)"
 _PAGE_ROWS, _MOST_MARKS, _EXPORT_ROWS = 100, 30_000, 10_000

@@ -18,7 +18,6 @@ import pyarrow.compute as pc
 
 from jobs.console.copies import LABELS, PIECES, UNLABELLED_PIECES, WHOLE, Copy
 from jobs.console.database import Cursor, Database
-from jobs.console.selection import EVERYTHING, Selection
 from pipeline.activity.settings import EventSettings
 from pipeline.alerts import catalogue
 from pipeline.errors import UserError
@@ -27,6 +26,7 @@ from pipeline.tables import TIME
 from pipeline.tracks.labels import UNKNOWN
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DAY_MS, HOUR_MS
+from pipeline.whereabouts.selection import EVERYTHING, Selection
 
 ALERTS = tuple(alert.name for alert in catalogue.ALERTS)
 _DERIVED = Path(__file__).with_name("derived.sql").read_text()

@@ -22,9 +22,9 @@ from jobs.console.overview import fleet, overview, zones
 from jobs.console.page import page
 from jobs.console.refresher import Following
 from jobs.console.reviews import Correction, Mark
-from jobs.console.selection import EARLIEST_MS, LATEST_MS
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
+from pipeline.whereabouts.selection import EARLIEST_MS, LATEST_MS
 
 PORT = 8642
 _MOST_REQUEST_BYTES = 2 << 20

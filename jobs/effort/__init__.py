@@ -1,1 +1,1 @@
-"""Fishing hours by place and day, from a result folder."""
+"""Fishing hours and traffic density by place and day, from a result folder."""

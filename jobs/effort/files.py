@@ -1,4 +1,4 @@
-"""Fishing effort as the bytes of a GeoParquet or CSV file."""
+"""Fishing effort or traffic density as the bytes of a GeoParquet or CSV file."""
 
 import json
 
@@ -7,8 +7,13 @@ import pyarrow.parquet as pq
 import shapely
 
 from jobs.effort.sums import Effort
+from jobs.spreadsheets import csv_of
 
-_TYPES = dict.fromkeys(("zone", "flag", "gear"), pa.string()) | {"date": pa.date32(), "vessels": pa.int32()}
+_TYPES = dict.fromkeys(("zone", "flag", "gear"), pa.string()) | {
+    "date": pa.date32(),
+    "vessels": pa.int32(),
+    "ship_type": pa.int16(),
+}
 _POINTS_AT_ONCE = 5_000_000
 _GEOPARQUET = {
     "version": "1.1.0",
@@ -32,8 +37,4 @@ def geoparquet(effort: Effort) -> bytes:
 
 
 def csv(effort: Effort) -> bytes:
-    """A name that a spreadsheet would take for a formula gets a leading apostrophe."""
-    rows = effort.rows.round({"fishing_h": 4})
-    for name in {"zone", "gear"}.intersection(rows):
-        rows[name] = rows[name].astype("string").str.replace(r"^(?=\s*[-=+@])", "'", regex=True)
-    return rows.to_csv(index=False).encode()
+    return csv_of(effort.rows.round({effort.measure.column: 4}))

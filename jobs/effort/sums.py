@@ -1,4 +1,4 @@
-"""Adds up minutes of fishing by cell or zone, day, flag and gear."""
+"""Adds up time by cell or zone, day, flag, and gear or ship type."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,9 +11,21 @@ from pipeline.places.zones import Zones
 
 
 @dataclass(frozen=True)
+class Measure:
+    column: str
+    words: str
+    kind: str
+    """The column that tells kinds of vessel apart."""
+
+
+FISHING, TRAFFIC = Measure("fishing_h", "fishing hours", "gear"), Measure("vessel_h", "vessel hours", "ship_type")
+
+
+@dataclass(frozen=True)
 class Effort:
+    measure: Measure
     rows: pd.DataFrame
-    """`date`; `zone`, or a cell's `lat` and `lon`, or all three; `flag`, `gear`, `fishing_h` and `vessels`."""
+    """`date`; `zone`, or a cell's `lat` and `lon`, or all three; `flag`, the kind, the hours and `vessels`."""
     cell_deg: float | None
     zones: Zones | None
     total_h: float
@@ -31,26 +43,26 @@ class Effort:
         return used.reindex(self.rows["zone"]).to_numpy(object)
 
 
-def effort_of(minutes: Iterable[pd.DataFrame], cell_deg: float | None, zones: Zones | None) -> Effort:
+def effort_of(measure: Measure, minutes: Iterable[pd.DataFrame], cell_deg: float | None, zones: Zones | None) -> Effort:
     """Time where zones overlap counts in each of them."""
-    keys = ["day", *(["zone"] if zones else []), *(["lat", "lon"] if cell_deg else []), "flag", "gear"]
+    keys = ["day", *(["zone"] if zones else []), *(["lat", "lon"] if cell_deg else []), "flag", measure.kind]
     parts, total_h, outside_h = [], 0.0, 0.0
     for rows in minutes:
-        total_h += rows["fishing_h"].sum()
+        total_h += rows["hours"].sum()
         if zones:
             inside = _zones_of(rows["lat"].to_numpy(), rows["lon"].to_numpy(), zones)
-            outside_h += rows["fishing_h"].drop(inside.index).sum()
+            outside_h += rows["hours"].drop(inside.index).sum()
             rows = rows.join(inside, how="inner")
         if cell_deg:
             rows = rows.assign(
                 **{axis: ((rows[axis] // cell_deg + 0.5) * cell_deg).round(8) for axis in ("lat", "lon")}
             )
-        parts.append(rows.groupby([*keys, "mmsi"], dropna=False)["fishing_h"].sum().reset_index())
-    by_vessel = pd.concat(parts) if parts else pd.DataFrame(columns=[*keys, "mmsi", "fishing_h"], dtype=float)
-    sums = by_vessel.groupby(keys, dropna=False).agg(fishing_h=("fishing_h", "sum"), vessels=("mmsi", "nunique"))
-    sums = sums.reset_index()
+        parts.append(rows.groupby([*keys, "mmsi"], dropna=False)["hours"].sum().reset_index())
+    by_vessel = pd.concat(parts) if parts else pd.DataFrame(columns=[*keys, "mmsi", "hours"], dtype=float)
+    sums = by_vessel.groupby(keys, dropna=False).agg(hours=("hours", "sum"), vessels=("mmsi", "nunique"))
+    sums = sums.reset_index().rename(columns={"hours": measure.column})
     sums.insert(0, "date", sums.pop("day").to_numpy(np.int64).astype("datetime64[D]").astype(object))
-    return Effort(sums, cell_deg, zones, total_h, outside_h)
+    return Effort(measure, sums, cell_deg, zones, total_h, outside_h)
 
 
 def _zones_of(lat: np.ndarray, lon: np.ndarray, zones: Zones) -> pd.Series:

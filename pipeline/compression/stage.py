@@ -1,5 +1,9 @@
 """The stage that writes `tracks`."""
 
+from copy import deepcopy
+
+import pyarrow as pa
+
 from pipeline.compression.compressor import Compressor
 from pipeline.compression.settings import CompressionSettings
 from pipeline.compression.table import TRACKS
@@ -7,6 +11,7 @@ from pipeline.stage.batch import Batch
 from pipeline.stage.stage import Setup, Stage
 from pipeline.state.declared import Stateful
 from pipeline.tables import Table
+from pipeline.tracks.batches import Settled
 
 
 class Compression(Stage):
@@ -26,3 +31,7 @@ class Compression(Stage):
     def feed(self, batch: Batch) -> None:
         if len(batch.tracked.settled.headers):
             batch.out.add(TRACKS, self._compressor.feed(batch.tracked.settled))
+
+    def tails(self, unsettled: Settled) -> pa.Table | None:
+        """The pieces that it would write if the tracks ended with these points. It stays as it is."""
+        return deepcopy(self._compressor).feed(unsettled)

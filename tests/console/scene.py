@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.compression import CompressionSettings, Compressor
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
 from pipeline.output.counts import Counts
 from pipeline.output.folder import Folder
@@ -18,6 +19,11 @@ from pipeline.units import HOUR_MS
 from tests.compression.voyages import START_MS, run, voyage
 
 TABLES = {table.name: table for table in result_tables(())}
+ABOUT = {
+    "simulated": True,
+    "classes": ["anchored", "moored", "underway", "fishing"],
+    "settings": PipelineConfig().settings(),
+}
 MARKUP = "</script><img src=x onerror=\"document.title='run'\">"
 FORMULA = '=HYPERLINK("x";"y");=1+1'
 GROUNDS, SHELF = "<b>Grounds</b>", "St Mary's Shelf"
@@ -143,7 +149,7 @@ def write_live(folder, rows, counts=(), **summary):
         for name, each in rows.items()
     }
     cuts = {Written.of(folder).before + 1: [Entry(Kind.RESULT, 0, pack(tables, Counts(dict(counts))))]}
-    LiveTables(folder, list(TABLES.values()), {"simulated": True}).write(cuts)
+    LiveTables(folder, list(TABLES.values()), ABOUT).write(cuts)
     folder.write_summary(folder.summary() | {"updated": "2200-01-01T00:00:00+00:00"} | summary)
 
 

@@ -17,7 +17,6 @@ from jobs.console.index import Index
 from jobs.console.offline import report_data
 from jobs.console.refresher import Following
 from jobs.console.reviews import Reviews
-from jobs.console.selection import Selection
 from jobs.console.server import application, serving
 from models.activity.ranges import read_ranges
 from pipeline.activity.images.track import MAP_PX, SPEED, track_images
@@ -26,6 +25,7 @@ from pipeline.output.compaction import merge_some
 from pipeline.output.folder import Folder
 from pipeline.output.written import Written
 from pipeline.tracks.batches import WINDOW, Windows
+from pipeline.whereabouts.selection import Selection
 from tests.console.scene import DARK, LATER, TABLES, TANKER, TRAWLER, VOYAGES, at, event, track, write_live
 from tests.jobs.s3 import bucket  # noqa: F401
 
