@@ -11,9 +11,10 @@ from pyflink.datastream.state import ListStateDescriptor
 from pipeline.engine.archive.open_rows import OpenRows
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
-from pipeline.engine.outputs import Outputs, result_tables
+from pipeline.engine.outputs import result_tables
 from pipeline.event_time.gathering import Delivery
 from pipeline.output.ledger import Snapshots
+from pipeline.stage.outputs import Outputs
 from pipeline.state import version_1
 from pipeline.state.stored import from_bytes, to_bytes
 from udfs.outlets import StreamOutlet

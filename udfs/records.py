@@ -6,12 +6,13 @@ from typing import Any
 from pyflink.common import Row, Types
 from pyflink.common.typeinfo import TypeInformation
 
-from pipeline.engine.cross_shard.stages import END_T, region_count
+from pipeline.engine.cross_shard.stages import region_count
+from pipeline.event_time.times import END_T, NEVER
 
 BYTES = Types.PRIMITIVE_ARRAY(Types.BYTE())
 KEYED = Types.ROW([Types.INT(), BYTES])
-# A backfill's marks, which sort before all of a key's rows, or after them and before `END_T`.
-START_T, CUT_T, AFTER_CUT_T = -(END_T // 2), END_T - 2, END_T - 1
+# Flink sorts a backfill's records by these, so they come before all of a key's rows, or after them and before the end.
+START_T, CUT_T, AFTER_CUT_T = NEVER, END_T - 2, END_T - 1
 
 
 @dataclass(frozen=True)

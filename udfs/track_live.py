@@ -13,12 +13,12 @@ from pyflink.datastream.state import ValueStateDescriptor
 from models.serving import ModelFolders, ServedModels
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.live.shard import LiveShard
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet
 from pipeline.event_time.alignment import MOST_ROWS
 from pipeline.event_time.times import END_T
 from pipeline.output.counts import PENDING
 from pipeline.output.ledger import Snapshots
+from pipeline.stage.outputs import Outputs
 from pipeline.state.stored import is_ipc
 from udfs.cross_shard_live import sighting_records
 from udfs.outlets import StreamOutlet

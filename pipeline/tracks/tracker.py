@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pipeline.event_time.overlap import HEARD
 from pipeline.event_time.times import END_T, NEVER
 from pipeline.identity.registry import Registry
-from pipeline.rows import NO_ROWS, ROW, TICK, Names, by_vessel
+from pipeline.rows import NO_ROWS, ROW, TICK, Names, by_vessel, take
 from pipeline.state.arrays import Arrays, runs_of
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.association import MAX_UNASSOCIATED, STEPS_A_ROW, TRACK, VESSEL, place
@@ -29,6 +30,7 @@ from pipeline.tracks.steps import (
 from pipeline.tracks.windows import SlidingWindows
 from pipeline.units import DAY_MS, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
+BEACON_MMSIS = (970_000_000, 975_000_000)
 _STEPS_AT_ONCE = 32_768
 _NO_CLOCKS = np.zeros(0, np.int64)
 
@@ -45,6 +47,8 @@ class Tracked:
     """For stages that cannot wait for a window. Each step is in one batch, no later than the windows that it fires."""
     silent_ms: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     """By slot, how long each track has surely been silent, or 0. Only the last batch of `pass_time` has it."""
+    beacons: np.ndarray = field(default_factory=lambda: NO_ROWS)
+    """Each `ROW` of a distress beacon as it came, with its ticks. An alert cannot wait until it has a track."""
 
     @property
     def listed(self) -> np.ndarray:
@@ -105,6 +109,12 @@ class Tracker(Stateful):
         times[known] = self._vessels["heard_t"][found[known]]
         return times
 
+    def newest_reports(self) -> np.ndarray:
+        """`HEARD` for each vessel. A static message counts only for one that has given no position."""
+        heard, position_t = np.zeros(len(self), HEARD), self._vessels["watch"]["seen_t"]
+        heard["mmsi"], heard["t"] = self._mmsis, np.where(position_t > 0, position_t, self._vessels["heard_t"])
+        return heard
+
     def feed(self, rows: np.ndarray, names: Names, feed_t: np.ndarray = _NO_CLOCKS) -> Iterator[Tracked]:
         """`feed_t` is how far each source had got before the rows: it shows which vessels are always behind."""
         self.names.update(names)
@@ -144,7 +154,7 @@ class Tracker(Stateful):
 
     def _tick(self, now_t: np.ndarray, final_t: np.ndarray) -> Iterator[Tracked]:
         ticks = np.zeros(len(self), ROW)
-        ticks["t"], ticks["record_number"], ticks["flags"] = now_t, final_t, TICK
+        ticks["mmsi"], ticks["t"], ticks["record_number"], ticks["flags"] = self._mmsis, now_t, final_t, TICK
         return self._run(ticks, np.arange(len(self)), _NO_CLOCKS)
 
     def _silent_ms(self, clock_t: np.ndarray) -> np.ndarray:
@@ -186,6 +196,9 @@ class Tracker(Stateful):
         return self._mmsis.searchsorted(mmsis)
 
     def _run(self, rows: np.ndarray, vessel_of: np.ndarray, feed_t: np.ndarray) -> Iterator[Tracked]:
+        first, stop = self._mmsis.searchsorted(BEACON_MMSIS)
+        if first < stop and (is_beacon := (vessel_of >= first) & (vessel_of < stop)).any():
+            yield replace(_NOTHING, beacons=take(rows, is_beacon))
         sifted, count = np.empty(len(rows) + len(self._held) - self._free_held[0], SIFTED), 0
         while len(rows):
             self._held, self._free_held = with_free_rows(self._held, self._free_held, 16)

@@ -15,6 +15,7 @@ from pipeline.engine.outputs import result_tables
 from pipeline.output.counts import BEFORE_CUT
 from pipeline.places.zones import load_zones
 from pipeline.reports import REPORTS
+from pipeline.state.stored import from_bytes
 from pipeline.units import DAY_MS, HOUR_MS
 from tests.engine.archives import Archive, archived
 from tests.engine.test_live import START_MS, berthed
@@ -91,3 +92,34 @@ def test_a_vessel_that_reports_once_a_decade_loses_nothing_if_others_report_then
     decades = [START_MS - 7300 * DAY_MS, START_MS - 3650 * DAY_MS, START_MS]
     reports = [berthed([9], range(100), decades[0]), *(berthed([1, 2], [0], start_ms) for start_ms in decades)]
     assert Archive(shards=shards).append(pa.concat_tables(reports)).results.rejected == {}
+
+
+def day_with_a_wrong_clock(day, wrong_ms, right=(1, 2, 3)):
+    """Ship 9 has the wrong clock. It reports the most, so counting reports alone would take it for the fleet."""
+    start_ms = START_MS + day * DAY_MS
+    own = berthed([9], range(1440), start_ms + wrong_ms)
+    return pa.concat_tables([berthed(right, range(0, 1440, 10), start_ms), own])
+
+
+@pytest.mark.parametrize("ahead_ms", [8 * HOUR_MS, 30 * DAY_MS])
+def test_one_ship_whose_clock_is_ahead_changes_nothing_in_daily_appends(ahead_ms):
+    days, archive = [day_with_a_wrong_clock(day, ahead_ms) for day in range(3)], Archive(shards=2)
+    for day in days:
+        archive.append(day)
+    assert archive.results.rejected == {}
+    assert_same(archive.results, archived(pa.concat_tables(days)))
+
+
+@pytest.mark.parametrize("behind_ms", [8 * HOUR_MS, 10 * DAY_MS])
+def test_one_ship_whose_clock_is_behind_loses_nothing_in_daily_appends(behind_ms):
+    days, archive = [day_with_a_wrong_clock(day, -behind_ms) for day in range(3)], Archive()
+    for day in days:
+        archive.append(day)
+    assert sum(archive.results.rows("tracks")["input_points"].to_pylist()) == sum(map(len, days))
+
+
+def test_the_cut_follows_a_fleet_that_has_shrunk_for_good():
+    archive = Archive().append(berthed(range(1, 9), range(0, 1440, 10)))
+    for day in range(1, 11):
+        archive.append(berthed([1], range(0, 1440, 10), START_MS + day * DAY_MS))
+    assert from_bytes(archive.stored["shard-0"])["cut_t"] > START_MS + 10 * DAY_MS

@@ -11,7 +11,7 @@ from pipeline.output.counts import OVERLAP
 from pipeline.reports import REPORTS, STATICS, Decoded
 from pipeline.state.stored import from_bytes
 from pipeline.traffic.simulator import fleet
-from pipeline.units import HOUR_MS, MINUTE_MS
+from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
 from tests.engine.archives import Archive, archived, decoded
 from tests.engine.test_live import START_MS, WALL_MS, Feed, berthed
 
@@ -108,3 +108,16 @@ def test_a_live_shard_carries_on_from_a_backfill_and_counts_the_overlap_once(ove
     assert feed.counts[OVERLAP] == np.count_nonzero((times < cut_t) & (times >= cut_t - overlap_min * MINUTE_MS))
     assert feed.rejected == expected.rejected
     assert all(of_fleet(feed, name).equals(of_fleet(expected, name)) for name in PER_SHARD)
+
+
+@pytest.mark.parametrize("wrong_ms", [8 * HOUR_MS, 30 * DAY_MS, -8 * HOUR_MS])
+def test_one_wrong_clock_in_a_backfill_makes_no_live_report_an_overlap(wrong_ms):
+    def sent(minutes):
+        parts = [(berthed(range(1, 6), [each]), berthed([9], [each], START_MS + wrong_ms)) for each in minutes]
+        return pa.concat_tables([part for pair in parts for part in pair])
+
+    archive, feed = Archive().append(sent(range(0, 900, 3))), Feed()
+    feed.add(archive.final)
+    feed.add(feed.shard.take_over(from_bytes(archive.stored["shard-0"])))
+    feed.send(sent(range(870, 1200, 3)))
+    assert (feed.counts[OVERLAP], feed.counts["accepted"], feed.rejected) == (60, 2400, {})

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipeline.engine.outputs import Outputs
+from pipeline.stage.outputs import Outputs
 from pipeline.state.arrays import Arrays
 from pipeline.state.declared import Stateful
 from pipeline.state.stored import table_array, table_in

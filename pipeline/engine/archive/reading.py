@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 
 from pipeline.engine.archive.shard import Sources
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import rows_of
 from pipeline.event_time import timeline
 from pipeline.formats import Split, read
 from pipeline.output.counts import BYTES_READ, READ, REJECTED, STATICS, count_values
 from pipeline.reports import REJECTS
 from pipeline.rows import Names
+from pipeline.stage.outputs import Outputs
 
 
 def sources_of(splits: Mapping[int, Split]) -> Sources:

@@ -11,20 +11,23 @@ import orjson
 
 from pipeline.engine.archive.open_rows import OpenRows
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.outputs import Outputs, result_tables
+from pipeline.engine.outputs import result_tables
 from pipeline.engine.packets import Packet, names_in
-from pipeline.engine.stages import Engine, Models
+from pipeline.engine.stages import Engine
 from pipeline.event_time import timeline, watermarks
 from pipeline.event_time.far_future import far_future_at_end
+from pipeline.event_time.overlap import Overlap
 from pipeline.event_time.times import NEVER
 from pipeline.output.counts import BEFORE_CUT
 from pipeline.rows import NO_ROWS, ROW, STATIC, Names, take
+from pipeline.stage.models import Models
+from pipeline.stage.outputs import Outputs
 from pipeline.state.arrays import Arrays, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
 from pipeline.state.stored import json_array
 from pipeline.tracks.steps import FUTURE_TIME, LATE
 from pipeline.tracks.tracker import Tracked, Tracker
-from pipeline.units import HOUR_MS, MINUTE_MS
+from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
 
 FIRST_SOURCE = 1 << 20
 """Splits of files are numbered from here on, through all appends. Lower sources are Kafka partitions."""
@@ -49,7 +52,7 @@ class ArchiveShard(Stateful):
     _hours = array(timeline.HOUR)
     cut_t = number(NEVER)
     used_until_t = number(NEVER)
-    """The rows before this time have been used, and no others."""
+    """The rows before this time have been used, and no others. It is the same in every shard."""
 
     def __init__(self, config: PipelineConfig, models: Models, sources: Sources) -> None:
         self.sources = dict(sources)
@@ -59,7 +62,9 @@ class ArchiveShard(Stateful):
         self._runs, self._until_batch = [NO_ROWS], _BATCH_ROWS
         self._last_cut_t = self._earliest_t = NEVER
         track = config.track
-        self._lateness_ms = track.lateness.longest_ms
+        self.overlap = Overlap()
+        """What the runs before this one had."""
+        self._lateness_ms, self._forget_ms = track.lateness.longest_ms, int(track.forget_days * DAY_MS)
         self._delay_ms = watermarks.archive_delay_ms(
             track.lateness, track.silence_h * HOUR_MS, track.step_min * MINUTE_MS
         )
@@ -83,7 +88,7 @@ class ArchiveShard(Stateful):
         out, rows = Outputs(), packet.rows
         self.names |= packet.names
         if rows["t"][0] < self._earliest_t:
-            late = (rows["t"] < self._earliest_t) & (rows["flags"] & STATIC == 0)
+            late = (rows["t"] < self._earliest_t) & (rows["flags"] & STATIC == 0) & self.overlap.among(rows)
             self.engine.tracker.names |= packet.names
             self.engine.run([Tracked.of_rejects(take(rows, late), LATE)], out)
             out.counts[BEFORE_CUT] += int(late.sum())
@@ -121,6 +126,8 @@ class ArchiveShard(Stateful):
         self._runs, self._last_cut_t, self._earliest_t = [conformed(state["rows"], ROW)], self.cut_t, self.used_until_t
         self.names = dict(orjson.loads(state["names"].tobytes()))
         self.sources |= dict(orjson.loads(state["sources"].tobytes()))
+        heard = self.engine.tracker.newest_reports()
+        self.overlap.begin(heard, self.used_until_t - self._forget_ms, self.cut_t, self.unused_rows)
 
     def _use(self, before_t: int, out: Outputs) -> None:
         rows, tracker = self.unused_rows, self.engine.tracker

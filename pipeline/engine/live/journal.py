@@ -12,9 +12,9 @@ import orjson
 
 from pipeline.activity.settings import EventSettings
 from pipeline.engine.packets import Packet
-from pipeline.engine.stages import Models
 from pipeline.event_time.alignment import Progress
 from pipeline.rows import ROW
+from pipeline.stage.models import Models
 from pipeline.state import version_1
 from pipeline.state.arrays import Arrays, conformed
 from pipeline.state.migrations import migrated

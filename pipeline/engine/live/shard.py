@@ -9,9 +9,8 @@ import orjson
 from pipeline.engine.archive.shard import FIRST_SOURCE, ArchiveShard, Sources
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.live.journal import Entry, JournalledModels
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet, names_in
-from pipeline.engine.stages import Engine, Models
+from pipeline.engine.stages import Engine
 from pipeline.event_time import watermarks
 from pipeline.event_time.alignment import TICK_MS, UNKNOWN, PartitionAlignment
 from pipeline.event_time.clocks import FeedClocks
@@ -22,6 +21,8 @@ from pipeline.events.notices import NO_NOTICES, NOTICE
 from pipeline.output.counts import OVERLAP, REJECTED, STATICS, count_values
 from pipeline.reports import REJECTS
 from pipeline.rows import STATIC, Locate, Names, take
+from pipeline.stage.models import Models
+from pipeline.stage.outputs import Outputs
 from pipeline.state.arrays import Arrays, concatenated, conformed
 from pipeline.state.declared import Stateful, number
 from pipeline.state.stored import from_bytes, json_array, table_in, to_bytes
@@ -89,7 +90,7 @@ class LiveShard(Stateful):
         archive.open_rows.announce(out)
         self._engine.load(archive.engine.state())
         rows, self._names, self._sources = archive.unused_rows, archive.names, archive.sources
-        self._overlap.begin(rows, archive.used_until_t, archive.cut_t)
+        self._overlap = archive.overlap
         self._gate.held = take(rows, ahead := rows["t"] > archive.cut_t)
         self._engine.run(self._engine.tracker.feed(take(rows, ~ahead), self._names), out)
         self._models.take_answers()
