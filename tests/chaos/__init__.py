@@ -1,1 +1,1 @@
-"""`make chaos`: kills a live job at random, and then checks its results. It is too slow for CI."""
+"""`make chaos`: kills a live job, appends and compaction at random, and checks the results. Too slow for CI."""

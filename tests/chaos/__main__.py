@@ -13,17 +13,30 @@ from pipeline.output.folder import Folder
 from tests.chaos.checks import faults_of, still_open
 from tests.chaos.feed import PARTITIONS, Sender, untidy_feed
 from tests.chaos.kills import Deployment, schedule
+from tests.chaos.storage import storage_faults
 from tests.jobs.feed import write_zones
 from tests.jobs.live import Live
 from tests.jobs.running import table
 
 
-def main(seed: int = 0, kills: int = 30):
-    """The seed fixes the feed, the kills and the pauses before them. What a kill interrupts depends on the machine."""
+def main(seed: int = 0, kills: int = 30, interruptions: int = 3):
+    """`kills` hit a live job, and up to `interruptions` hit each append and compaction. 0 leaves that part out.
+
+    The seed fixes the feed, the kills and the pauses before them. What a kill interrupts depends on the machine.
+    """
     interrupt_on_termination()
-    random, work = np.random.default_rng(seed), Path(tempfile.mkdtemp(prefix="wakeline-chaos-"))
+    work = Path(tempfile.mkdtemp(prefix="wakeline-chaos-"))
+    print(f"Seed {seed}. If anything is wrong, the files stay in {work}", flush=True)
+    faults = live_faults(work, np.random.default_rng(seed), kills) if kills else []
+    faults += storage_faults(work, np.random.default_rng(seed), interruptions) if interruptions else []
+    print("\n".join(faults) or "No row was lost or doubled, and all counts agree.")
+    if faults:
+        raise typer.Exit(1)
+    shutil.rmtree(work)
+
+
+def live_faults(work, random, kills):
     feed = untidy_feed(random)
-    print(f"Seed {seed}: {len(feed.messages):,} messages. If anything is wrong, the files stay in {work}", flush=True)
     with Broker(work / "broker", settings={"num.partitions": str(PARTITIONS)}) as broker:
         live = Live(work, broker.address, write_zones(work / "zones.geojson"))
         deployment = Deployment(live, broker, random)
@@ -36,10 +49,7 @@ def main(seed: int = 0, kills: int = 30):
     summary, events = Folder(str(live.out)).summary(), table(live.out, "events")
     print({name: summary[name] for name in ("reports_read", "reports_pending", "reports_accepted", "rejected")})
     print(dict(Counter(events.loc[events["is_closed"], "type"])))
-    print("\n".join(faults) or f"After {kills} kills, topics, tables and counts agree.")
-    if faults:
-        raise typer.Exit(1)
-    shutil.rmtree(work)
+    return faults
 
 
 def run(deployment, live, feed, kills):
