@@ -3,10 +3,11 @@
 import time
 from dataclasses import dataclass
 
-from pipeline.engine.outputs import Outputs
 from pipeline.output.collector import Collector
 from pipeline.output.folder import Folder
 from pipeline.output.ledger import FINAL, OPEN, Snapshots, stem_of
+from pipeline.output.thin_days import write_or_put_aside
+from pipeline.stage.outputs import Outputs
 from pipeline.state.declared import Stateful
 from pipeline.tables import Table
 
@@ -25,7 +26,8 @@ class ArchiveOutlet:
 
     def open(self, worker: str) -> None:
         self._final, self._open = (
-            Collector(self.staging, stem_of(kind, self.run) + worker, self.tables) for kind in (FINAL, OPEN)
+            Collector(self.staging, stem_of(kind, self.run) + worker, self.tables, write_or_put_aside)
+            for kind in (FINAL, OPEN)
         )
         self._reported_s = 0.0
 

@@ -7,13 +7,13 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from pipeline.engine.archive.reading import Reading
 from pipeline.engine.archive.spool import Record, Spool
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import archive_packets
 from pipeline.event_time.times import END_T
 from pipeline.formats import Split
 from pipeline.output.counts import READ
 from pipeline.output.samples import Samples, keys_of
 from pipeline.rows import STATIC
+from pipeline.stage.outputs import Outputs
 from udfs.archive_outlet import ArchiveOutlet
 from udfs.records import START_T, Routing
 

@@ -11,10 +11,10 @@ from pipeline.engine.archive.shard import ArchiveShard, Sources
 from pipeline.engine.archive.spool import Spool
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.cross_shard.stages import by_region
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.packets import Packet
 from pipeline.event_time.timeline import HOUR
 from pipeline.event_time.times import END_T
+from pipeline.stage.outputs import Outputs
 from udfs.archive_outlet import ArchiveOutlet
 from udfs.cross_shard_archive import archive_record
 from udfs.records import START_T, Routing

@@ -13,12 +13,11 @@ import pyarrow.compute as pc
 
 from jobs.analysis import Analysis, JobSettings
 from models.serving import ModelFolders, ServedModels
-from pipeline.alerts.user_rules import failures_in
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.runner import run
 from pipeline.formats import ReadSettings, Split, corrections_of, plan, read
 from pipeline.output.collector import closed_rows
-from pipeline.output.counts import Counts, refuse_if_none_accepted, summary_of
+from pipeline.output.counts import Counts, failures_in, refuse_if_none_accepted, summary_of
 from pipeline.stage.outputs import Outputs
 from pipeline.tables import FORMAT_VERSION
 from pipeline.tracks.tracker import Tracked

@@ -1,9 +1,11 @@
 """That a folder has state to carry on from, and that today's settings fit it."""
 
 import sys
+from pathlib import Path
 
 from jobs.analysis import Analysis
 from pipeline.errors import UserError
+from pipeline.output.compaction import finish_merge
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.ledger import Ledger
 from pipeline.settings import option_name
@@ -29,16 +31,20 @@ def earlier_ledger(out: Folder, analysis: Analysis, append: bool) -> Ledger:
     if not append:
         raise UserError(f"{out.location} already holds results. Give --append to carry on from them, or a new folder.")
     analysis.check_fit(ledger.fixed, out.location)
+    finish_merge(out)  # or a redo would replace a merged file, and leave its sources
     return ledger
 
 
-def check_settings(out: Folder, analysis: Analysis, is_redo: bool) -> None:
-    """Says which have changed. A redo without the earlier zones or places would take their events out of past days."""
-    summary, now = out.summary() or {}, analysis.about["settings"]
-    before = summary.get("settings", {})
+def files_given(analysis: Analysis) -> list[str]:
+    options = vars(analysis.job).items()
+    return [option_name(name) for name, value in options if value and isinstance(value, Path | list | tuple)]
+
+
+def check_settings(out: Folder, ledger: Ledger, analysis: Analysis, is_redo: bool) -> None:
+    """Says which have changed. A redo without the earlier zones or rules would take their events out of past days."""
+    before, now = (out.summary() or {}).get("settings", {}), analysis.about["settings"]
     changed = [f"{option_name(name)} was {was}" for name, was in before.items() if now.get(name, was) != was]
-    left_out = ["--zones"] if analysis.config.zones is None and before and "zones.geojson" in out.names() else []
-    left_out += ["--places"] if analysis.config.places is None and summary.get("places") else []
+    left_out = [option for option in ledger.given if option not in files_given(analysis)]
     if is_redo and left_out:
         raise UserError(
             f"The days to be redone were made with {' and '.join(left_out)}, so this run needs the same. "

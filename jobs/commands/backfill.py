@@ -1,5 +1,6 @@
 """`wakeline backfill`: archives in, tables out."""
 
+import sys
 import time
 from dataclasses import replace
 from typing import Annotated
@@ -8,7 +9,7 @@ import psutil
 import typer
 
 from jobs.analysis import Analysis, JobSettings
-from jobs.appending.checks import check_settings, earlier_ledger
+from jobs.appending.checks import check_settings, earlier_ledger, files_given
 from jobs.appending.planning import Plan, plan_append
 from jobs.appending.taken import Taken
 from jobs.archive_jobs import ArchiveJobs, archive_jobs
@@ -27,6 +28,7 @@ from pipeline.output.counts import (
     REJECTED,
     VERTICES,
     Counts,
+    failures_in,
     refuse_if_none_accepted,
     summary_of,
     under,
@@ -36,6 +38,7 @@ from pipeline.output.folder import Folder
 from pipeline.output.ledger import FINAL, OPEN, Books, Ledger, TakenFile
 from pipeline.output.publishing import sole_writer, staged
 from pipeline.output.samples import SAMPLED, Samples
+from pipeline.output.thin_days import write_thin_days
 from pipeline.tables import Table
 from udfs.archive_outlet import DONE, PROGRESS, ArchiveOutlet
 
@@ -67,11 +70,12 @@ def backfill(inputs: list[str], read: ReadSettings, out: Folder, analysis: Analy
             ledger.write(out)
             print(f"Nothing is new, so {out.location} is unchanged.")
             return
-        check_settings(out, analysis, is_redo := plan.start.runs != earlier.runs)
+        check_settings(out, earlier, analysis, is_redo := plan.start.runs != earlier.runs)
         replaced = earlier.undone_by(plan.start, out, [table.name for table in analysis.tables])
+        ledger.fixed, ledger.given = analysis.fixed, files_given(analysis)
         with staged(out, replaced) as staging:
             with archive_jobs(analysis) as jobs:
-                ledger = _run_plan(plan, replace(ledger, fixed=analysis.fixed), jobs, analysis.tables, out, staging)
+                ledger = _run_plan(plan, ledger, jobs, analysis.tables, out, staging)
             counts = Counts(ledger.counts) + Counts(ledger.open_counts)
             added = counts - Counts(earlier.counts) - Counts(earlier.open_counts)
             damage = sorted(set(ledger.damage) - set(earlier.damage))
@@ -86,6 +90,8 @@ def backfill(inputs: list[str], read: ReadSettings, out: Folder, analysis: Analy
             ledger.write(staging)
             about = {"damaged_files": ledger.damage, "corrections": ledger.corrections}
             staging.write_summary(summary_of(counts) | about | analysis.about)
+    for failure in failures_in(added):
+        print(failure, file=sys.stderr)
     print(_in_words(added, counts, out, time.time() - started_s))
     Tally(damage=damage).exit_if_damaged()
 
@@ -99,6 +105,7 @@ def _run_plan(
         snapshots = start.snapshots(stored_in) if start.runs else None
         outlet = ArchiveOutlet(staging, tables, after.runs, snapshots, after.snapshots(staging))
         jobs.run(dict(enumerate(splits, FIRST_SOURCE + last.splits)), outlet)
+        write_thin_days(staging, tables, after.runs)
         _close_books(after, start, staging, {split.path: plan.files[split.path] for split in splits})
         after.keep([books for books in last.starts() if 0 < books.runs <= start.runs])
         return after

@@ -12,13 +12,13 @@ from rich.progress import Progress
 from jobs.options import Inputs
 from pipeline.compression import TRACKS, CompressionSettings
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.runner import run
 from pipeline.formats import ReadSettings, Tally, plan, say_corrections
 from pipeline.output.collector import Collector
 from pipeline.output.counts import BYTES_READ, READ, VERTICES, refuse_if_none_accepted, summary_of
 from pipeline.output.publishing import new_results
 from pipeline.reports import REJECTS
+from pipeline.stage.outputs import Outputs
 from pipeline.tracks.settings import TrackSettings
 
 

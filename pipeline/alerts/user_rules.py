@@ -14,7 +14,7 @@ from pipeline.alerts.reports import Reports
 from pipeline.alerts.rule_files import RuleSet, UserRule
 from pipeline.alerts.rules import Rule
 from pipeline.events.spans import with_facts
-from pipeline.output.counts import Counts, under
+from pipeline.output.counts import RULE_FAILED
 from pipeline.stage.batch import Batch
 from pipeline.stage.stage import Setup, Stage
 from pipeline.state.arrays import Arrays
@@ -25,12 +25,6 @@ RULE_SEVERITY = tuple(
     Severity(level, "{c.rule_reason}", lambda c, level=level: c.rule_severity == level)  # type: ignore[misc]
     for level in SEVERITIES
 )
-_FAILED = "rule_failed/"
-
-
-def failures_in(counts: Counts) -> list[str]:
-    """One sentence for each rule that has stopped."""
-    return sorted(under(_FAILED, counts))
 
 
 class UserRules(Stage):
@@ -64,7 +58,7 @@ class UserRules(Stage):
             except (Exception, SystemExit) as error:
                 logging.getLogger(__name__).info("The rule %s failed.", rule.name, exc_info=True)
                 self._rules[rule.name] = replace(rule, function=None)
-                reports.batch.out.counts[_FAILED + _described(rule, error)] += 1
+                reports.batch.out.counts[RULE_FAILED + _described(rule, error)] += 1
         return np.zeros(len(reports), np.bool_)
 
     def state(self) -> Arrays:

@@ -1,7 +1,7 @@
 """Files on S3. Each is put in one request, so it is whole or absent."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -17,7 +17,7 @@ from obstore.store import S3Store
 
 from pipeline.errors import UserError
 
-S3_THREADS = 16
+_THREADS = 16
 # boto3 hands out temporary credentials until ten minutes before they expire.
 _CREDENTIALS_LAST = timedelta(minutes=9)
 
@@ -74,16 +74,16 @@ class Bucket:
         with self._asked(path) as (store, key), suppress(*unmet):
             store.put(key, content, mode={"e_tag": tag} if tag else "create")
 
-    def move(self, targets: Mapping[str, str]) -> None:
+    def move(self, source: str, names: Collection[str], target: str) -> None:
         """All are copied before any is deleted, so a kill can leave both."""
 
-        def copy(path: str) -> None:
-            with self._asked(path) as (store, key):
-                store.copy(key, _key(targets[path]))
+        def copy(name: str) -> None:
+            with self._asked(f"{source}/{name}") as (store, key):
+                store.copy(key, _key(f"{target}/{name}"))
 
-        with ThreadPoolExecutor(S3_THREADS) as pool:
-            list(pool.map(copy, targets))
-        self.delete(targets)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(copy, names))
+        self.delete([f"{source}/{name}" for name in names])
 
     def delete(self, paths: Collection[str]) -> None:
         if paths:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,9 +30,12 @@ def closed_rows(tables: Mapping[str, list[pa.Table]], counts: Counts) -> dict[st
 
 
 class Collector:
-    """Its files' names begin with `stem`."""
+    """Its files' names begin with `stem`. `write` takes the folder, a table, rows and a name for their files."""
 
-    def __init__(self, folder: Folder, stem: str, tables: list[Table]) -> None:
+    def __init__(
+        self, folder: Folder, stem: str, tables: list[Table], write: Callable[..., None] = Folder.write
+    ) -> None:
+        self._write_rows = write
         self.counts = Counts()
         self.damage: list[str] = []
         self._folder, self._stem, self._tables = folder, stem, {table.name: table for table in tables}
@@ -56,7 +59,8 @@ class Collector:
         self._folder.put(f"{under}/{self._stem}.json", json.dumps([self.counts, self.damage]).encode())
 
     def _write(self, name: str) -> None:
-        self._folder.write(self._tables[name], pa.concat_tables(self._held.pop(name)), f"{self._stem}-{self._files}")
+        rows = pa.concat_tables(self._held.pop(name))
+        self._write_rows(self._folder, self._tables[name], rows, f"{self._stem}-{self._files}")
         self._files += 1
         del self._held_bytes[name]
 

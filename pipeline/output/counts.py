@@ -19,6 +19,8 @@ OVERLAP = "overlap"
 """Live: reports that the backfill before it already had."""
 BEFORE_CUT = "before_cut"
 """Of the `late`, the strays that were older than the results that an append carried on from."""
+RULE_FAILED = "rule_failed/"
+"""Followed by a sentence that names one of the user's rules and what it raised."""
 
 
 def count_values(counts: Counts, prefix: str, values: pa.ChunkedArray) -> None:
@@ -30,9 +32,15 @@ def under(prefix: str, counts: Counts) -> dict[str, int]:
     return {name.removeprefix(prefix): count for name, count in counts.most_common() if name.startswith(prefix)}
 
 
+def failures_in(counts: Counts) -> list[str]:
+    """One sentence for each rule that has stopped."""
+    return sorted(under(RULE_FAILED, counts))
+
+
 def summary_of(counts: Counts) -> dict[str, Any]:
     rejected = under(REJECTED, counts)
     fishing = {"fishing_h": round(counts[FISHING_MS] / HOUR_MS, 2)} if counts[WINDOWS] else {}
+    failed = {"failed_rules": failures} if (failures := failures_in(counts)) else {}
     return {
         "reports_read": counts[ACCEPTED] + sum(rejected.values()),
         "reports_accepted": counts[ACCEPTED],
@@ -40,6 +48,7 @@ def summary_of(counts: Counts) -> dict[str, Any]:
         "static_messages": counts[STATICS],
         "rows": under(ROWS, counts),
         **fishing,
+        **failed,
     } | ({"overlap": counts[OVERLAP]} if counts[OVERLAP] else {})
 
 

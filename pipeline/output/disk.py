@@ -3,8 +3,9 @@
 import errno
 import os
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -41,11 +42,16 @@ class Disk:
         hidden.replace(target)
         sync([target.parent])
 
-    def move(self, targets: Mapping[str, str]) -> None:
-        make_folders(folders := {Path(target).parent for target in targets.values()})
-        for path, target in targets.items():
-            Path(path).replace(target)
-        sync(folders)
+    def move(self, source: str, names: Collection[str], target: str) -> None:
+        @cache
+        def outermost_new(name: str) -> str:
+            folder = name.rpartition("/")[0]
+            return name if not folder or Path(target, folder).is_dir() else outermost_new(folder)
+
+        moved = sorted(set(map(outermost_new, names)))
+        for name in moved:
+            Path(source, name).replace(Path(target, name))
+        sync({Path(target, name).parent for name in moved})
 
     def delete(self, paths: Collection[str]) -> None:
         for path in paths:

@@ -27,6 +27,8 @@ STAGING, WHOLE = ".staging-", ".whole"
 WRITER = f"{STATE}/writer"
 MERGING = f"{WRITER}/merging.json"
 """Names a merged file and its sources, while both may be there."""
+FEW_ROWS = 2000
+"""Up to this size, a file's statistics and dictionaries take more room than they save."""
 _RESULTS = {
     SUMMARY,
     STATE,
@@ -111,8 +113,9 @@ class Folder:
         self._store.delete(list(map(self._path, names)))
 
     def move(self, names: Collection[str], to: "Folder") -> None:
+        """`names` must include all files of each folder that they lie in, since a disk moves new folders whole."""
         self.check_leases()
-        self._store.move({self._path(name): to._path(name) for name in names})
+        self._store.move(self.location, names, to.location)
 
     def remove(self) -> None:
         self.check_leases()
@@ -131,7 +134,8 @@ class Folder:
         then misses one, it has been replaced: list them again.
         """
         while True:
-            appends, merges, staged, found = self._appends(), [self.get(MERGING)], {}, {}
+            appends, merges = self._appends(), [self.get(MERGING)]
+            found, staged = dict[str, int](), dict[str, str]()
             for staging in (*appends[0], ""):  # in the direction in which files move, so that none is missed
                 for under in tables:
                     sizes = self.sizes(f"{staging}/{under}".lstrip("/"), recursive=True)
@@ -163,19 +167,14 @@ class Folder:
 
     def write(self, table: Table, rows: pa.Table, name: str) -> None:
         """One file `name` for each date among the rows."""
-        days = rows[table.dated_by].cast(pa.int64()).fill_null(0).to_numpy() // DAY_MS
-        order = np.argsort(days, kind="stable")
-        found, starts, counts = np.unique(days[order], return_index=True, return_counts=True)
-        rows = rows.take(order) if len(found) > 1 else rows  # once, since each `take` joins all chunks
-        for day, start, count in zip(found.tolist(), starts, counts, strict=True):
-            self.write_day(table, rows.slice(start, count), name, str(np.datetime64(day, "D")))
+        for date, own in by_date(table, rows):
+            self.write_day(table, own, name, date)
 
     def write_day(self, table: Table, rows: pa.Table, name: str, date: str) -> None:
         content = pa.BufferOutputStream()
         texts = [column.name for column in table.columns if column.type == pa.string()]
-        pq.write_table(
-            rows.replace_schema_metadata(table.schema.metadata), content, compression="zstd", use_dictionary=texts
-        )
+        is_large, rows = len(rows) > FEW_ROWS, rows.replace_schema_metadata(table.schema.metadata)
+        pq.write_table(rows, content, compression="zstd", use_dictionary=is_large and texts, write_statistics=is_large)
         self.put(f"{table.name}/date={date}/{name}.parquet", content.getvalue())
 
     def write_columns(self, tables: list[Table], beside: "Folder | None" = None, but: Collection[str] = ()) -> None:
@@ -247,3 +246,12 @@ class Folder:
         self.refuse_if_file()
         if used := _RESULTS.intersection(self.names()):
             raise UserError(f"{self.location} already holds results ({', '.join(sorted(used))}). Give a new folder.")
+
+
+def by_date(table: Table, rows: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    days = rows[table.dated_by].cast(pa.int64()).fill_null(0).to_numpy() // DAY_MS
+    order = np.argsort(days, kind="stable")
+    found, starts, counts = np.unique(days[order], return_index=True, return_counts=True)
+    rows = rows.take(order) if len(found) > 1 else rows  # once, since each `take` joins all chunks
+    for day, start, count in zip(found.tolist(), starts, counts, strict=True):
+        yield str(np.datetime64(day, "D")), rows.slice(start, count)

@@ -83,6 +83,8 @@ class Ledger(Books):
     fixed: dict[str, Any] = field(default_factory=dict)
     """What the state was built with, and no later run can change."""
     files: list[TakenFile] = field(default_factory=list)
+    given: list[str] = field(default_factory=list)
+    """The options with which the last run was given files of the user's own, such as zones."""
     splits: int = 0
     open_counts: dict[str, int] = field(default_factory=dict)
     open_files: list[str] = field(default_factory=list)
@@ -109,7 +111,9 @@ class Ledger(Books):
         """It kept only the last run's snapshots, so all its files count as that run's."""
         for file in {file.digest: file for file in reversed(self.files)}.values():
             file.run = self.runs
-        self.corrections = (folder.summary() or {}).get("corrections", [])
+        summary = folder.summary() or {}
+        self.corrections = summary.get("corrections", [])
+        self.given = ["--zones"] * ("zones.geojson" in folder.names()) + ["--places"] * bool(summary.get("places"))
         if self.snapshots(folder).folder.names():
             self.note_cut(folder)
 

@@ -6,9 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.errors import UserError
-from pipeline.output.folder import Folder
+from pipeline.output.folder import FEW_ROWS, Folder
 from pipeline.output.messages import message_lines
 from pipeline.output.publishing import new_results
+from pipeline.output.thin_days import write_or_put_aside, write_thin_days
 from pipeline.reports import REJECTS, REPORTS
 from pipeline.tables import FORMAT_VERSION_KEY
 
@@ -27,6 +28,19 @@ def test_of_two_runs_into_one_folder_the_second_is_refused(tmp_path):
         with pytest.raises(UserError, match="Another `wakeline compress`"), new_results(str(tmp_path), ""):
             pass
     assert Folder(str(tmp_path)).summary()["run"] == "first"
+
+
+def test_the_thin_days_of_all_workers_get_one_file_each(tmp_path):
+    staging, days = Folder(str(tmp_path)), [0, 1, 40] + [2] * (FEW_ROWS + 1)
+    for name in ("part-00001-track0-0", "part-00001-track1-0", "open-00001-track0-0"):
+        rows = REJECTS.rows(source=[name] * len(days), timestamp=[day * 86_400_000 for day in days])
+        write_or_put_aside(staging, REJECTS, rows, name)
+    write_thin_days(staging, [REJECTS], 1)
+    sources = {name[13:-8]: staging.read_file(name)["source"].unique().to_pylist() for name in staging.files("rejects")}
+    assert sources["1970-02-10/part-00001-all"] == ["part-00001-track0-0", "part-00001-track1-0"]
+    assert sources["1970-02-10/open-00001-all"] == ["open-00001-track0-0"]
+    assert len(sources) == 3 * 2 + 3 and len(staging.read("rejects")) == 3 * len(days)
+    assert [path.name for path in tmp_path.iterdir()] == ["rejects"]
 
 
 def test_a_table_of_a_later_format_is_refused(tmp_path):

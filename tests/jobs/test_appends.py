@@ -13,10 +13,12 @@ import pytest
 
 import wakeline as api
 from jobs.commands.compact import command as compact
+from pipeline.output import compaction
 from pipeline.output.folder import Folder
+from tests.chaos.storage import results_in, scatter
 from tests.engine.test_live import berthed
+from tests.engine.test_live_tables import Killed, kill_after
 from tests.jobs.running import KEYS, Command, sorted_rows, table, wakeline
-from tests.jobs.test_unlucky import files_of
 
 pytest_plugins = ["tests.jobs.s3"]
 RESULTS = [name for name in KEYS if name != "rejects"]  # a reject names its own file
@@ -58,7 +60,7 @@ def test_appends_on_s3_equal_one_run_despite_a_kill(tmp_path, bucket, reports, z
 
 
 def test_late_and_grown_files_give_the_tables_of_one_run(tmp_path, reports, zones, backfilled):
-    """A second source for the middle day comes after the last day, in a compacted folder, and the last day grows."""
+    """The middle day gets a second source after the last day, in a half compacted folder. Then the last day grows."""
     days, out, count = tmp_path / "days", tmp_path / "out", len(reports)
     arguments = "backfill", days, "--out", out, "--shards", 2, "--parallelism", 1, "--append"
     first, middle, last = reports[: count // 4], reports[count // 4 : count // 2], reports[count // 2 :]
@@ -70,14 +72,18 @@ def test_late_and_grown_files_give_the_tables_of_one_run(tmp_path, reports, zone
     pq.write_table(middle.filter(~from_space), days / "2.parquet")
     pq.write_table(last[:-500], days / "3.parquet")
     wakeline(*arguments, "--zones", zones)
-    compact(str(out))
+    scatter(str(out))
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(compaction, "_swap", lambda *_: False)
+        kill_after(patch, 6)  # in a merge of the second run, with the merged file and its sources both there
+        compact(str(out))
 
     pq.write_table(middle.filter(from_space), days / "satellite.parquet")
     (days / "2.parquet").rename(tmp_path / "moved.parquet")
-    before = files_of(out)
+    before = results_in(str(out))
     assert "moved, changed or deleted" in wakeline(*arguments, "--zones", zones, status=1).stderr
     assert "were made with --zones" in wakeline(*arguments, tmp_path / "moved.parquet", status=1).stderr
-    assert files_of(out) == before
+    assert results_in(str(out)) == before
     assert "must be redone" in wakeline(*arguments, tmp_path / "moved.parquet", "--zones", zones).stderr
 
     (tmp_path / "moved.parquet").unlink()  # the redo has left a snapshot after the middle day

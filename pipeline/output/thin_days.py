@@ -1,0 +1,44 @@
+"""Days with few rows. A Parquet file costs some kilobytes and a wait for the disk, however little it holds.
+
+So the workers of a backfill put such days aside, a month to a file, and the command then gives each day one file.
+"""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.output.folder import FEW_ROWS, Folder, by_date
+from pipeline.output.ledger import FINAL, OPEN, stem_of
+from pipeline.state.stored import table_array, table_in
+from pipeline.tables import Table
+
+_ASIDE = ".thin-days"
+_THREADS = 8
+
+
+def write_or_put_aside(staging: Folder, table: Table, rows: pa.Table, name: str) -> None:
+    months = defaultdict(list)
+    for date, own in by_date(table, rows):
+        if len(own) > FEW_ROWS:
+            staging.write_day(table, own, name, date)
+        else:
+            months[date[:-3]].append(own)
+    for month, parts in months.items():
+        staging.put(f"{_ASIDE}/{table.name}/{month}/{name}", table_array(pa.concat_tables(parts)).tobytes())
+
+
+def write_thin_days(staging: Folder, tables: list[Table], run: int) -> None:
+    by_name, months = {table.name: table for table in tables}, defaultdict(list)
+    for name in staging.names(_ASIDE, recursive=True):
+        _, table, month, file = name.split("/")
+        months[table, month, OPEN if file.startswith(OPEN) else FINAL].append(name)
+
+    def write(key: tuple[str, str, str]) -> None:
+        parts = [table_in(np.frombuffer(staging.get(name) or b"", np.uint8)) for name in months[key]]
+        staging.write(by_name[key[0]], pa.concat_tables(parts), f"{stem_of(key[2], run)}all")
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(write, months))
+    (staging / _ASIDE).remove()
