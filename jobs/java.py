@@ -8,8 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from pipeline.cache import cache_folder, has_writable_home, preferred_cache
 from pipeline.errors import UserError
 
 _POM = """<project xmlns="http://maven.apache.org/POM/4.0.0">
@@ -18,10 +17,6 @@ _POM = """<project xmlns="http://maven.apache.org/POM/4.0.0">
   <dependencies>{}</dependencies>
 </project>"""
 _DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("WAKELINE_CACHE") or user_cache_path("wakeline"))
 
 
 def _install(debian: str, homebrew: str) -> str:
@@ -40,7 +35,8 @@ def java_program(name: str = "java") -> str:
 
 def jars(*coordinates: str, with_dependencies: bool = False) -> list[Path]:
     """The jars of `group:artifact:version` coordinates, from the cache or else through the user's Maven settings."""
-    folder = cache_folder() / "jars" / "-".join(coordinates[0].split(":")[1:])
+    name = Path("jars", "-".join(coordinates[0].split(":")[1:]))
+    folder = (preferred_cache() if os.access(preferred_cache() / name, os.R_OK) else cache_folder()) / name
     if not folder.is_dir():
         if shutil.which("mvn") is None:
             raise UserError(f"Maven is needed once, to fetch {coordinates[0]}: {_install('maven', 'maven')}")
@@ -61,8 +57,9 @@ def _fetch(coordinates: tuple[str, ...], with_dependencies: bool, work: Path) ->
         if with_dependencies
         else [["dependency:copy", f"-Dartifact={each}"] for each in coordinates]
     )
+    downloads = [] if has_writable_home() else [f"-Dmaven.repo.local={cache_folder().absolute() / 'maven'}"]
     for goal in goals:
-        command = ["mvn", "--batch-mode", "--quiet", *goal, "-DoutputDirectory=jars"]
+        command = ["mvn", "--batch-mode", "--quiet", *downloads, *goal, "-DoutputDirectory=jars"]
         done = subprocess.run(command, cwd=work, capture_output=True, text=True, check=False)
         if done.returncode:
             errors = [line for line in done.stdout.splitlines() if "ERROR" in line] or [done.stderr.strip()]

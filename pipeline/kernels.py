@@ -21,9 +21,10 @@ from numba.core.caching import (
     IndexDataCacheFile,
     InTreeCacheLocator,
     UserProvidedCacheLocator,
-    UserWideCacheLocator,
 )
 from numba.extending import is_jitted, register_jitable
+
+from pipeline.cache import cache_folder, preferred_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -33,7 +34,7 @@ def compiled(function: Function, **options: Any) -> Function:
     """`options` are those of `numba.njit`."""
     dispatcher = njit(**options)(function)
     if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
-        with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        with suppress(RuntimeError, OSError):  # no folder is writable, so each process compiles for itself
             dispatcher._cache = _Cache(function)  # type: ignore[attr-defined]
     return cast(Function, dispatcher)
 
@@ -54,22 +55,32 @@ kernel = compiled_with(_nrt=False)
 part_of_kernel = register_jitable(_nrt=False)
 
 
-class _InWakelineCache(InTreeCacheLocator):
-    """A folder for each stamp, so that installs of different versions can share `WAKELINE_CACHE`."""
+class _InCacheFolder(InTreeCacheLocator):
+    """A folder for each stamp, so that installs of different versions can share the cache."""
+
+    root = staticmethod(cache_folder)
 
     def __init__(self, function: Callable[..., Any], file: str) -> None:
         super().__init__(function, file)
-        self._cache_path = str(Path(os.environ["WAKELINE_CACHE"], "kernels", _stamp_of(function)[:32]))
+        self._cache_path = str(self.root() / "kernels" / _stamp_of(function)[:32])
+
+
+class _InChosenCache(_InCacheFolder):
+    root = staticmethod(preferred_cache)
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> Any:
         return super().from_function(function, file) if os.environ.get("WAKELINE_CACHE") else None
 
+    def ensure_cache_path(self) -> None:
+        if not any(Path(self._cache_path).glob("*.nbi")):  # Once it is filled, it may be read-only.
+            super().ensure_cache_path()
+
 
 class _Places(CompileResultCacheImpl):
-    """The first that is writable: `NUMBA_CACHE_DIR`, `WAKELINE_CACHE`, beside the source, or the user's home."""
+    """The first that will do: `NUMBA_CACHE_DIR`, `WAKELINE_CACHE`, beside the source, or `cache_folder`."""
 
-    _locator_classes = [UserProvidedCacheLocator, _InWakelineCache, InTreeCacheLocator, UserWideCacheLocator]  # noqa: RUF012
+    _locator_classes = [UserProvidedCacheLocator, _InChosenCache, InTreeCacheLocator, _InCacheFolder]  # noqa: RUF012
 
 
 class _Cache(FunctionCache):
@@ -78,6 +89,10 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, _stamp_of(function))
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # A full or read-only disk costs only the time to compile again.
+            super().save_overload(sig, data)
 
 
 def _stamp_of(function: Callable[..., Any]) -> str:
