@@ -1,11 +1,10 @@
-"""What zones and the user's places share: how they are stored, travel to the workers, and are searched."""
+"""What zones and the user's places share: how their features are packed, and how they are searched."""
 
 import hashlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ import pyarrow as pa
 import shapely
 
 from pipeline.kernels import compiled
+from pipeline.packed import Packed
 
 _CELLS_PER_DEG = 10
 Feature = tuple[dict[str, Any], shapely.Geometry]
@@ -21,9 +21,7 @@ Feature = tuple[dict[str, Any], shapely.Geometry]
 
 
 @dataclass(frozen=True)
-class Layer(ABC):
-    _file: Path | None = field(default=None, kw_only=True, compare=False)
-
+class Layer(Packed):
     @abstractmethod
     def features(self) -> list[Feature]: ...
 
@@ -31,22 +29,17 @@ class Layer(ABC):
     @abstractmethod
     def of_features(cls, features: Iterable[Feature]) -> Self: ...
 
-    def packed(self) -> bytes:
-        """As Arrow IPC. Unlike the user's file, it needs no checks or repairs when it is read."""
+    def to_table(self) -> pa.Table:
         features = self.features()
-        rows = pa.table(
+        return pa.table(
             {
                 "properties": pa.array([orjson.dumps(properties) for properties, _ in features], pa.binary()),
                 "shape": pa.array([shape.wkb for _, shape in features], pa.large_binary()),
             }
         )
-        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), rows.schema) as writer:
-            writer.write(rows)
-        return sink.getvalue().to_pybytes()
 
     @classmethod
-    def unpacked(cls, packed: bytes | pa.NativeFile) -> Self:
-        rows = pa.ipc.open_stream(packed).read_all()
+    def of_table(cls, rows: pa.Table) -> Self:
         pairs = zip(rows["properties"], rows["shape"], strict=True)
         return cls.of_features((orjson.loads(text.as_py()), shapely.from_wkb(shape.as_py())) for text, shape in pairs)
 
@@ -56,13 +49,6 @@ class Layer(ABC):
         for properties, shape in self.features():
             digest.update(orjson.dumps(properties) + shape.wkb)
         return digest.hexdigest()[:16]
-
-    def found_at(self, file: Path) -> Self:
-        """The same, but pickled as no more than `file`, where the workers will find what `packed` gave."""
-        return replace(self, _file=file)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return (_read, (type(self), self._file)) if self._file else (type(self).unpacked, (self.packed(),))
 
     def may_hold(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """False for most positions that are in no feature, at a tenth of what it costs to ask `near`."""
@@ -77,9 +63,12 @@ class Layer(ABC):
     @cached_property
     def shapes(self) -> np.ndarray:
         """Prepared, so each gets an index when it is first tested against."""
-        shapes = np.array([shape for _, shape in self.features()], object)
+        shapes = np.array(self._searched(), object)
         shapely.prepare(shapes)
         return shapes
+
+    def _searched(self) -> list[shapely.Geometry]:
+        return [shape for _, shape in self.features()]
 
     @cached_property
     def _grid(self) -> np.ndarray:
@@ -104,10 +93,3 @@ def _marked(grid: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         if abs(lat[i]) <= 90 and abs(lon[i]) <= 180:
             found[i] = grid[int((lat[i] + 90) * _CELLS_PER_DEG), int((lon[i] + 180) * _CELLS_PER_DEG)]
     return found
-
-
-@cache
-def _read(kind: type[Layer], file: Path) -> Layer:
-    """Once a process, however many shards and configs it has."""
-    with pa.memory_map(str(file)) as packed:
-        return kind.unpacked(packed)

@@ -1,6 +1,7 @@
-"""Polygons as people draw them, made valid and cut at the antimeridian."""
+"""Polygons and lines as people draw them, made valid and cut at the antimeridian."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -23,6 +24,33 @@ def outline(shape: shapely.Geometry) -> shapely.Geometry:
     if whole.is_empty:
         raise ValueError("its polygon has no area")
     return whole
+
+
+def polyline(shape: shapely.Geometry) -> shapely.Geometry:
+    """A multi-line within longitudes -180 to 180, in the direction in which it was drawn. Raises ValueError."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    if (shapely.get_dimensions(parts) != 1).any():
+        raise ValueError("it mixes lines and points")
+    pieces = [piece for part in parts for piece in (_cut(part) if _may_wrap(part) else [part]) if piece.length]
+    if not pieces:
+        raise ValueError("its line has no length")
+    return shapely.MultiLineString(pieces)
+
+
+def _cut(line: shapely.Geometry) -> list[shapely.Geometry]:
+    points = shapely.get_coordinates(line)
+    if len(points) == 2 and np.abs(points[:, 0]).tolist() == [180, 180]:  # a parallel, right round the Earth
+        return [line]
+    points[:, 0] -= np.where(np.abs(points[:, 0]) > 180, np.copysign(360, points[:, 0]), 0)
+    pieces = [[points[0].tolist()]]
+    for (lon, lat), (next_lon, next_lat) in pairwise(points.tolist()):
+        if abs(next_lon - lon) > 180:
+            edge, across = math.copysign(180, lon), 360 - abs(next_lon - lon)
+            edge_lat = lat + (next_lat - lat) * (abs(edge - lon) / across if across else 0)
+            pieces[-1].append([edge, edge_lat])
+            pieces.append([[-edge, edge_lat]])
+        pieces[-1].append([next_lon, next_lat])
+    return [shapely.LineString(piece) for piece in pieces]
 
 
 def circle(lat: float, lon: float, radius_m: float) -> shapely.Geometry:

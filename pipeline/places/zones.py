@@ -1,7 +1,7 @@
-"""The user's zones."""
+"""The user's zones: areas, which may be closed or have a speed limit, and lines."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,10 +14,14 @@ from pipeline.errors import UserError
 from pipeline.places.closures import Closure, closure_of
 from pipeline.places.features import plain_word, read_features
 from pipeline.places.layers import Feature, Layer
-from pipeline.places.outlines import circle, outline
+from pipeline.places.lines import Line, Lines, kind_of_line
+from pipeline.places.outlines import circle, outline, polyline
+from pipeline.places.speed_limits import SpeedLimit, speed_limit_of
+from pipeline.places.zone_properties import ZoneProperties
 
 MOST_DRAWN_POINTS = 300_000
 _FINEST_DEG = 0.0001
+_MOST_UNUSED = 15
 
 
 @dataclass(frozen=True)
@@ -28,18 +32,37 @@ class Area:
     shape: shapely.Geometry
     """Valid, and within longitudes -180 to 180."""
     closure: Closure | None
+    speed_limit: SpeedLimit | None = None
+
+    def properties(self) -> dict[str, Any]:
+        rules = [rule.properties() for rule in (self.closure, self.speed_limit) if rule]
+        return {"name": self.name} | {key: value for rule in rules for key, value in rule.items()}
 
 
 @dataclass(frozen=True)
 class Zones(Layer):
+    """`shapes`, `near` and `may_hold` are of the areas. The lines have their own."""
+
     areas: tuple[Area, ...] = ()
+    lines: Lines = field(default_factory=Lines)
+    unused: tuple[str, ...] = field(default=(), compare=False)
+    """The file's properties that served for nothing."""
 
     def features(self) -> list[Feature]:
-        return [({"name": a.name, **(a.closure.properties() if a.closure else {})}, a.shape) for a in self.areas]
+        return [(area.properties(), area.shape) for area in self.areas] + self.lines.features()
 
     @classmethod
     def of_features(cls, features: Iterable[Feature]) -> Self:
-        return cls(tuple(Area(properties["name"], shape, closure_of(properties)) for properties, shape in features))
+        areas, lines = [], []
+        for properties, shape in features:
+            if shapely.get_dimensions(shape) == 1:
+                lines.append((properties, shape))
+            else:
+                areas.append(Area(properties["name"], shape, closure_of(properties), speed_limit_of(properties)))
+        return cls(tuple(areas), Lines.of_features(lines))
+
+    def _searched(self) -> list[shapely.Geometry]:
+        return [area.shape for area in self.areas]
 
     def geojson(self) -> str:
         """The zones as they were understood, for maps. Those of a very detailed file are simplified."""
@@ -49,14 +72,24 @@ class Zones(Layer):
                 "properties": properties,
                 "geometry": orjson.Fragment(shapely.to_geojson(shapely.orient_polygons(shape))),
             }
-            for (properties, _), shape in zip(self.features(), _drawable(self.shapes), strict=True)
+            for (properties, _), shape in zip(
+                self.features(), _drawable(np.append(self.shapes, self.lines.shapes)), strict=True
+            )
         ]
         return orjson.dumps({"type": "FeatureCollection", "features": features}).decode()
 
     def describe(self) -> str:
         names, closed = {area.name for area in self.areas}, {area.name for area in self.areas if area.closure}
-        hint = "" if closed else ' (the property "closed": true closes one)'
-        return f"{len(names):,} zone{'s' * (len(names) != 1)}, {len(closed):,} closed to fishing{hint}"
+        limited = {area.name for area in self.areas if area.speed_limit}
+        hint = "" if closed or limited else ' (the property "closed": true closes one)'
+        areas = f"{len(names):,} zone{'s' * (len(names) != 1)}, {len(closed):,} closed to fishing{hint}"
+        areas += f", {len(limited):,} with a speed limit" if limited else ""
+        said = "; ".join([areas] * bool(names) + [self.lines.describe()] * bool(self.lines))
+        if not self.unused:
+            return said
+        more = f" and {len(self.unused) - _MOST_UNUSED:,} more" if len(self.unused) > _MOST_UNUSED else ""
+        shown = ", ".join(repr(name[:40]) for name in self.unused[:_MOST_UNUSED])
+        return f"{said}. Properties that were not used: {shown}{more}. --zone-columns can map them."
 
     def check_gears(self, known: Collection[str]) -> None:
         """Refuse a closure to a gear that the gear model never gives: it would raise no alert, and say nothing."""
@@ -89,12 +122,23 @@ class Zones(Layer):
         return found
 
 
-def load_zones(path: Path) -> Zones:
-    return Zones(read_features(path, "zone", {2}, _area))
+def load_zones(path: Path, columns: str | None = None, properties: str | None = None) -> Zones:
+    """`columns` and `properties` are the options `--zone-columns` and `--zone-properties`."""
+    given = ZoneProperties(columns, properties)
+    found = read_features(path, "zone", {1, 2}, _zone, given.adapt)
+    given.check_columns(path)
+    areas = tuple(each for each in found if isinstance(each, Area))
+    return Zones(areas, Lines(tuple(each for each in found if isinstance(each, Line))), given.unused)
 
 
-def _area(name: str, properties: dict[str, Any], shape: shapely.Geometry) -> Area:
-    return Area(name, outline(shape), closure_of(properties))
+def _zone(name: str, properties: dict[str, Any], shape: shapely.Geometry) -> Area | Line:
+    if shapely.get_dimensions(shape) == 0:
+        raise ValueError(f"it must be a polygon or a line, not {shape.geom_type}")
+    if shapely.get_dimensions(shape) == 2:
+        return Area(name, outline(shape), closure_of(properties), speed_limit_of(properties))
+    if closure_of(properties):
+        raise ValueError("a line cannot be closed to fishing; draw the zone as a polygon")
+    return Line(name, polyline(shape), kind_of_line(properties)[0])
 
 
 def _drawable(shapes: np.ndarray) -> np.ndarray:
@@ -108,6 +152,10 @@ def _drawable(shapes: np.ndarray) -> np.ndarray:
 
 def _coarser(shape: shapely.Geometry, tolerance_deg: float) -> shapely.Geometry:
     """Ring by ring: to simplify a whole polygon, GEOS checks it and repairs it, which takes minutes for an EEZ."""
+    if shapely.get_dimensions(shape) == 1:
+        lines = shapely.simplify(shapely.get_parts(shape), tolerance_deg, preserve_topology=False)
+        longest_first = lines[np.argsort(-shapely.length(lines))]
+        return shapely.multilinestrings(longest_first[: max(np.sum(shapely.length(lines) > tolerance_deg), 1)])
     rings, part = shapely.get_rings(shapely.get_parts(shape), return_index=True)
     rings = shapely.simplify(rings, tolerance_deg, preserve_topology=False)
     is_ring, is_shell = shapely.get_num_coordinates(rings) >= 4, np.diff(part, prepend=-1) > 0

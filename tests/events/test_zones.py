@@ -105,7 +105,7 @@ def test_closures(load, properties, closure):
         ({"type": "Feature", "geometry": None}, "geometry is missing"),
         (polygon(ring(40, -125, 41, -124)), "in that order"),
         (polygon(ring(500_000, 10, 600_000, 20)), "WGS 84"),
-        (polygon([0, 0, 1, 1]), "invalid"),
+        (polygon([0, 0, 1, 1]), "feature 1.*cannot be read"),
         (polygon([[0, 0], [1, 1], [2, 2]]), "no area"),
         (polygon([[n * 37 % 101 / 10, n * 53 % 103 / 10] for n in range(5000)]), "crosses itself"),
         (feature(name="x" * 301), "300 characters"),
