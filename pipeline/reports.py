@@ -16,6 +16,7 @@ PARTICULARS = (
     Column("draught_m", pa.float32(), "Draught as declared."),
     Column("destination", pa.string(), "Destination as the crew typed it."),
     Column("vessel_id", pa.string(), "The source's own id for the vessel, where that is not the number in `mmsi`."),
+    Column("declared_gear", pa.string(), "Fishing gear as the input gives it, in Wakeline's word for it."),
 )
 """What a vessel may declare beside its name and type."""
 

@@ -89,6 +89,14 @@ def columns_of(keys: np.ndarray, texts: Texts) -> dict[str, pa.Array]:
     }
 
 
+def declared(name: str, keys: np.ndarray, texts: Texts) -> pa.Array:
+    """One of `COLUMNS` for each key, such as `imo` or `declared_gear`; null if unknown."""
+    place = [column.name for column in COLUMNS].index(name)
+    distinct, places = np.unique(keys, return_inverse=True)
+    fields = [fields_of(texts.get(key, ""))[place] for key in distinct.tolist()]
+    return _column(fields, COLUMNS[place].type).take(pa.array(places))
+
+
 def _column(fields: Sequence[str], kind: pa.DataType) -> pa.Array:
     if not any(fields):
         return pa.nulls(len(fields), kind)

@@ -32,7 +32,7 @@ def kind_of(mmsi: int, name: str, seen: int) -> int:
     name, is_ship_like = name.upper(), bool(seen & (SAILED | FLEW))
     if seen & FLEW and (by_id == AIRCRAFT or _AIRCRAFT.search(name)):
         return AIRCRAFT
-    if _BATTERY.search(name) and not (is_ships_id and is_ship_like):
+    if by_id == GEAR or (_BATTERY.search(name) and not (is_ships_id and is_ship_like)):
         return GEAR  # Buoys go on sending from the deck of the ship that carries them.
     if is_ship_like:
         return SHIP
@@ -58,6 +58,8 @@ def _by_id(mmsi: int) -> tuple[int, bool]:
     """The kind that the id is for, and whether it is a ship's: a proper MMSI, or a number that is not meant as one."""
     if mmsi // 1_000_000 in (970, 972, 974):
         return BEACON, False
+    if mmsi // 1_000_000 == 979:  # autonomous radio devices, nearly all of which mark nets and lines
+        return GEAR, False
     for kind, prefix, unit in ((AID, 99, 10_000), (AIRCRAFT, 111, 1_000), (BASE_STATION, 0, 10_000)):
         if mmsi // unit // 1000 == prefix and names_a_country(mmsi // unit % 1000):
             return kind, False

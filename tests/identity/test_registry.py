@@ -3,9 +3,10 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 import pytest
-from pipeline.events.ships import Ships
 
+from pipeline.identity import declarations
 from pipeline.identity.declarations import KIND_SHIFT, KINDS, columns_of, declarations_in
+from pipeline.identity.kinds import CREWED, SAILED, kind_of
 from pipeline.identity.registry import Registry
 from pipeline.reports import REPORTS, STATICS
 from pipeline.rows import by_vessel, to_rows
@@ -129,3 +130,18 @@ def test_a_track_begins_on_proving_a_ship_and_ends_on_proving_none(size):
     shown = np.concatenate([part.headers for part in parts])
     assert shown["stop"].tolist() == [2, 3, 4, 6, 7, 8, 9]
     assert (shown["stop"][shown["first"]].tolist(), shown["stop"][shown["ends"]].tolist()) == ([2, 8], [4, 7])
+
+
+def test_a_gear_is_declared_and_a_text_that_was_stored_without_one_still_reads():
+    assert declared((0, {"name": "TERN"}), (1, {"declared_gear": "trawl"}))[1] == {
+        "name": "TERN",
+        "declared_gear": "trawl",
+    }
+    stored = {1: "\x1f".join(["TERN", "9074729", "", "", "", "", "", "X1"])}
+    assert declarations.declared("declared_gear", np.array([1, 0]), stored).to_pylist() == [None, None]
+    assert declarations.declared("imo", np.array([1, 0]), stored).to_pylist() == [9074729, None]
+
+
+@pytest.mark.parametrize("seen", [0, CREWED, CREWED | SAILED])
+def test_an_autonomous_radio_device_is_gear(seen):
+    assert KINDS[kind_of(979_012_345, "HAVBRIS 4", seen)] == "gear"

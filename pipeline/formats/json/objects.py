@@ -40,7 +40,7 @@ _NOT_A_NUMBER = re.compile(rb"(?<=[:,\[]) *+(NaN|-?Infinity)(?= *[,\]}])")
 _LAST_COMMA = re.compile(rb",(?=\s*+([\]}]|$))")
 _STATIC_MESSAGE = 5
 _LIST_OF_OBJECTS = re.compile(rb"\[\s*+\{")
-_TEXTS = {"name", "call_sign", "destination", "date"}
+_TEXTS = {"name", "call_sign", "destination", "gear", "date"}
 _NEVER_TRUE = {"mmsi", "vessel_id", "lat", "lon", "geometry"}
 _EXACT = 2**53
 

@@ -15,7 +15,11 @@ _TYPE, _MMSI, _LAT, _LON, _SOG, _COG, _HEADING, _STATUS, _SHIP_TYPE, _IMO, _LENG
 _NAME, _CALL_SIGN, _DESTINATION = range(3)
 # By type: the bits without which a message is of no use.
 _NEEDED = np.full(64, 38)
-_NEEDED[[0, 1, 2, 3, 5, 18, 19, 24, 27]] = 1_000_000, 137, 137, 137, 240, 133, 271, 48, 94
+_NEEDED[[0, 1, 2, 3, 5, 18, 19, 24, 27]] = 1_000_000, 163, 163, 163, 240, 163, 307, 48, 94
+# By type: the most bits. A position message of the wrong length has lost a character, or has run into another message,
+# and its checksum can still be right. The margins are gpsd's for types 1 to 3: 5 bits short, and 36 over.
+_MOST = np.full(64, 1_000_000)
+_MOST[[1, 2, 3, 5, 18, 19, 24, 27]] = 204, 204, 204, 460, 204, 348, 204, 204
 # Many transponders leave out a type 5's last few bits.
 _WHOLE_VOYAGE = 420
 
@@ -53,21 +57,23 @@ def _size(sixes: np.ndarray, bits: int, at: int, numbers: np.ndarray, row: int) 
 
 @part_of_kernel
 def _text(sixes: np.ndarray, at: int, end: int, which: int, texts: np.ndarray, offsets: np.ndarray, row: int) -> None:
-    """Without the @ and spaces that pad it."""
+    """Up to the first @, after which a transponder may leave anything, and without the spaces that pad it."""
     start = stop = kept = offsets[which, row]
     for bit in range(at, end - 5, 6):
         six = _unsigned(sixes, bit, 6)
-        if stop > start or six % 32:
+        if not six:
+            break
+        if stop > start or six != 32:
             texts[which, stop] = six + 64 if six < 32 else six
             stop += 1
-            kept = stop if six % 32 else kept
+            kept = stop if six != 32 else kept
     offsets[which, row + 1] = kept
 
 
 @part_of_kernel
 def decode(sixes: np.ndarray, bits: int, numbers: np.ndarray, texts: np.ndarray, offsets: np.ndarray, row: int) -> bool:
-    """Into column `row` of `numbers`, which is NaN, and onto `texts`. False if it is too short for its type."""
-    if bits < 6 or bits < _NEEDED[sixes[0]]:
+    """Into column `row` of `numbers`, which is NaN, and onto `texts`. False if its length does not fit."""
+    if bits < 6 or not _NEEDED[sixes[0]] <= bits <= _MOST[sixes[0]]:
         return False
     kind = sixes[0]
     numbers[_TYPE, row], numbers[_MMSI, row] = kind, _unsigned(sixes, 8, 30)

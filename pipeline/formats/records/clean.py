@@ -12,6 +12,7 @@ from pipeline.formats.records.units import AS_THEY_STAND, Units
 from pipeline.formats.records.values import Values, among, in_report_units, stored_values, within_180
 from pipeline.formats.values import codes
 from pipeline.formats.values.arrays import from_numpy, nulls
+from pipeline.formats.values.gears import gears
 from pipeline.formats.values.ids import LARGEST_ID
 from pipeline.formats.values.texts import texts
 from pipeline.formats.values.times import Calendar
@@ -108,6 +109,7 @@ def _columns(values: Values, records: Records, id_texts: pa.Array | None) -> lis
         within("draught", pa.float32(), np.float32, 0.05, 40),
         texts(records.fields.get("destination"), count),
         nulls(count, pa.string()) if id_texts is None else id_texts,
+        gears(records.fields.get("gear"), count),
         from_numpy(records.record_numbers.astype(np.int64, copy=False), pa.int64()),
     ]
 

@@ -25,7 +25,7 @@ _LONG_RANGE_SOG_UNKNOWN, _LON_UNKNOWN = 63, 181
 # AIS calls the second of the minute a time stamp.
 _SECONDS = 64
 _NOT_NUMBERS = {"mmsi", "vessel_id", "timestamp", "timestamp_else", "date", "geometry", "name", "call_sign"}
-_NOT_NUMBERS |= {"destination"}
+_NOT_NUMBERS |= {"destination", "gear", "one_vessel"}
 _READERS: dict[str, Callable[[pa.Array], np.ndarray]] = {
     "nav_status": codes.statuses,
     "ship_type": codes.ship_types,
@@ -142,9 +142,9 @@ def _times(fields: dict[str, pa.Array], unknown: np.ndarray, calendar: Calendar)
 def _ids(fields: dict[str, pa.Array], unknown: np.ndarray, any_text: bool) -> tuple[np.ndarray, pa.Array | None]:
     """A vessel with no MMSI goes by its other id."""
     found, texts = unknown, []
-    for key in filter(fields.__contains__, ("mmsi", "vessel_id")):
+    for key in filter(fields.__contains__, ("mmsi", "vessel_id", "one_vessel")):
         for part in parts_of(fields[key]):
-            numbered, spelled = ids(part, any_text or key == "vessel_id")
+            numbered, spelled = ids(part, any_text or key != "mmsi")
             found = numbered if found is unknown else np.where(np.isnan(found), numbered, found)
             texts += [spelled] if spelled is not None else []
     return found, pc.coalesce(*texts) if texts else None

@@ -53,7 +53,7 @@ _SHIP_TYPES = {
     "pleasure|yacht|recreational": 37,
     "highspeed|^hsc": 40,
     "pilot": 50,
-    "^sar$|searchandrescue": 51,
+    "^sar(vessel)?$|search(and)?rescue|^rescue|lifeboat": 51,
     "tug|pusher": 52,
     "tender": 53,
     "pollution": 54,

@@ -57,12 +57,14 @@ NAMES = {
     "to_starboard": _edge("starboard", "d"),
     "draught": "draught draft maximumstaticdraught maxdraught currentdraught",
     "destination": "destination dest",
+    "gear": "declaredgear gear geartype gearcode maingear mainfishinggear fishinggear primarygear gearmaincode legear "
+    "gears geartypes fishingmethod fishingmethods faogearcode faogear gearname",
     "message_type": "messageid msgtype messagenr messagetype msgid aismessagetype",
     "station": "typeofmobile mobiletype",
     "coarse": "coarse",
 }
 EDGES = ("to_bow", "to_stern", "to_port", "to_starboard")
-DECLARED = {"name", "ship_type", "imo", "call_sign", "length", "beam", "draught", "destination", *EDGES}
+DECLARED = {"name", "ship_type", "imo", "call_sign", "length", "beam", "draught", "destination", "gear", *EDGES}
 """The fields of a static message."""
 POSITION = {"lat", "lon", "geometry"}
 MEASURES = {*KEYS, *SIGNED, *EDGES, "ais_integers"}

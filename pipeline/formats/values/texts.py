@@ -29,7 +29,9 @@ def texts(values: pa.Array | None, count: int) -> pa.Array:
         values = pa.array(distinct, pa.string()).take(encoded.indices)
     elif _are_tidy(characters, offsets, sizes, values.null_count):
         return values
-    # AIS pads a text with @ or spaces, and fixed-width exports with NUL.
+    # AIS pads a text with @ or spaces, and fixed-width exports with NUL. Some decoders leave garbage after the @.
+    if (characters == ord("@")).any():
+        values = pc.replace_substring_regex(values, "(?s)@@.*", "")
     values = pc.ascii_trim(values, "@ \t\r\n\0")
     if np.diff(bytes_of(values)[0]).max() > MAX_TEXT_CHARACTERS:
         values = pc.utf8_slice_codeunits(values, 0, MAX_TEXT_CHARACTERS)
@@ -39,10 +41,10 @@ def texts(values: pa.Array | None, count: int) -> pa.Array:
 def _are_tidy(characters: np.ndarray, offsets: np.ndarray, sizes: np.ndarray, null_count: int) -> bool:
     """Most are, and looking at their ends is several times faster than copying them."""
     first, last = characters.take(offsets[:-1], mode="clip"), characters.take(offsets[1:] - 1, mode="clip")
-    is_padded = (np.minimum(first, last) <= ord(" ")) | (first == ord("@")) | (last == ord("@"))
+    is_padded = np.minimum(first, last) <= ord(" ")
     may_be_unknown = (sizes == 7) & (first == ord("U")) & (last == ord("n"))
     in_size = sizes.max() <= MAX_TEXT_CHARACTERS and len(sizes) - np.count_nonzero(sizes) == null_count
-    return bool(in_size and not (is_padded | may_be_unknown).any())
+    return bool(in_size and not (is_padded | may_be_unknown).any() and not (characters == ord("@")).any())
 
 
 def imo_numbers(values: pa.Array) -> np.ndarray:
