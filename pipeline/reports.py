@@ -39,10 +39,12 @@ REPORTS = Table(
     ),
 )
 
+# Only a distress beacon's has a status: it is heard before it has a fix.
+_OF_A_STATIC = ("mmsi", "timestamp", "nav_status", "ship_type")
 STATICS = Table(
     "statics",
     "what a vessel declared about itself, with no position",
-    (*(column for column in REPORTS.columns if column.name in ("mmsi", "timestamp", "ship_type")), NAME, *PARTICULARS),
+    (*(column for column in REPORTS.columns if column.name in _OF_A_STATIC), NAME, *PARTICULARS),
 )
 
 REJECTS = Table(

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from pipeline.reports import STATICS
 
-_FIELDS = STATICS.schema.names[2:]
+_FIELDS = [name for name in STATICS.schema.names if name not in ("mmsi", "timestamp", "nav_status")]
 
 
 class Declared:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
 from pipeline.errors import UserError
@@ -34,11 +34,13 @@ _OTHER_FORMATS = (
     (0, b"\xfd7zXZ", "it is compressed twice. Unpack it first"),
     (0, b"7z\xbc\xaf", "it is a 7-Zip archive. Unpack it first"),
     (0, b"Rar!", "it is a RAR archive. Unpack it first"),
-    (0, b"\xd0\xcf\x11\xe0", "this is a spreadsheet or document. Save it as CSV"),
 )
 
 
-def head_of(source: Source) -> tuple[bytes, Exception | None]:
+Head = tuple[bytes, Exception | None]
+
+
+def head_of(source: Source) -> Head:
     """The opening, or as much of it as can be read and what stopped that."""
     head = b""
     try:
@@ -52,9 +54,16 @@ def head_of(source: Source) -> tuple[bytes, Exception | None]:
 
 
 def text_layout(
-    file: str, head: bytes, option: str | None, whole: Callable[[], Iterable[bytes]] | None = None
+    file: str,
+    head: bytes,
+    option: str | None,
+    whole: Callable[[], Iterable[bytes]] | None = None,
+    spared: Collection[str] = (),
 ) -> tuple[CsvLayout | JsonLayout | NmeaLayout, Lines]:
-    """Also the first records, to check the layout on. `whole` reads the file, if its opening is not enough."""
+    """Also the first records, to check the layout on. `whole` reads the file, if its opening is not enough.
+
+    `spared` are required fields that it may lack.
+    """
     for offset, mark, advice in _OTHER_FORMATS:
         if head.startswith(mark, offset):
             raise UserError(f"{file}: {advice}.")
@@ -65,21 +74,21 @@ def text_layout(
     text = head.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
     text = text[_BEFORE_JSON.match(text).end() :]  # type: ignore[union-attr]
     if _JSON_START.match(text) or len(_JSON_LINE.findall(text)) > text.count(b"\n") / 3:
-        return _json_layout(file, text, _first(lines), option, whole)
+        return _json_layout(file, text, _first(lines), option, whole, spared)
     if AIS_SENTENCE.search(text) or _NMEA_LINE.match(text):
         with suppress(UserError, DamageError):  # A table may have the sentence beside the decoded fields.
             return _csv(file, lines, option)
         return NmeaLayout.under_title(lines), _first(lines)
     try:
-        return _csv(file, lines, option)
+        return _csv(file, lines, option, spared)
     except UserError as error:
         if len(_NOT_TEXT.findall(text[:1000])) > len(text[:1000]) / 30:
             raise DamageError("it is not CSV, JSON, NMEA or Parquet") from error
         raise
 
 
-def _csv(file: str, lines: Lines, option: str | None) -> tuple[CsvLayout, Lines]:
-    layout = csv_layout(file, lines, option)
+def _csv(file: str, lines: Lines, option: str | None, spared: Collection[str] = ()) -> tuple[CsvLayout, Lines]:
+    layout = csv_layout(file, lines, option, spared)
     return layout, _first(lines.after(layout.header.lines))
 
 
@@ -89,7 +98,12 @@ def _first(lines: Lines) -> Lines:
 
 
 def _json_layout(
-    file: str, text: bytes, lines: Lines, option: str | None, whole: Callable[[], Iterable[bytes]] | None
+    file: str,
+    text: bytes,
+    lines: Lines,
+    option: str | None,
+    whole: Callable[[], Iterable[bytes]] | None,
+    spared: Collection[str],
 ) -> tuple[JsonLayout | NmeaLayout, Lines]:
     first_line = text.partition(b"\n")[0].strip()
     indented = first_line.startswith(b"{") and parse([first_line]) == [None] and not _JSON_LINE.search(text, 1)
@@ -108,17 +122,17 @@ def _json_layout(
     moving = [columns for names, columns in kinds if "class" in names and {"mmsi", "sog"} <= columns.keys()]
     if moving and not any("timestamp" in columns for columns in moving):
         raise no_times(file)
-    if kinds and not _are_usable(kinds):
+    if kinds and not _are_usable(kinds, spared):
         in_lists = layouts_of(parse(_first(next(record_blocks([text], option, any_list=True))).split()), option)
         names, columns = min([*in_lists, *kinds], key=lambda kind: (len(missing_from(kind[1])), -len(kind[0])))
-        raise unknown_columns(file, names, missing_from(columns))
+        raise unknown_columns(file, names, missing_from(columns, spared))
     every = tuple(dict.fromkeys(name for names, _ in kinds for name in names))
     used = dict.fromkeys((key, every.index(names[place])) for names, columns in kinds for key, place in columns.items())
     return JsonLayout(every, option, document, tuple(used)), lines
 
 
-def _are_usable(kinds: list[tuple[list[str], Columns]]) -> bool:
-    return any(not missing_from(columns) or _is_static(columns) for _, columns in kinds)
+def _are_usable(kinds: list[tuple[list[str], Columns]], spared: Collection[str] = ()) -> bool:
+    return any(not missing_from(columns, spared) or _is_static(columns) for _, columns in kinds)
 
 
 def _is_static(columns: Columns) -> bool:

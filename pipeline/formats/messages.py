@@ -12,6 +12,7 @@ from pipeline.formats.nmea.wrapped import wraps_sentences
 from pipeline.formats.records.clean import clean
 from pipeline.formats.records.feed_units import FeedUnits
 from pipeline.formats.records.fields import MAX_RECORD_BYTES, Refusal, raw_text
+from pipeline.formats.records.one_vessel import of_one_vessel
 from pipeline.formats.records.units import AS_THEY_STAND
 from pipeline.formats.settings import ReadSettings
 from pipeline.formats.values.times import Calendar
@@ -66,7 +67,7 @@ def decode_messages(
         rows = np.append(rows, held_in)
         others = objects.add(held, None if arrival_ms is None else arrival_ms[rows])
         objects.refuse("malformed", [place for place, _ in others])
-    records = objects.records(texts + held, offsets[rows], locate)
+    records = of_one_vessel(objects.records(texts + held, offsets[rows], locate), settings.one_vessel)
     records.refusals.extend(refusals)
     return clean(records, Calendar(settings.date_order, settings.year), locate, units or AS_THEY_STAND), is_nmea
 

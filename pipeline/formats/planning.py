@@ -1,6 +1,6 @@
 """Checks all that can be checked before a job starts, and cuts the input into splits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.errors import UserError
-from pipeline.formats.layouts import head_of, no_times, text_layout
+from pipeline.formats.csv.delimited import CsvLayout
+from pipeline.formats.json.objects import JsonLayout
+from pipeline.formats.layouts import Head, head_of, no_times, text_layout
 from pipeline.formats.nmea.layout import NmeaLayout
-from pipeline.formats.parquet.layout import BATCH_ROWS, parquet_layout
+from pipeline.formats.parquet.layout import BATCH_ROWS, ParquetLayout, parquet_layout
 from pipeline.formats.records.fields import MAX_RECORD_BYTES, DamageError, Records
+from pipeline.formats.records.guessing import guessed_columns
 from pipeline.formats.records.values import time_column
 from pipeline.formats.sampling import with_units
 from pipeline.formats.settings import ReadSettings
@@ -20,7 +23,7 @@ from pipeline.formats.sources.files import READ_ERRORS, Source, opened, unpacked
 from pipeline.formats.sources.finding import find_files
 from pipeline.formats.sources.lines import Lines
 from pipeline.formats.splits import Split, Unreadable, cause_of, is_document, records_of
-from pipeline.formats.values.names import chosen_columns, place_of, plain
+from pipeline.formats.values.names import UnknownColumnsError, chosen_columns, fields_in, place_of, plain
 from pipeline.formats.values.numbers import number
 from pipeline.formats.values.times import Calendar, leaves_order_open, orders_that_fit, times_ms
 from pipeline.formats.values.units import field_of
@@ -29,6 +32,10 @@ SPLIT_BYTES = 32 << 20
 _SAMPLE_ROWS = 300
 _ENOUGH_TO_JUDGE = 3
 _TO_CHECK = {"mmsi", "vessel_id", "lat", "lon", "scaled", "ais_integers", "message_type"}
+_GUESSED = {"vessel_id": "vessels", "timestamp": "times"}
+_MOST_GUESSED_AMONG = 200
+# A table that lacks only one required column is reports, and the user must say which column that is.
+_LACKED_BY_OTHER_TABLES = 2
 _SERIAL_DAYS = (36_526, 60_000)
 # To go back further than this in a tar archive, it has to be unpacked from its start.
 _LONGEST_CHAINED_MEMBER = 16 << 20
@@ -41,6 +48,13 @@ class _File:
     """Its first times, if their spelling does not say whether the day or the month comes first."""
     first: Records | None = None
     """Its first records, if its units are to be judged."""
+
+    def say(self, *corrections: str) -> None:
+        self.splits = [replace(split, corrections=(*split.corrections, *corrections)) for split in self.splits]
+
+
+class _NoTableError(DamageError):
+    """A sheet is empty, or only has notes."""
 
 
 def plan(
@@ -73,44 +87,106 @@ def _inspect(found: Source, settings: ReadSettings, split_bytes: int) -> list[_F
     files = []
     for source in sources:
         try:
-            files.append(_file(opened(source), settings, split_bytes))
+            files += _parts(opened(source).parts(), settings, split_bytes)
         except READ_ERRORS as error:
             files.append(broken(source, error))
     return files + ([broken(replace(found, size_bytes=0), damage)] if damage else [])
 
 
-def _file(source: Source, settings: ReadSettings, split_bytes: int) -> _File:
-    (head, broke), calendar, sample = head_of(source), Calendar(settings.date_order, settings.year), None
-    if head.startswith(b"PAR1") and not source.compression:
-        table, groups = parquet_layout(source, settings.columns)
-        splits = [Split(source, table, size, start, end, calendar) for start, end, size in _row_groups(source, groups)]
-        if table.table == "reports":
-            with suppress(*READ_ERRORS):  # The other row groups may be sound.
-                sample = next(table.records(source, range(splits[0].end or 0), str, batch_rows=_SAMPLE_ROWS), None)
-    else:
+def _parts(parts: list[Source], settings: ReadSettings, split_bytes: int) -> list[_File]:
+    """Beside its reports, a workbook or a GeoPackage may have a sheet of notes or a layer of ports."""
+    files, skipped = [], {}
+    for part in parts:
         try:
-            layout, lines = text_layout(source.name, head, settings.columns, source.chunks)
-        except (UserError, DamageError) as error:
-            if broke:
-                raise broke from error
-            if source.name.lower().endswith(".parquet") and not head.startswith(b"PAR1"):
-                raise DamageError("it is not a Parquet file") from error
+            files.append(_file(part, settings, split_bytes))
+        except (UnknownColumnsError, _NoTableError) as error:
+            if isinstance(error, UnknownColumnsError) and len(error.missing) < _LACKED_BY_OTHER_TABLES:
+                raise
+            skipped[part.part] = error
+    if not files:
+        errors = sorted(skipped.values(), key=lambda error: isinstance(error, _NoTableError))
+        raise errors[0] if errors else _NoTableError("it is empty")
+    files[0].say(*(f"{name!r} beside it lacks the columns of reports, and is skipped" for name in skipped))
+    return files
+
+
+def _file(source: Source, settings: ReadSettings, split_bytes: int) -> _File:
+    head = head_of(source)
+    try:
+        return _as_named(source, head, settings, split_bytes)
+    except UserError:
+        if not (guessed := _guessed(source, head, settings)):
             raise
-        whole = not source.is_plain or is_document(layout)
-        cuts = [0, source.size_bytes] if whole else _line_starts(source, split_bytes)
-        splits = [Split(source, layout, b - a, a, None if whole else b, calendar) for a, b in pairwise(cuts)]
-        if isinstance(layout, NmeaLayout):
-            return _nmea_file(splits, layout, lines)
-        sample = layout.records(lines, str)
-    if sample is None or (times := time_column(sample.fields)) is None:
-        return _File(splits)
+    columns = ",".join([settings.columns or "", *(f"{field}={plain(name)}" for field, name in guessed.items())])
+    file = _as_named(source, head, replace(settings, columns=columns), split_bytes)
+    file.say(*(f"its {_GUESSED[field]} are taken from the column {name!r}" for field, name in guessed.items()))
+    return file
+
+
+def _guessed(source: Source, head: Head, settings: ReadSettings) -> dict[str, str]:
+    with suppress(UserError, *READ_ERRORS):
+        splits, first = _splits(source, head, settings, source.size_bytes + 1, spared=("mmsi", "timestamp"))
+        if isinstance(layout := splits[0].layout, CsvLayout | JsonLayout | ParquetLayout):
+            used = {place for key, place in layout.columns if key != "timestamp_else"}
+            unused = [name for place, name in enumerate(layout.names) if place not in used and plain(name)]
+            if sample := _sample(splits[0], first, unused[:_MOST_GUESSED_AMONG]):
+                guessed = guessed_columns(sample, wants_id=not settings.one_vessel)
+                chosen = fields_in(chosen_columns(settings.columns))
+                return {field: name for field, name in guessed.items() if not fields_in([field]) & chosen}
+    return {}
+
+
+def _splits(
+    source: Source, head: Head, settings: ReadSettings, split_bytes: int, spared: Collection[str]
+) -> tuple[list[Split], Lines | None]:
+    """Also a text file's first records."""
+    (opening, broke), calendar = head, Calendar(settings.date_order, settings.year)
+    if opening.startswith(b"PAR1") and not source.compression:
+        table, groups = parquet_layout(source, settings.columns, spared)
+        return [Split(source, table, size, a, b, calendar) for a, b, size in _row_groups(source, groups)], None
+    try:
+        layout, lines = text_layout(source.name, opening, settings.columns, source.chunks, spared)
+    except (UserError, DamageError) as error:
+        if broke:
+            raise broke from error
+        if source.name.lower().endswith(".parquet") and not opening.startswith(b"PAR1"):
+            raise DamageError("it is not a Parquet file") from error
+        if source.part and isinstance(error, DamageError):
+            raise _NoTableError("it holds no table") from error
+        raise
+    whole = not source.is_plain or is_document(layout)
+    cuts = [0, source.size_bytes] if whole else _line_starts(source, split_bytes)
+    return [Split(source, layout, b - a, a, None if whole else b, calendar) for a, b in pairwise(cuts)], lines
+
+
+def _sample(split: Split, first: Lines | None, keep: Sequence[str] = ()) -> Records | None:
+    if isinstance(layout := split.layout, CsvLayout | JsonLayout) and first:
+        return layout.records(first, str, keep)
+    if isinstance(layout, ParquetLayout) and layout.table == "reports":
+        with suppress(*READ_ERRORS):  # The other row groups may be sound.
+            return next(layout.records(split.source, range(split.end or 0), str, keep, _SAMPLE_ROWS), None)
+    return None
+
+
+def _as_named(source: Source, head: Head, settings: ReadSettings, split_bytes: int) -> _File:
+    splits, first = _splits(source, head, settings, split_bytes, settings.spared)
+    layout, calendar = splits[0].layout, splits[0].calendar
+    if isinstance(layout, NmeaLayout) and first:
+        return _nmea_file(splits, layout, first)
+    file = _File(splits)
+    if settings.one_vessel and "mmsi" in fields_in(dict(getattr(layout, "columns", ()))):
+        file.say("it has ids of its own, so --one-vessel is not used for it")
+    elif settings.one_vessel:
+        file.splits = [replace(split, one_vessel=settings.one_vessel) for split in splits]
+    if (sample := _sample(splits[0], first)) is None or (times := time_column(sample.fields)) is None:
+        return file
     is_open = leaves_order_open(times)
-    if not is_open or (calendar.order and not _is_danish(splits[0].layout.names)):
+    if not is_open or (calendar.order and not _is_danish(layout.names)):
         _check_times(source.name, times, calendar)
     _check_rows(source.name, sample)
     # Thousands of files may wait here, so only what shows their ids and positions is kept.
     fields = {key: column for key, column in sample.fields.items() if field_of(key) in _TO_CHECK}
-    return _File(splits, times if is_open else None, Records(fields, sample.record_numbers, lambda _: []))
+    return _File(file.splits, times if is_open else None, Records(fields, sample.record_numbers, lambda _: []))
 
 
 def _nmea_file(splits: list[Split], layout: NmeaLayout, lines: Lines) -> _File:

@@ -89,7 +89,7 @@ def with_units(files: list[tuple[list[Split], Records]], option: str | None) -> 
         units = own_units.over(family.units())
         _check_positions(splits[0], first, units)
         said = replace(units, to_360=units.to_360 and not (is_whole and own_units.to_360 is None)).corrections(keys)
-        yield [replace(split, units=units, corrections=tuple(said)) for split in splits]
+        yield [replace(split, units=units, corrections=(*split.corrections, *said)) for split in splits]
 
 
 def _values(splits: list[Split], any_text_ids: bool) -> Iterator[Values]:

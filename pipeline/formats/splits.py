@@ -13,6 +13,7 @@ from pipeline.formats.nmea.sentences import CLOCK_LINES
 from pipeline.formats.parquet.layout import BATCH_ROWS, ParquetLayout
 from pipeline.formats.records.clean import clean
 from pipeline.formats.records.fields import DamageError, Records, Refusal, only_refusals
+from pipeline.formats.records.one_vessel import of_one_vessel
 from pipeline.formats.records.units import AS_THEY_STAND, Units
 from pipeline.formats.sources.files import READ_ERRORS, Source
 from pipeline.formats.sources.lines import BLOCK_BYTES, Lines, blocks
@@ -53,13 +54,15 @@ class Split:
     units: Units = AS_THEY_STAND
     corrections: tuple[str, ...] = ()
     """For the user: what of its file is not read as it stands."""
+    one_vessel: str | None = None
+    """The id of its records, if its file has none."""
 
     @property
     def path(self) -> str:
         return self.source.path
 
     def locate(self, number: int) -> str:
-        if isinstance(self.layout, ParquetLayout):
+        if isinstance(self.layout, ParquetLayout) or self.source.converted_from:
             unit = "row"
         elif is_document(self.layout):
             unit = "record"
@@ -97,12 +100,13 @@ def records_of(split: Split, keep: Sequence[str] = (), to_sample: bool = False) 
         raise DamageError(layout.cause)
     if isinstance(layout, ParquetLayout):
         groups, rows = range(split.start, split.end or 0), _SAMPLE_ROWS if to_sample else BATCH_ROWS
-        yield from layout.records(split.source, groups, split.locate, keep, rows)
+        for records in layout.records(split.source, groups, split.locate, keep, rows):
+            yield of_one_vessel(records, split.one_vessel)
     elif isinstance(layout, NmeaLayout):
         yield from _nmea_records(split, layout)
     else:
         for lines in _blocks(split, layout, to_sample):
-            yield layout.records(lines, split.locate, keep)
+            yield of_one_vessel(layout.records(lines, split.locate, keep), split.one_vessel)
 
 
 def _blocks(split: Split, layout: CsvLayout | JsonLayout | NmeaLayout, to_sample: bool = False) -> Iterator[Lines]:

@@ -181,7 +181,14 @@ def test_parquet(tmp_path, columns):
 def test_hive_partitions(tmp_path):
     table = pa.Table.from_pylist([FIX | {"gear": "long line"}])
     pq.write_to_dataset(table, tmp_path, ["gear", "mmsi"])
-    assert list(map(known, load_reports([str(tmp_path)], ReadSettings(), ["gear"]).to_pylist())) == table.to_pylist()
+    assert (
+        list(
+            map(
+                known, load_reports([str(tmp_path)], ReadSettings(), ["gear"]).drop_columns("declared_gear").to_pylist()
+            )
+        )
+        == table.to_pylist()
+    )
 
 
 def test_a_parquet_reject_names_its_row(tmp_path):

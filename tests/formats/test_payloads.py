@@ -77,3 +77,20 @@ def test_a_position_message_of_the_wrong_length_is_rejected(read_text, kind, who
 def test_what_follows_the_padding_is_no_part_of_a_name(read_text):
     assert read_text(line_of(*payload(19, shipname="EIDER 2@X7@@?"))).column("name") == ["EIDER 2"]
     assert read_text("mmsi,time,lat,lon,name", f"1,{ISO},5,6,EIDER @@@X7").column("name") == ["EIDER"]
+
+
+def test_a_beacon_is_heard_before_it_has_a_fix(read_text):
+    lines = [
+        line_of(*payload(kind, mmsi=mmsi, **fields))
+        for mmsi in (970010001, 219000001)
+        for kind, fields in (
+            (1, {"lat": 91, "lon": 181, "status": 14}),
+            (14, {"text": "SART TEST"}),
+            (1, {"status": 15}),
+        )
+    ]
+    result = read_text(*lines)
+    assert [(row["nav_status"], row["name"]) for row in result.statics] == [(14, None), (None, "SART TEST")]
+    assert (result.column("nav_status"), result.reasons) == ([15, 15], {"bad_position": 1, "not_a_position": 1})
+    table = read_text("mmsi,time,lat,lon,status,Type of mobile", f"972010001,{ISO},,,14,Man Overboard Device")
+    assert [row["nav_status"] for row in table.statics] == [14]

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,8 +25,8 @@ from pipeline.formats.values.names import (
 )
 from pipeline.formats.values.units import field_of
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_LINES = 50
 _MOST_LINES_IN_A_ROW = 5
 _NULLS = ["", "NULL", "null", "None", "NA", "N/A", "n/a", "NaN", "nan", "\\N"]
 _CODES = ("nav_status", "ship_type", "type", "station", "message_type", "coarse", "north_south", "east_west")
@@ -83,7 +83,7 @@ class CsvLayout:
         )
 
 
-def csv_layout(file: str, head: Lines, option: str | None) -> CsvLayout:
+def csv_layout(file: str, head: Lines, option: str | None, spared: Collection[str] = ()) -> CsvLayout:
     chosen = chosen_columns(option)
 
     def needed(names: Sequence[str]) -> float:
@@ -97,7 +97,7 @@ def csv_layout(file: str, head: Lines, option: str | None) -> CsvLayout:
         columns = match(header.names, option)
     if header is None or (len(header.names) < 3 and not columns):
         raise DamageError("it is not CSV, JSON, NMEA or Parquet")
-    if missing := missing_from(columns):
+    if missing := missing_from(columns, spared):
         if head.unended and len(head.record_numbers) == 1:
             raise DamageError("it ends within its first line")
         raise unknown_columns(file, header.names, missing)
@@ -106,7 +106,7 @@ def csv_layout(file: str, head: Lines, option: str | None) -> CsvLayout:
 
 def _hemispheres(head: Lines, header: Header, columns: Columns) -> Columns:
     """Whatever it is called, a column of N and S beside the latitude gives its sign."""
-    rows = [_cells(line.decode(), header.separator) for line in head.split()[header.lines :][:_HEADER_WITHIN_LINES]]
+    rows = [_cells(line.decode(), header.separator) for line in head.split()[header.lines :][:HEADER_WITHIN_LINES]]
     found = {}
     for key, place in columns.items():
         side, letters = _SIDES.get(field_of(key), ("", set()))
@@ -119,10 +119,10 @@ def _hemispheres(head: Lines, header: Header, columns: Columns) -> Columns:
 
 def find_header(head: Lines, score: Callable[[Sequence[str]], float]) -> Header | None:
     """The line and separator that give the best names; if none gives any, the first of the widest lines."""
-    texts = [line.decode() for line in head.split()[: 2 * _HEADER_WITHIN_LINES]]
+    texts = [line.decode() for line in head.split()[: 2 * HEADER_WITHIN_LINES]]
     best: tuple[tuple[float, int], Header] | None = None
-    for index, text in enumerate(texts[:_HEADER_WITHIN_LINES]):
-        for separator in filter(text.__contains__, _SEPARATORS):
+    for index, text in enumerate(texts[:HEADER_WITHIN_LINES]):
+        for separator in filter(text.__contains__, SEPARATORS):
             names = _cells(text, separator)
             rank = (score(names), len(names))
             if best is None or rank > best[0]:

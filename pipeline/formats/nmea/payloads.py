@@ -89,6 +89,8 @@ def decode(sixes: np.ndarray, bits: int, numbers: np.ndarray, texts: np.ndarray,
         _text(sixes, 143, 263, _NAME, texts, offsets, row)
         numbers[_SHIP_TYPE, row] = _unsigned(sixes, 263, 8)
         _size(sixes, bits, 271, numbers, row)
+    elif kind == 14:  # A beacon says here whether it is active or being tested.
+        _text(sixes, 40, min(160, bits), _NAME, texts, offsets, row)
     elif kind == 27:
         numbers[_STATUS, row] = _unsigned(sixes, 40, 4)
         numbers[_LON, row], numbers[_LAT, row] = _degrees(sixes, 44, 18, 600), _degrees(sixes, 62, 17, 600)

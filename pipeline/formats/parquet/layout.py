@@ -1,7 +1,7 @@
 """Parquet: reports under any known names, GeoParquet, Hive partitions, and Wakeline's own tracks and rejects."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -65,7 +65,9 @@ class ParquetLayout:
             raise DamageError(f"{end - row:,} rows that its footer lists are missing")
 
 
-def parquet_layout(source: Source, option: str | None) -> tuple[ParquetLayout, list[tuple[int, int]]]:
+def parquet_layout(
+    source: Source, option: str | None, spared: Collection[str] = ()
+) -> tuple[ParquetLayout, list[tuple[int, int]]]:
     """Also the rows and bytes of each row group."""
     with source.open_stored() as stream:
         try:
@@ -81,7 +83,7 @@ def parquet_layout(source: Source, option: str | None) -> tuple[ParquetLayout, l
         return ParquetLayout("tracks"), sizes
     if {"reason", "source", "raw"} <= set(names):
         return ParquetLayout("rejects"), sizes
-    if missing := missing_from(columns):
+    if missing := missing_from(columns, spared):
         raise unknown_columns(source.name, names, missing)
     return ParquetLayout("reports", names, tuple(columns.items())), sizes
 

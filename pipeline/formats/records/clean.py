@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.formats.records.feed_units import FeedUnits
 from pipeline.formats.records.fields import MAX_RAW_CHARACTERS, Locate, Records
@@ -48,7 +49,10 @@ def clean(records: Records, calendar: Calendar, locate: Locate, units: Units | F
     if records.refusals or rejected.any():
         rejects = _rejects(records, np.flatnonzero(rejected), reasons, reports, locate)
     if is_static.any():
-        statics = reports.select(STATICS.schema.names).filter(from_numpy(is_static & ~rejected, pa.bool_()))
+        statuses = pc.if_else(_are_beacons(values), reports["nav_status"], None)
+        statics = reports.select(STATICS.schema.names)
+        statics = statics.set_column(STATICS.schema.get_field_index("nav_status"), "nav_status", statuses)
+        statics = statics.filter(from_numpy(is_static & ~rejected, pa.bool_()))
     if (unused := rejected | is_static).any():
         reports = reports.filter(from_numpy(~unused, pa.bool_()))
     return Decoded(reports, statics, rejects)
@@ -68,6 +72,9 @@ def _reasons(values: Values) -> tuple[dict[str, np.ndarray], np.ndarray]:
         # A number that AIS has no message for is some other id, and says nothing.
         no_position = (kind >= 1) & (kind < 64) & ~is_static & ~among(kind, codes.POSITION_MESSAGES)
     on_earth = (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0))
+    if (is_beacon := _are_beacons(values)).any():
+        no_vessel, no_position = no_vessel & ~is_beacon, no_position & ~(is_beacon & (kind == codes.SAFETY_MESSAGE))
+        is_static = is_static | (is_beacon & ~on_earth)
     reasons = {
         "not_a_vessel": no_vessel,
         "not_a_position": no_position,
@@ -77,6 +84,11 @@ def _reasons(values: Values) -> tuple[dict[str, np.ndarray], np.ndarray]:
         "bad_position": ~(on_earth | is_static),
     }
     return reasons, is_static
+
+
+def _are_beacons(values: Values) -> np.ndarray:
+    """Whatever one sends is kept, with a position or without."""
+    return among(np.floor(values["mmsi"] / 1e6), codes.BEACONS)
 
 
 def _columns(values: Values, records: Records, id_texts: pa.Array | None) -> list[pa.Array]:

@@ -125,7 +125,8 @@ def _dated(times: pa.Array, dates: pa.Array | None) -> pa.Array:
     if pa.types.is_timestamp(dates.type):  # pandas has no type for a date
         dates = dates.cast(pa.date32(), safe=False)
     clocks = pc.utf8_trim_whitespace(times := times.cast(pa.string()))
-    joined = pc.binary_join_element_wise(pc.utf8_trim_whitespace(dates.cast(pa.string())), clocks, " ")
+    days = pc.replace_substring(pc.utf8_trim_whitespace(dates.cast(pa.string())), "T00:00:00.000", "")  # from a sheet
+    joined = pc.binary_join_element_wise(days, clocks, " ")
     return pc.if_else(pc.match_substring_regex(clocks, r"^(\d\d?:\d\d|\d{6}$)"), joined, times)
 
 

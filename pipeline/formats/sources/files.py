@@ -21,6 +21,7 @@ import pyarrow as pa
 
 from pipeline.errors import UserError
 from pipeline.formats.records.fields import DamageError
+from pipeline.formats.sources import map_tracks, workbooks
 from pipeline.formats.sources.members import Forward, Member
 from pipeline.formats.sources.text import narrowed, wide_encoding
 
@@ -43,9 +44,10 @@ _CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "bzip2": (rb"BZh\d(1AY&SY|\x17rE8P)", bz2.open),
     "xz": (rb"\xfd7zXZ", lzma.open),
 }
-_ZIP_MARK, _TAR_MARK, _TAR_MARK_AT, _OPENING_BYTES = b"PK\x03\x04", b"ustar", 257, 512
+_ZIP_MARK, _TAR_MARK, _TAR_MARK_AT, _OPENING_BYTES = b"PK\x03\x04", b"ustar", 257, 2048
+_WORKBOOK = "workbook"
 _NOT_DATA = re.compile(
-    r"[._].*|(readme|licen[cs]e|sha\d*sums|md5sums)(\..*)?|summary\.json|thumbs\.db|desktop\.ini"
+    r"([._]|~\$).*|.*\.gpkg-(wal|shm|journal)|(readme|licen[cs]e|sha\d*sums|md5sums)(\..*)?|summary\.json|thumbs\.db|desktop\.ini"
     r"|.*\.(md|pdf|html?|xml|png|jpe?g|crc|md5|sha\d+|py|sh|ipynb|docx?)",
     re.IGNORECASE,
 )
@@ -67,18 +69,21 @@ class Source:
     member_compression: str | None = None
     encoding: str | None = None
     """Set for UTF-16 and UTF-32, which `chunks` gives as UTF-8."""
+    converted_from: str | None = None
+    """Set for a workbook, GPX, KML or a GeoPackage, which `chunks` gives as CSV."""
+    part: str | None = None
+    """Its sheet or layer."""
     listing: str = field(default="", compare=False)
     """The members of one listing of a tar archive share a reader."""
 
     @property
     def name(self) -> str:
-        name = f"{self.path}/{self.member}" if self.member else self.path
-        return name.encode(errors="replace").decode()
+        return "/".join(filter(None, (self.path, self.member, self.part))).encode(errors="replace").decode()
 
     @property
     def is_plain(self) -> bool:
         """It can be read from any byte on."""
-        return not (self.compression or self.encoding)
+        return not (self.compression or self.encoding or self.converted_from)
 
     def open_stored(self) -> Any:
         """The file as it is stored, with random access."""
@@ -88,8 +93,36 @@ class Source:
 
     def chunks(self, start: int = 0, end: int | None = None, size: int = 1 << 20) -> Iterator[bytes]:
         """The content. A compressed file comes in small chunks, because the one in which it breaks is lost."""
+        if self.converted_from:
+            return self._as_csv()
         chunks = self._chunks(start, end, _CHUNK_BYTES if self.compression else size)
         return narrowed(chunks, self.encoding) if self.encoding else chunks
+
+    def parts(self) -> list["Source"]:
+        """Each sheet or layer, or else the file itself."""
+        if self.converted_from == _WORKBOOK:
+            with self._open() as stream:
+                names = workbooks.sheet_names(stream)
+        elif self.converted_from == map_tracks.GEOPACKAGE:
+            names = map_tracks.point_layers(self._dataset())
+        else:
+            return [self]
+        return [replace(self, part=name, size_bytes=self.size_bytes // len(names)) for name in names]
+
+    def _as_csv(self) -> Iterator[bytes]:
+        if self.converted_from == map_tracks.GEOPACKAGE:
+            yield from map_tracks.layer_as_csv(self._dataset(), self.part or "")
+        elif self.converted_from == map_tracks.GPX:
+            yield from map_tracks.gpx_as_csv(self._dataset())
+        else:
+            with self._open() as stream:
+                is_kml = self.converted_from == map_tracks.KML
+                yield from map_tracks.kml_as_csv(stream) if is_kml else workbooks.sheet_as_csv(stream, self.part or "")
+
+    def _dataset(self) -> str | bytes:
+        """For GDAL, which reads a file on disk a piece at a time."""
+        is_on_disk = not (self.compression or self.path.startswith("s3://"))
+        return self.path if is_on_disk else b"".join(self._chunks(0, None, _CHUNK_BYTES))
 
     def _chunks(self, start: int, end: int | None, size: int) -> Iterator[bytes]:
         with self._open() as stream:
@@ -129,12 +162,12 @@ def unpacked(file: Source) -> tuple[list[Source], Exception | None]:
     """What a file holds, and what kept the rest of it from being listed. Its bytes say what it is, not its name."""
     file = Source(file.path, file.size_bytes, modified_ns=file.modified_ns)
     if (opening := _opening(file)).startswith(_ZIP_MARK):
-        return _zip_members(file), None
+        return _in_zip(file), None
     if codec := _codec_of(opening):
         opening = _opening(file := replace(file, compression=codec))
     if opening.startswith(_TAR_MARK, _TAR_MARK_AT):
         return _tar_members(replace(file, compression=codec or "tar", listing=uuid4().hex))
-    return [replace(file, encoding=wide_encoding(opening))], None
+    return [_recognised(file, opening)], None
 
 
 def opened(source: Source) -> Source:
@@ -143,7 +176,21 @@ def opened(source: Source) -> Source:
         return source
     if codec := _codec_of(opening := _opening(source)):
         opening = _opening(source := replace(source, member_compression=codec))
-    return replace(source, encoding=wide_encoding(opening))
+    return _recognised(source, opening)
+
+
+def _recognised(source: Source, opening: bytes) -> Source:
+    if opening.startswith(workbooks.OLD_OFFICE_MARK) or (opening.startswith(_ZIP_MARK) and _holds_workbook(source)):
+        return replace(source, converted_from=_WORKBOOK)
+    return replace(source, converted_from=map_tracks.map_format(opening), encoding=wide_encoding(opening))
+
+
+def _holds_workbook(source: Source) -> bool:
+    """Of a zip file inside another archive."""
+    if not source.name.lower().endswith((".xlsx", ".ods")):
+        return False
+    with source._open() as stream:
+        return workbooks.is_workbook(zipfile.ZipFile(io.BytesIO(stream.read())))
 
 
 def _opening(source: Source) -> bytes:
@@ -158,14 +205,16 @@ def _codec_of(opening: bytes) -> str | None:
     return next((codec for codec, (mark, _) in _CODECS.items() if re.match(mark, opening)), None)
 
 
-def _zip_members(file: Source) -> list[Source]:
+def _in_zip(file: Source) -> list[Source]:
     try:
         with file.open_stored() as stream:
-            members = zipfile.ZipFile(stream).infolist()
+            members = (archive := zipfile.ZipFile(stream)).infolist()
+            if workbooks.is_workbook(archive):
+                return [replace(file, converted_from=_WORKBOOK)]
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise DamageError("the zip file is cut short or corrupt: its list of members cannot be read") from error
     if any(member.filename == "[Content_Types].xml" for member in members):
-        raise UserError(f"{file.name}: this is a spreadsheet or document. Save it as CSV.")
+        raise UserError(f"{file.name}: this is a document. Save its table as CSV.")
     sizes = {member.filename: member.compress_size for member in members if is_data(member.filename)}
     if not sizes:
         raise DamageError("the zip file holds no data file")

@@ -15,6 +15,9 @@ POSITION_MESSAGES = (1, 2, 3, 18, 19, 27)
 CLASS_B_MESSAGES = (18, 19)
 LONG_RANGE_MESSAGE = 27
 STATIC_MESSAGES = (5, 24)
+SAFETY_MESSAGE = 14
+# The first digits of search-and-rescue transmitters, person-overboard devices and emergency beacons.
+BEACONS = (970, 972, 974)
 # Base stations, aircraft and aids to navigation.
 NON_VESSEL_MESSAGES = (4, 9, 11, 21, 28)
 # MarineTraffic marks the same stations with these statuses.

@@ -22,6 +22,8 @@ _ROUNDED = re.compile(r"-?\d([.,]\d{1,5})?e\+\d+", re.IGNORECASE)
 _NO_ID = re.compile(r"(?i)\W*(unknown|none|null|nan|n/?a|true|false|-?inf|-1|-?\d*[.,]\d+)?\W*")
 _NO_SLIP = re.compile(r"[\w+/=-]{16,}|-\d{6,}|[A-Za-z]{2,}[ _-]?\d[\w-]*")
 """What is an id even among MMSIs."""
+# Global Fishing Watch names a piece of a track by its MMSI and its first time.
+_SEGMENT = re.compile(r"(\d{1,9})-\d{4}-\d\d-\d\dT[\d:.]+Z(-\d+)?")
 
 
 def ids(values: pa.Array, any_text: bool) -> tuple[np.ndarray, pa.Array | None]:
@@ -57,6 +59,8 @@ def _spelled(value: object) -> str:
 @lru_cache(maxsize=1 << 16)
 def _id(text: str, any_text: bool) -> tuple[float, str | None]:
     text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip()
+    if segment := _SEGMENT.fullmatch(text):
+        text = segment[1]
     if _WHOLE.fullmatch(text) and (number := identifier(text.lstrip("+"))) < LARGEST_ID:
         return number if number.is_integer() else np.nan, None
     text = re.sub(r"^(-?\d+)[.,]0*$", r"\1", text)

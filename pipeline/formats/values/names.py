@@ -80,6 +80,12 @@ _WRAPPERS = re.compile(r"(\.(\$[a-zA-Z]+|double|float|int|long|string|value))+$"
 _OF_THE_FIX = ("timestamp", "sog", "cog", "heading", "nav_status")
 
 
+class UnknownColumnsError(UserError):
+    def __init__(self, message: str, missing: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.missing = missing
+
+
 class _Candidate(NamedTuple):
     """In the order of preference."""
 
@@ -218,15 +224,17 @@ def fields_in(keys: Collection[str]) -> set[str]:
     return set(map(field_of, keys)) | ({"mmsi"} if "vessel_id" in keys else set())
 
 
-def missing_from(columns: Columns) -> list[str]:
+def missing_from(columns: Columns, spared: Collection[str] = ()) -> list[str]:
     needed = ("mmsi", "timestamp") if "geometry" in columns else ("mmsi", "timestamp", "lat", "lon")
-    return [field for field in needed if field not in fields_in(columns)]
+    return [field for field in needed if field not in fields_in(columns) and field not in spared]
 
 
 def unknown_columns(file: str, names: Sequence[str], missing: Sequence[str]) -> UserError:
     shown = ", ".join(repr(name[-60:]) for name in names[:40]) + (", ..." if len(names) > 40 else "")
     option = ",".join(f"{field}=NAME" for field in missing)
     advice = "Name" if shown.isascii() else "If those names look garbled, save the file as UTF-8. Otherwise name"
-    return UserError(
-        f"{file}: no column for {', '.join(missing)} among {shown}. {advice} them with --columns {option}."
+    otherwise = " If it is the track of one vessel, give that an id with --one-vessel ID." * ("mmsi" in missing)
+    return UnknownColumnsError(
+        f"{file}: no column for {', '.join(missing)} among {shown}. {advice} them with --columns {option}.{otherwise}",
+        missing,
     )
