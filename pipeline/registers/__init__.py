@@ -1,0 +1,1 @@
+"""Reads the user's tables of vessels: the registry, and sanctions, IUU and watch lists."""
