@@ -42,7 +42,7 @@ def sheet_names(stream: IO[bytes]) -> list[str]:
 def sheet_as_csv(stream: IO[bytes], name: str) -> Iterator[bytes]:
     """A line a row, so that a reject's line is its row's number."""
     with _workbook(stream) as book:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         rows = sheet.iter_rows() if sheet.start else iter(())
         while some := list(islice(rows, _ROWS_A_CHUNK)):
             csv.writer(text := io.StringIO(), lineterminator="\n").writerows(map(_spelled, row) for row in some)
@@ -54,7 +54,7 @@ def _workbook(stream: IO[bytes]) -> Iterator[Any]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        yield CalamineWorkbook.from_filelike(io.BytesIO(stream.read()), load_merged_cells=False)
+        yield CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
     except CalamineError as error:
         raise DamageError(f"it cannot be read as a workbook: {error}") from error
 
