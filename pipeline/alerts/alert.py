@@ -1,5 +1,6 @@
 """The interface of an alert."""
 
+import math
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
@@ -9,6 +10,7 @@ from pipeline.alerts.context import AlertContext
 from pipeline.stage.batch import Batch
 from pipeline.stage.fleet import FleetStage
 from pipeline.stage.stage import Stage
+from pipeline.usual.habit import Habit
 
 SEVERITIES = INFO, LOW, HIGH = "info", "low", "high"
 
@@ -22,6 +24,10 @@ class Severity(NamedTuple):
     applies: Callable[[AlertContext], object] = lambda _: True
 
 
+USUAL = Severity(INFO, "That is usual here.", lambda c: c.is_usual)
+"""For an alert that has a `habit`. The rules above it hold however common the event is."""
+
+
 class Alert(Stage):
     """Its `name` is the `type` of its events, and the fields of its `settings_type` become options."""
 
@@ -32,6 +38,10 @@ class Alert(Stage):
     """The first that applies decides, and the last must always apply."""
     fleet_stage: ClassVar[type[FleetStage] | None] = None
     """The part that needs the vessels of all shards. `detect` then sends it notices."""
+    habit: ClassVar[Habit | None] = None
+    """If given, the fleet judges its events by what is usual. Their rows need the fact `known_t`, when they opened."""
+    longest_case_pause_h: ClassVar[float] = math.inf
+    """For an alert that must be raised again sooner than `--case-days` would."""
 
     def detect(self, batch: Batch) -> pa.Table | None:
         """The rows of the events that opened or closed, with any facts that the severity rules need."""

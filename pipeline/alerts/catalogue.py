@@ -39,6 +39,9 @@ class AlertSettings(*_OWN_SETTINGS):  # type: ignore[misc]
         "Changes the severity of built-in alerts or switches them off, as in `gap=high,loitering=off`. An alert that "
         "has an innocent explanation stays `info`.",
     )
+    case_days: float = setting(
+        7.0, "An alert that a vessel repeats within this time joins its case, and is not raised again.", low=0, high=365
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

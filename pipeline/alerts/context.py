@@ -11,6 +11,7 @@ from pipeline.identity.crafts import FISHER, UNKNOWN_CRAFT, craft_of
 from pipeline.places.kinds import Kind
 from pipeline.places.ports import SHELTERED_M, port_distances_m
 from pipeline.places.zones import Zones
+from pipeline.usual.habit import Habit, Usual
 
 _NEAR_ZONE_M = 20_000
 """A fishing vessel steams this far in little more than an hour."""
@@ -60,9 +61,19 @@ class AlertContext:
 
     columns: AlertColumns
     row: int
+    habit: Habit | None = None
 
     def __getattr__(self, name: str) -> Any:
         return self.columns[name][self.row]
+
+    @property
+    def usual(self) -> Usual:
+        vessels, times, passages = self.columns["usual"][self.row]
+        return Usual(int(vessels), times, passages)
+
+    @property
+    def is_usual(self) -> bool:
+        return self.habit is not None and self.habit.is_usual(self.usual)
 
     @cached_property
     def craft(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
+from pipeline.alerts.alert import HIGH, INFO, LOW, USUAL, Alert, Severity
 from pipeline.event_time.watermarks import GRID_MS
 from pipeline.events.notices import decoded
 from pipeline.events.spans import SPAN, apart_m, declared, span_rows, with_facts
@@ -23,6 +23,7 @@ from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.batches import track_ids
 from pipeline.units import HOUR_MS
+from pipeline.usual.habit import Habit
 
 _LONGEST_STEP_MS = 4 * GRID_MS
 """A pair may be missing at three grid times in a row: ships drift apart for a moment, and reports get lost."""
@@ -31,6 +32,7 @@ _LONGEST_BREAK_MS = 3 * HOUR_MS
 _ALONGSIDE_M, _SMALL_CRAFT_ALONGSIDE_M = 250, 100
 """Between the aerials of two vessels that lie side by side, with the approach averaged in."""
 _TERRITORIAL_M = 12 * 1852
+_MEETS = Habit("encounter", did="lay close to another", least_vessels=3)
 _MEETING = np.dtype(
     [("first", PAIR), ("last", PAIR), ("sum_m", "f8"), ("count", "i8"), ("announced", "?"), ("withdrawn", "?")]
 )
@@ -64,12 +66,15 @@ class Meetings(FleetStage):
         # A track piece that has ended cuts an encounter short.
         ended = conformed(chosen(batch.notices, batch.notices["ended"]), _ENDING)
         self._endings = concatenated([self._endings, ended])
-        settled = self._settle(batch.pairs, batch.watermark_t)
+        settled = self._settle(batch)
         return [settled, self._look_ahead(batch.pairs_ahead) if batch.is_live else None]
 
-    def _settle(self, pairs: np.ndarray, until_t: int) -> pa.Table | None:
-        """Take all pairs before `until_t` that were not given earlier, in any order."""
-        self._meetings, opened, closed = self._follow(self._meetings, pairs)
+    def _settle(self, batch: FleetBatch) -> pa.Table | None:
+        until_t, (self._meetings, opened, closed) = batch.watermark_t, self._follow(self._meetings, batch.pairs)
+        for side in (opened["first"]["one"], opened["first"]["other"]):
+            batch.marks.append(
+                _MEETS.marks(opened["last"]["t"], side["mmsi"], side["lat"], side["lon"], side["ship_type"])
+            )
         self._meetings, expired = _expire(self._meetings, until_t)
         waiting = self._foreseen[~_among(self._foreseen, opened)]
         is_void = (waiting["first"]["t"] < until_t) & ~_among(waiting, self._meetings)
@@ -78,14 +83,14 @@ class Meetings(FleetStage):
         closed = concatenated([closed, expired, waiting[is_void]])
         cut_short = self._are_cut_short(closed["last"])
         self._endings = self._endings[self._endings["since"] + _LONGEST_BREAK_MS >= until_t]
-        return _rows(opened, closed, cut_short)
+        return _rows(opened, closed, self._shortest_ms, cut_short)
 
     def _look_ahead(self, pairs: np.ndarray) -> pa.Table | None:
         """Open what qualifies by these pairs: all that are known so far from the last `until_t` on."""
         opened, known = self._follow(self._meetings, pairs)[1], set(_keys(self._foreseen["first"]))
         opened = opened[[key not in known for key in _keys(opened["first"])]]
         self._foreseen = np.concatenate([self._foreseen, opened])
-        return _rows(opened, opened[:0])
+        return _rows(opened, opened[:0], self._shortest_ms)
 
     def _are_cut_short(self, lasts: np.ndarray) -> np.ndarray:
         """Whether one of the two fell silent before the next grid time."""
@@ -114,6 +119,7 @@ class Encounter(Alert):
     meaning = "Two slow vessels stay close together for hours, at no berth and in no crowd."
     settings_type = EncounterSettings
     fleet_stage, needs_windows = Meetings, False
+    habit = _MEETS
     severities = (
         Severity(INFO, "Reports that came late showed that the two did not meet as it seemed.", lambda c: c.withdrawn),
         Severity(INFO, "They lay together {c.where}.", lambda c: c.is_sheltered),
@@ -131,6 +137,7 @@ class Encounter(Alert):
             "Two tankers lay side by side {c.offshore}, as for a transfer of cargo.",
             lambda c: c.crafts == {"tanker"} and c.separation_m < _ALONGSIDE_M,
         ),
+        USUAL,
         Severity(
             INFO,
             "A {c.craft} and a {c.other_craft} held one spot, as supply and crew boats do at a work site.",
@@ -189,7 +196,9 @@ def _among(meetings: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.fromiter(map(set(known).__contains__, own), np.bool_)
 
 
-def _rows(opened: np.ndarray, closed: np.ndarray, cut_short: np.ndarray | bool = False) -> pa.Table | None:
+def _rows(
+    opened: np.ndarray, closed: np.ndarray, shortest_ms: float, cut_short: np.ndarray | bool = False
+) -> pa.Table | None:
     if not len(opened) + len(closed):
         return None
     meetings = concatenated([opened, closed])
@@ -215,4 +224,5 @@ def _rows(opened: np.ndarray, closed: np.ndarray, cut_short: np.ndarray | bool =
         other_lon=first["other"]["lon"],
         separation_m=(meetings["sum_m"] / meetings["count"]).astype(np.float32),
     )
-    return with_facts(rows, withdrawn=meetings["withdrawn"], moved_m=apart_m(spans))
+    known_t = first["t"] + round(shortest_ms) + _LONGEST_STEP_MS  # the latest at which it can have opened
+    return with_facts(rows, withdrawn=meetings["withdrawn"], moved_m=apart_m(spans), known_t=known_t)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
+from pipeline.alerts.alert import HIGH, INFO, LOW, USUAL, Alert, Severity
 from pipeline.alerts.context import AlertContext
 from pipeline.event_time.times import END_T
 from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, decoded
@@ -25,9 +25,12 @@ from pipeline.state.arrays import blank, chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DAY_MS, HOUR_MS
+from pipeline.usual.habit import Habit
+from pipeline.usual.passages import UNDER_WAY_KN
 
 _SOON_MS = DAY_MS
 """A vessel that is back later than this may have made a whole trip beyond the feed's range."""
+_FALLS_SILENT = Habit("gap", did="fell silent", least_share=0.05, by_heading=True)
 _TRACK = ["mmsi", "track_start", "ordinal"]
 _KEY = [*_TRACK, "since"]
 _SILENCE = np.dtype(
@@ -70,7 +73,7 @@ class Silences(FleetStage):
 
     def feed(self, batch: FleetBatch) -> list[pa.Table | None]:
         self._add(batch.notices)
-        return [self._advance(batch.watermark_t, batch.is_last, batch.is_live)]
+        return [self._advance(batch)]
 
     def _add(self, notices: np.ndarray) -> None:
         news = notices["news"]
@@ -81,9 +84,9 @@ class Silences(FleetStage):
         rows = self._find(overdue)
         self._silences["overdue"][rows[rows >= 0]] = True
 
-    def _advance(self, until_t: int, is_last: bool, is_live: bool) -> pa.Table | None:
-        """Every notice before `until_t` has been added. After the last call the input has ended."""
-        silences, backs, end_t = self._silences, self._next_returns(), self._last_t if is_last else END_T
+    def _advance(self, batch: FleetBatch) -> pa.Table | None:
+        until_t, end_t = batch.watermark_t, self._last_t if batch.is_last else END_T
+        silences, backs = self._silences, self._next_returns()
         since = silences["lost"]["since"]
         over_t = np.minimum(backs["t"], np.minimum(since + self._forget_ms, end_t))
         is_gap = over_t - np.maximum(since, backs["since"]) >= self._gap_ms
@@ -92,10 +95,19 @@ class Silences(FleetStage):
         self._reception.lose(silences["lost"][new], since[new] + self._gap_ms)
         silences["certain"] = certain
 
-        opens = ~silences["opened"] & (certain | (is_gap & silences["overdue"] & is_live))
+        is_evident = is_gap & (silences["overdue"] | (backs["t"] < END_T))  # it is still silent, or back already
+        opens = ~silences["opened"] & (certain | (is_evident & batch.is_live))
         self._judge(opens, since + min(self._gap_ms, JUDGED_MS), is_final=False)
         opened, judged_t = silences[opens], np.minimum(over_t, since + JUDGED_MS)
         self._judge(due := is_gap & (judged_t < until_t), judged_t, is_final=True)
+        # An outage says nothing of the place.
+        counts = due & ~silences["judged"] & ~silences["evidence"]["outage"]
+        lost = silences["lost"][counts]
+        batch.marks.append(
+            _FALLS_SILENT.marks(
+                judged_t[counts], lost["mmsi"], lost["lat"], lost["lon"], lost["ship_type"], _courses(lost)
+            )
+        )
         silences["opened"] |= opens
         silences["judged"] |= due
 
@@ -104,7 +116,7 @@ class Silences(FleetStage):
         self._silences = chosen(silences, ~is_over) if is_over.any() else silences
         self._returns = self._returns[self._returns["t"] + JUDGED_MS >= until_t]
         self._reception.forget(until_t)
-        return _rows(opened, silences[closes], backs[closes], over_t[closes])
+        return _rows(opened, silences[closes], backs[closes], over_t[closes], self._gap_ms)
 
     def _lose(self, lost: np.ndarray) -> None:
         """A silence may be told of twice. The notice that came with the end of the track piece knows more."""
@@ -160,6 +172,7 @@ class Gap(Alert):
     meaning = "A vessel is silent for hours."
     settings_type = GapSettings
     fleet_stage, needs_windows = Silences, False
+    habit = _FALLS_SILENT
     severities = (
         Severity(INFO, "Reports that came late showed that it was not silent for so long.", lambda c: c.withdrawn),
         Severity(INFO, "It fell silent {c.where}.", lambda c: c.is_inshore or c.is_in_port),
@@ -179,6 +192,7 @@ class Gap(Alert):
             "A well-heard fishing vessel fell silent near the closed zone {c.closed_zone}.",
             lambda c: c.craft == FISHER and c.closed_zone and (c.neighbours or _is_unexplained(c)),
         ),
+        USUAL,
         Severity(
             LOW,
             "A fishing vessel fell silent {c.offshore}, while its neighbours were heard.",
@@ -217,7 +231,13 @@ class Gap(Alert):
             batch.out.send(self._losses.pass_time(batch.tracked.silent_ms, batch.names))
 
 
-def _rows(opened: np.ndarray, closed: np.ndarray, backs: np.ndarray, over_t: np.ndarray) -> pa.Table | None:
+def _courses(lost: np.ndarray) -> np.ndarray:
+    return np.where(lost["speed_kn"] >= UNDER_WAY_KN, lost["course_deg"], np.nan)
+
+
+def _rows(
+    opened: np.ndarray, closed: np.ndarray, backs: np.ndarray, over_t: np.ndarray, gap_ms: int
+) -> pa.Table | None:
     if not len(opened) + len(closed):
         return None
     silences = concatenated([opened, closed])
@@ -230,6 +250,8 @@ def _rows(opened: np.ndarray, closed: np.ndarray, backs: np.ndarray, over_t: np.
     ends["end_m"] = np.where(is_back, apart_m(ends), np.nan)
     return with_facts(
         span_rows(spans, lost, decoded(lost["name"]), "gap", previous_activity=decoded(lost["activity"])),
+        known_t=lost["since"] + gap_ms,
+        course_deg=_courses(lost),
         withdrawn=spans["closed"] & ~silences["certain"],
         soon_back=np.append(np.zeros(len(opened), np.bool_), is_back & (over_t - ends["start"] <= _SOON_MS)),
         faint=lost["signal"] == FAINT,

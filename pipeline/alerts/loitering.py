@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.activity.roles import FISHING, MOORED, NO_ROLE
-from pipeline.alerts.alert import INFO, LOW, Severity
+from pipeline.alerts.alert import INFO, LOW, USUAL, Severity
 from pipeline.alerts.episodes import EpisodeLimits
 from pipeline.alerts.reports import Reports
 from pipeline.alerts.rules import Rule, RuleAlert
@@ -15,6 +15,7 @@ from pipeline.identity.crafts import ATTENDANTS, FISHER, SERVICE, YACHT
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
 from pipeline.units import HOUR_MS, MINUTE_MS
+from pipeline.usual.habit import Habit
 
 _LEAST_M = 100
 """A vessel that has sailed less lies still, whatever its label."""
@@ -32,6 +33,7 @@ class Loitering(RuleAlert):
     name, title = "loitering", "Loitering"
     meaning = "A vessel is slow for hours, and is not anchored, moored or fishing."
     settings_type = LoiteringSettings
+    habit = Habit("loitering", did="loitered", within_m=20_000)
     severities = (
         Severity(INFO, "It was slow {c.where}.", lambda c: c.is_sheltered),
         Severity(
@@ -48,6 +50,7 @@ class Loitering(RuleAlert):
         Severity(
             INFO, "It is a fishing vessel, which drifts by its gear or for the night.", lambda c: c.craft == FISHER
         ),
+        USUAL,
         Severity(INFO, "It held its position, as vessels do at a work site or at anchor.", lambda c: c.held_position),
         Severity(
             INFO, "It drifted off a port, as ships do while they wait for a berth.", lambda c: c.port_m < _APPROACHES_M

@@ -23,6 +23,7 @@ from pipeline.stage.outputs import Outputs
 from pipeline.stage.stage import Stage, Stages
 from pipeline.state.declared import Stateful
 from pipeline.tracks.tracker import Tracked, Tracker
+from pipeline.usual.passages import Passages
 from pipeline.vessels.stage import VesselProfiles
 
 STAGES: tuple[type[Stage], ...] = (
@@ -35,9 +36,10 @@ STAGES: tuple[type[Stage], ...] = (
     Fixes,  # each new report, with what the vessel was doing
     HaulRows,
     Calls,
+    Passages,  # the traffic that alerts are compared with
     *ALERTS,
     UserRules,
-    EventRows,  # place, severity and reason
+    EventRows,  # place, severity, reason and case
     Compression,
     Accounting,
 )

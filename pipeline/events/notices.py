@@ -6,8 +6,11 @@ import numpy as np
 
 from pipeline.identity.declarations import names_of
 
-SIGHTED, HEARD, LOST, OVERDUE, BACK = range(5)
-"""The news of a notice. `OVERDUE` is `LOST` once more, when a live track has been silent for long enough."""
+SIGHTED, HEARD, LOST, OVERDUE, BACK, DECLARED, MARKED, PARCEL = range(8)
+"""The news of a notice. `OVERDUE` is `LOST` once more, when a live track has been silent for long enough.
+
+`DECLARED` says that a ship has settled on an identity. For `MARKED` see `usual.habit`, and for `PARCEL` see `parcels`.
+"""
 NAME_BYTES = 40
 
 _SIGHTING = [
@@ -18,6 +21,7 @@ _SIGHTING = [
     ("lat", "f8"),
     ("lon", "f8"),
     ("odometer_m", "f4"),
+    ("imo", "i4"),  # as declared, or 0
     ("ship_type", "i2"),
     ("resting", "?"),
     ("moored", "?"),
@@ -30,7 +34,8 @@ NOTICE = np.dtype(
         *_SIGHTING,
         ("news", "i1"),
         ("since", "i8"),  # LOST and BACK: when the track was last heard
-        ("vessels", "i4"),  # HEARD: how many,
+        ("key", "i8"),  # MARKED: of its count
+        ("vessels", "i4"),  # HEARD and MARKED: how many,
         ("spells", "i1"),  # in how many spells from `t` on,
         ("clear", "?"),  # and whether without a break
         # The rest is for LOST.

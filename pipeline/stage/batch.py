@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pipeline.events.spans import span_rows
+from pipeline.events.spans import span_rows, with_facts
 from pipeline.identity.declarations import names_of
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.rows import Names
@@ -104,9 +104,10 @@ class Batch:
         self.activities = self.activities[which]
 
     def rows(self, spans: np.ndarray, series: str | Sequence[str], **columns: Any) -> pa.Table:
-        """Rows of `events` for spans of this batch's windows."""
+        """Rows of `events` for spans of this batch's windows, with the time of each window as the fact `known_t`."""
         headers = self.windows.headers[spans["window"]]
-        return span_rows(spans, headers, names_of(headers["name"], self.windows.names), series, **columns)
+        rows = span_rows(spans, headers, names_of(headers["name"], self.windows.names), series, **columns)
+        return with_facts(rows, known_t=self.windows.points["t"][headers["stop"] - 1])
 
     def gears_of(self, spans: np.ndarray) -> list[str | None]:
         return [gear or None for gear in self.gears[spans["window"]].tolist()]

@@ -1,6 +1,6 @@
 """The interface of a stage that sees the vessels of all shards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -22,6 +22,8 @@ class FleetBatch:
     """No notice or pair before this time is still to come."""
     is_last: bool
     is_live: bool
+    marks: list[np.ndarray] = field(default_factory=list)
+    """Stages add `Habit.marks` here, for what no late report can change any more."""
 
 
 class FleetStage(Stateful):

@@ -6,19 +6,25 @@ the same way: `add` with what was sent, and `advance` with a time before which n
 
 Live, that time trails the feed by `settling_ms`. So the stages also look ahead, over what has come since, and open
 events from that. They close events only from what is settled, so closed rows are those of a backfill.
+
+A shard's alerts that are judged by what is usual come this way too, as parcels. Live, they wait for no watermark:
+whenever `add` leaves a stage `in_a_hurry`, the driver calls `hurry`.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from pipeline.alerts.catalogue import ALERTS
-from pipeline.alerts.event_rows import EventRows
+from pipeline.alerts.event_rows import HABITS, EventRows
 from pipeline.engine.config import PipelineConfig
 from pipeline.event_time.gathering import Delivery, Gathering
-from pipeline.event_time.times import END_T
+from pipeline.event_time.times import END_T, NEVER
 from pipeline.event_time.watermarks import settling_ms
-from pipeline.events.notices import HEARD, NO_NOTICES, NOTICE, SIGHTED, SIGHTING
+from pipeline.events.notices import HEARD, MARKED, NO_NOTICES, NOTICE, PARCEL, SIGHTED, SIGHTING
+from pipeline.events.parcels import Record, records_of, tables_of, unpacked
 from pipeline.events.table import EVENTS
 from pipeline.proximity.proximity import PAIR, close_pairs, route
 from pipeline.reception.reception import counted
@@ -26,6 +32,8 @@ from pipeline.stage.fleet import FleetBatch
 from pipeline.stage.outputs import Outputs
 from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
+from pipeline.usual.habit import added_up
+from pipeline.usual.judge import Judge
 
 _MOST_REGIONS = 8
 _FINDING = np.dtype(
@@ -53,14 +61,29 @@ def by_region(notices: list[np.ndarray], regions: int) -> Iterator[tuple[int, np
 
 
 class Across(Stateful):
+    _parcels = array(NOTICE)
+
     def __init__(self, dtype: np.dtype, senders: int) -> None:
         self.gathering = Gathering(dtype, senders)
 
     def parts(self) -> dict[str, Stateful]:
         return {"gathering": self.gathering}
 
-    def add(self, delivery: Delivery) -> None:
+    @property
+    def in_a_hurry(self) -> bool:
+        return len(self._parcels) > 0
+
+    def _gather(self, delivery: Delivery, notices: np.ndarray) -> None:
+        """`notices` has one for each row of the delivery."""
+        if (is_parcel := notices["news"] == PARCEL).any():
+            self._parcels = concatenated([self._parcels, notices[is_parcel]])
+            delivery = delivery._replace(rows=chosen(delivery.rows, ~is_parcel))
         self.gathering.add(delivery)
+
+    def _take_parcels(self, before_t: int = END_T) -> np.ndarray:
+        is_due = self._parcels["t"] < before_t
+        due, self._parcels = chosen(self._parcels, is_due), chosen(self._parcels, ~is_due)
+        return due
 
 
 class Region(Across):
@@ -70,13 +93,19 @@ class Region(Across):
         # No state, only work that was done: the pairs ahead, and how many sightings each of their times had.
         self._pairs, self._searched = np.zeros(0, PAIR), set[tuple[int, int]]()
 
+    def add(self, delivery: Delivery) -> None:
+        self._gather(delivery._replace(rows=(notices := conformed(delivery.rows, NOTICE))), notices)
+
+    def hurry(self) -> np.ndarray:
+        """Findings that need no watermark. They are delivered with `NEVER` for one."""
+        return _passed_on(self._take_parcels())
+
     def advance(self, until_t: int) -> np.ndarray:
         """Findings for the fleet."""
         notices = self.gathering.pull(lambda rows: rows["news"] != SIGHTED)
-        is_heard = notices["news"] == HEARD
-        notices = concatenated([counted(chosen(notices, is_heard)), chosen(notices, ~is_heard)])
-        passed = np.zeros(len(notices), _FINDING)
-        passed["t"], passed["one"] = notices["t"], notices
+        is_heard, is_mark = notices["news"] == HEARD, notices["news"] == MARKED
+        counts = counted(chosen(notices, is_heard)), added_up(chosen(notices, is_mark))
+        passed = _passed_on(concatenated([*counts, chosen(notices, ~is_heard & ~is_mark), self._take_parcels()]))
         sightings = concatenated([self.gathering.release(until_t), self.gathering.before(until_t + self._ahead_ms)])
         pairs = conformed(self._pairs_among(sightings, until_t), _FINDING)
         pairs["foreseen"] = pairs["t"] >= until_t
@@ -103,28 +132,47 @@ class Fleet(Across):
         super().__init__(_FINDING, region_count(shards))
         setup, self._live = config.setup(), live
         self._stages = {alert.name: alert.fleet_stage(setup) for alert in ALERTS if alert.fleet_stage}
-        self._event_rows = EventRows(setup)
+        self._judge, self._event_rows = Judge(HABITS), EventRows(setup)
 
     def parts(self) -> dict[str, Stateful]:
-        own = {stage.name: stage for stage in self._stages.values()}
-        return {**super().parts(), **own, self._event_rows.name: self._event_rows}
+        own: list[Any] = [*self._stages.values(), self._judge, self._event_rows]
+        return super().parts() | {part.name: part for part in own}
 
     def add(self, delivery: Delivery) -> None:
         rows = conformed(delivery.rows, _FINDING)
-        if self._live:
+        if self._live and delivery.until_t != NEVER:
             foreseen, rows = rows[rows["foreseen"]], rows[~rows["foreseen"]]
             foreseen["region"] = delivery.sender
             self._foreseen = concatenated([self._foreseen[self._foreseen["region"] != delivery.sender], foreseen])
-        super().add(delivery._replace(rows=rows))
+        self._gather(delivery._replace(rows=rows), rows["one"])
+
+    def hurry(self) -> Outputs:
+        self._judge.ask(records := unpacked(self._take_parcels()))
+        return self._written(records, [])
 
     def advance(self, until_t: int) -> Outputs:
         notices = np.ascontiguousarray(self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"])
         pairs = conformed(self.gathering.release(until_t), PAIR)
         ahead = concatenated([self.gathering.before(END_T), self._foreseen]) if self._live else self._foreseen
-        batch, out = (
-            FleetBatch(notices, pairs, conformed(ahead, PAIR), until_t, until_t == END_T, self._live),
-            Outputs(),
-        )
+        is_mark = notices["news"] == MARKED
+        marks, notices = chosen(notices, is_mark), chosen(notices, ~is_mark)
+        batch = FleetBatch(notices, pairs, conformed(ahead, PAIR), until_t, until_t == END_T, self._live, [marks])
         found = [(name, rows) for name, stage in self._stages.items() for rows in stage.feed(batch) if rows is not None]
-        out.add(EVENTS, self._event_rows.completed(found))
+        # Flink sorts an archive's records by their first time, so an event's closed version may come before its open.
+        records = unpacked(self._take_parcels(END_T if self._live else until_t))
+        records += [record for name, rows in found if name in HABITS for record in records_of(name, rows)]
+        self._judge.counts.add(concatenated(batch.marks))
+        self._judge.ask(records)
+        self._judge.end_days(until_t)
+        return self._written(records, [(name, rows) for name, rows in found if name not in HABITS])
+
+    def _written(self, asking: list[Record], others: list[tuple[str, pa.Table]]) -> Outputs:
+        out = Outputs()
+        out.add(EVENTS, self._event_rows.completed(tables_of(self._judge.judged(asking)) + others))
         return out
+
+
+def _passed_on(notices: np.ndarray) -> np.ndarray:
+    findings = np.zeros(len(notices), _FINDING)
+    findings["t"], findings["one"] = notices["t"], notices
+    return findings

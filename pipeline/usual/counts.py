@@ -1,0 +1,99 @@
+"""The fading counts. They change only when a whole day is added, so the order of its marks does not matter."""
+
+import numpy as np
+
+from pipeline.state.arrays import chosen, concatenated, runs_of
+from pipeline.state.declared import Stateful, array, number
+from pipeline.units import DAY_MS
+from pipeline.usual.cells import CELL_SHIFT, NO_HEADING, SECTORS, heading_and_kind, kinds_of, sectors_of
+from pipeline.usual.habit import ANYONE, Habit, Usual
+from pipeline.usual.passages import PASSAGES
+
+MOST_COUNTS = 1_000_000
+"""Of passages, and as many of all other habits. Beyond that the smallest are dropped, which are the open ocean's."""
+_HALF_LIFE_DAYS, _FORGOTTEN = 14, 0.25
+"""So what a vessel did once counts for four weeks."""
+_COUNT = np.dtype([("key", "i8"), ("mmsi", "i8"), ("count", "f4")])
+_MARK = np.dtype([*_COUNT.descr, ("day", "i4")])
+_FEW_MARKS = 100_000
+
+
+class Counts(Stateful):
+    _counts = array(_COUNT)
+    """In the order of their keys, as at the end of `_day`."""
+    _day = number(0)
+    _marks = array(_MARK)
+    """Of the days that are not whole yet."""
+
+    def __init__(self) -> None:
+        self._keys: np.ndarray | None = None  # those of `_counts` side by side, which a search needs
+        self._room = _FEW_MARKS
+
+    @property
+    def waiting_days(self) -> list[int]:
+        return np.unique(self._marks["day"]).tolist()
+
+    def add(self, notices: np.ndarray) -> None:
+        marks = np.zeros(len(notices), _MARK)
+        marks["key"], marks["mmsi"], marks["count"] = notices["key"], notices["mmsi"], notices["vessels"]
+        marks["day"] = np.maximum(notices["t"] // DAY_MS, self._day + 1)
+        self._marks = concatenated([self._marks, marks])
+        if len(self._marks) > self._room:
+            self._marks = _summed(self._marks, "mmsi", "key", "day")
+            self._room = len(self._marks) * 3 // 2 + _FEW_MARKS
+
+    def end_day(self, day: int) -> np.ndarray:
+        """Adds that day's marks to the counts, and returns them. Days end in their order."""
+        is_due = self._marks["day"] == day
+        marks, self._marks = _summed(chosen(self._marks, is_due), "mmsi", "key"), chosen(self._marks, ~is_due)
+        marks["count"][marks["mmsi"] != ANYONE] = 1  # a vessel counts once a day
+        self._counts["count"] *= self._fading(day)
+        counts = np.zeros(len(marks), _COUNT)
+        counts[...] = marks[list(_COUNT.names or ())]
+        counts = _summed(concatenated([self._counts, counts]), "mmsi", "key")
+        is_kept = counts["count"] >= _FORGOTTEN
+        for is_own in (counts["mmsi"] == ANYONE, counts["mmsi"] != ANYONE):
+            if len(rows := np.flatnonzero(is_own & is_kept)) > MOST_COUNTS:
+                is_kept[rows[np.argsort(counts["count"][rows], kind="stable")[:-MOST_COUNTS]]] = False
+        self._counts, self._day, self._keys, self._room = chosen(counts, is_kept), day, None, _FEW_MARKS
+        return marks
+
+    def usual(self, habit: Habit, question: np.void) -> Usual:
+        """By the days that have ended, for a `QUESTION`."""
+        if not len(self._counts):
+            return Usual(0, 0.0, 0.0)
+        alike = self._near(habit, habit, question)
+        others = alike[(alike["mmsi"] != question["mmsi"]) & (alike["mmsi"] != question["other_mmsi"])]
+        # A vessel that did it across several cells did it once.
+        mmsis, vessel = np.unique(others["mmsi"], return_inverse=True)
+        np.maximum.at(times := np.zeros(len(mmsis)), vessel, others["count"])
+        passages = self._near(PASSAGES, habit, question)
+        by_cell = np.bincount(runs_of(passages["key"] >> CELL_SHIFT)[1], passages["count"])
+        return Usual(len(mmsis), float(times.sum()), float(by_cell.max(initial=0)))
+
+    def _near(self, counted: Habit, asking: Habit, question: np.void) -> np.ndarray:
+        if self._keys is None:
+            self._keys = self._counts["key"].copy()
+        cells = counted.grid.around(float(question["lat"]), float(question["lon"]), asking.within_m)
+        starts, stops = self._keys.searchsorted(cells), self._keys.searchsorted(cells + (1 << CELL_SHIFT))
+        sizes = stops - starts
+        near = chosen(self._counts, np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum()))
+        near["count"] *= self._fading(int(question["day"]) - 1)
+        (headings, kinds), is_alike = heading_and_kind(near["key"]), near["count"] >= _FORGOTTEN
+        if asking.by_kind:
+            is_alike &= kinds == kinds_of(question["ship_type"])
+        if asking.by_heading and (own := sectors_of(question["course_deg"])) != NO_HEADING:
+            is_alike &= (headings != NO_HEADING) & ((headings - own + 1) % SECTORS <= 2)
+        return near[is_alike]
+
+    def _fading(self, day: int) -> float:
+        return 0.5 ** (max(day - self._day, 0) / _HALF_LIFE_DAYS)
+
+
+def _summed(rows: np.ndarray, *fields: str) -> np.ndarray:
+    """One row for all that are alike in these fields, sorted by the last of them."""
+    rows = chosen(rows, np.lexsort([rows[field] for field in fields]))
+    is_first, run = runs_of(*(rows[field] for field in fields))
+    summed = chosen(rows, is_first)
+    summed["count"] = np.bincount(run, rows["count"])
+    return summed
