@@ -26,7 +26,8 @@ def records_of(alert: str, rows: pa.Table) -> list[Record]:
         if column.null_count < len(rows) or name not in _COLUMNS:
             values = (column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column).to_pylist()
             for record, value in zip(records, values, strict=True):
-                record[name] = value
+                if value is not None or name not in _COLUMNS:
+                    record[name] = value
     return records
 
 
