@@ -11,15 +11,18 @@ from pyflink.datastream import KeyedProcessFunction, RuntimeContext, TimeDomain
 from pyflink.datastream.state import ValueStateDescriptor
 
 from models.serving import ModelFolders, ServedModels
+from pipeline.compression.table import TRACKS
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.live.shard import LiveShard
 from pipeline.engine.packets import Packet
 from pipeline.event_time.alignment import MOST_ROWS
 from pipeline.event_time.times import END_T
-from pipeline.output.counts import PENDING
+from pipeline.output.counts import ACCEPTED, PENDING
+from pipeline.output.folder import Folder
 from pipeline.output.ledger import Snapshots
 from pipeline.stage.outputs import Outputs
 from pipeline.state.stored import is_ipc
+from pipeline.whereabouts.tails import TailPublisher
 from udfs.cross_shard_live import sighting_records
 from udfs.outlets import StreamOutlet
 from udfs.records import Routing
@@ -39,6 +42,7 @@ class _Working:
     shard: LiveShard
     number: int
     stored: StoredShard
+    present: TailPublisher
     taken_over: list[Outputs]
     """What carrying on from a backfill gave, until it has been put out."""
     timer_ms: int = 0
@@ -59,10 +63,11 @@ class TrackLive(KeyedProcessFunction):
         awaited: tuple[int, ...],
         routing: Routing,
         outlet: StreamOutlet,
+        out: Folder,
         backfilled: Snapshots | None = None,
     ) -> None:
         self._configs, self._folders, self._topic, self._awaited = configs, folders, topic, awaited
-        self._routing, self._outlet, self._backfilled = routing, outlet, backfilled
+        self._routing, self._outlet, self._out, self._backfilled = routing, outlet, out, backfilled
 
     def open(self, runtime_context: RuntimeContext) -> None:
         sys.setswitchinterval(_TURN_S)
@@ -93,7 +98,9 @@ class TrackLive(KeyedProcessFunction):
         yield from self._put(out)
         if handled.watermark_t is not None:
             yield from sighting_records(self._routing, out.sightings, working.number, handled.watermark_t)
-        if (waits_ms := working.shard.waits_ms) and not wall_ms < working.timer_ms <= wall_ms + waits_ms:
+        present_ms = working.present.follow(out.tables.get(TRACKS.name, ()), bool(out.counts[ACCEPTED]), wall_ms)
+        waits_ms = min(filter(None, (working.shard.waits_ms, present_ms)), default=0)
+        if waits_ms and not wall_ms < working.timer_ms <= wall_ms + waits_ms:
             working.timer_ms = wall_ms + waits_ms
             context.timer_service().register_processing_time_timer(working.timer_ms)
 
@@ -103,6 +110,7 @@ class TrackLive(KeyedProcessFunction):
         else:  # an empty journal, which another version of the engine need not replay
             working = self._working.get(key := context.get_current_key()) or self._restore(key)
             working.stored.replace(working.shard.snapshot())
+            working.present.flush(int(time.time() * 1000))
 
     def _put(self, out: Outputs) -> Iterator[Any]:
         self._metrics.count(out.counts)
@@ -118,7 +126,8 @@ class TrackLive(KeyedProcessFunction):
         self._metrics.packets_replayed += len(read[1])
         if earlier is None and self._backfilled:
             out = shard.take_over(self._backfilled.read(f"shard-{number}"))
-        working = self._working[key] = _Working(shard, number, stored, [out])
+        present = TailPublisher(self._out, number, lambda: self._working[key].shard.tails())
+        working = self._working[key] = _Working(shard, number, stored, present, [out])
         if earlier != current or not is_ipc(read[0]):
             working.shard = self._new_shard(current)
             working.shard.restore(snapshot := shard.snapshot(), [])

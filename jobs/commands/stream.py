@@ -171,7 +171,8 @@ def _build(
     tables.folder.write_columns(analysis.tables)
     backfilled = history.backfill.snapshots(tables.folder) if history.backfill else None
     routing, config = Routing(shard_keys(analysis.shards), is_live=True), sent(session, analysis.config)
-    track = TrackLive(configs, analysis.send_models(session), topic, tuple(ends), routing, outlet, backfilled)
+    models = analysis.send_models(session)
+    track = TrackLive(configs, models, topic, tuple(ends), routing, outlet, tables.folder, backfilled)
     write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
 
     decode = DecodeMessages(topic, read, analysis.shards, ends, tables.corrections)

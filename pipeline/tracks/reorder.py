@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.event_time.times import NEVER
 from pipeline.kernels import kernel, part_of_kernel
+from pipeline.state.arrays import chosen, conformed
 from pipeline.state.declared import Stateful, array, per_track
 from pipeline.tracks.batches import POINT, RUN, Settled
 from pipeline.tracks.kinematics import MOTION_FIELDS, advance, derive, drop_false_speed
@@ -69,6 +70,16 @@ class ReorderBuffer(Stateful):
         room = SPARE_REPORTS + SPARSE_REPORTS * slots
         made = _settle(steps, self._queues, self._nodes, self._free, self._limits, room, runs, points)
         return Settled(runs[: made[0]], points[: made[1]])
+
+    def waiting(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The points of these tracks that have yet to settle, track by track, and how many each has."""
+        lengths = self._queues["length"][slots]
+        nodes, places = self._queues["first"][slots][lengths > 0], (lengths.cumsum() - lengths)[lengths > 0]
+        in_order = np.empty(lengths.sum(), np.int64)
+        while len(nodes):
+            in_order[places], nodes = nodes, self._nodes["next"][nodes]
+            nodes, places = nodes[nodes != NONE], places[nodes != NONE] + 1
+        return conformed(chosen(self._nodes, in_order), POINT), lengths
 
 
 def _most_points(steps: np.ndarray, queues: np.ndarray) -> int:

@@ -115,6 +115,17 @@ class Tracker(Stateful):
         heard["mmsi"], heard["t"] = self._mmsis, np.where(position_t > 0, position_t, self._vessels["heard_t"])
         return heard
 
+    def unsettled(self) -> Settled:
+        """What would settle if the input ended now. Nothing changes."""
+        owners, ordinals = np.nonzero(self._vessels["slots"] != NONE)
+        runs = np.zeros(len(owners), RUN)
+        runs["slot"] = slots = self._vessels["slots"][owners, ordinals]
+        points, lengths = self._reorder.waiting(slots)
+        runs["mmsi"], runs["ordinal"] = self._mmsis[owners], ordinals
+        runs["track_start"], runs["ends"] = self._tracks["track_start"][slots], True
+        runs["start"], runs["stop"] = lengths.cumsum() - lengths, lengths.cumsum()
+        return Settled(runs[lengths > 0], points)
+
     def feed(self, rows: np.ndarray, names: Names, feed_t: np.ndarray = _NO_CLOCKS) -> Iterator[Tracked]:
         """`feed_t` is how far each source had got before the rows: it shows which vessels are always behind."""
         self.names.update(names)

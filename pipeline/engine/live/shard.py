@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import orjson
+import pyarrow as pa
 
+from pipeline.compression.stage import Compression
 from pipeline.engine.archive.shard import FIRST_SOURCE, ArchiveShard, Sources
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.live.journal import Entry, JournalledModels
@@ -82,6 +85,10 @@ class LiveShard(Stateful):
         outputs, watermark_t = self._step(packet, wall_ms)
         entry = Entry(packet, wall_ms, self._models.take_answers())
         return Handled(outputs, watermark_t, entry.to_bytes(), packet.arrival_ms)
+
+    def tails(self) -> pa.Table | None:
+        """The newest part of each track, which no row of `tracks` has yet."""
+        return cast(Compression, self._engine.parts()[Compression.name]).tails(self._engine.tracker.unsettled())
 
     def take_over(self, backfilled: Arrays) -> Outputs:
         """Carry on from an `ArchiveShard`'s state. It gives the events that are open, and uses the last rows."""
