@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from jobs.alert_settings import with_file
 from jobs.device import device_for
+from jobs.side_files import SideFiles, with_side_files
 from models.activity.description import describe
 from models.activity.runtime import runtime_name
 from models.devices import AUTO, DEVICES
@@ -20,9 +21,7 @@ from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
-from pipeline.places.own import load_places
-from pipeline.places.zones import load_zones
-from pipeline.settings import Settings, option_name, setting
+from pipeline.settings import option_name, setting
 from pipeline.tracks.settings import TrackSettings
 
 if TYPE_CHECKING:
@@ -37,9 +36,7 @@ _SHAPED_BY_MODELS = {"classes": ("--model", "open events"), "gear_state": ("--ge
 
 
 @dataclass(frozen=True)
-class JobSettings(Settings):
-    zones: Path | None = setting(None, "Polygons for zone alerts: GeoJSON, GeoPackage, a shapefile or GeoParquet.")
-    places: Path | None = setting(None, "Your own ports, berths, anchorages and work sites. They outrank the shipped.")
+class JobSettings(SideFiles):
     rules: list[Path] | None = setting(None, "A Python file with your own alert rules. Repeat it for several.")
     alert_settings: Path | None = setting(
         None, "A TOML file that changes the severity or settings of built-in alerts, or switches them off."
@@ -84,14 +81,7 @@ class Analysis:
         activity, profiler = describe(job.model), Profiler(job.vessel_type_model, job.gear_model)
         if "window_h" not in chosen and config.track.window_h == TrackSettings().window_h:
             config = replace(config, track=replace(config.track, window_h=activity.window_h))
-        if job.zones is not None:
-            zones = load_zones(job.zones)
-            zones.check_gears(profiler.gear.classes)
-            config = replace(config, zones=zones)
-            say(f"{job.zones.name}: {zones.describe()}")
-        if job.places is not None:
-            config = replace(config, places=(places := load_places(job.places)))
-            say(f"{job.places.name}: {places.describe()}")
+        config = with_side_files(config, job, profiler.gear.classes, say)
         if job.rules:
             config = replace(config, rules=RuleSet.of(job.rules))
             say(f"Your rules: {', '.join(rule.name for rule in config.rules.rules)}")

@@ -8,6 +8,8 @@ from typing import Any, Self, TypeVar, get_type_hints
 from pipeline.errors import UserError
 
 T = TypeVar("T")
+# On the command line these are given once for each value.
+_SINGULAR = {"lists": "list"}
 # The command line converts what it is given. A caller in Python can give anything.
 _KINDS: dict[Any, tuple[type, str]] = {
     hint: kind
@@ -29,7 +31,7 @@ def setting(
 
 
 def option_name(field_name: str) -> str:
-    return "--" + field_name.replace("_", "-")
+    return "--" + _SINGULAR.get(field_name, field_name).replace("_", "-")
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,8 @@ from wakeline.results import Results
 
 SomeFrame = TypeVar("SomeFrame", bound=Frame)
 _ONLY_FOR_FLINK = {"cluster", "parallelism", "shards"}
-_REPEATABLE = ("rules",)
+_REPEATABLE = ("rules", "lists")
+_NOT_PATHS = ("device", "zone_columns", "zone_properties")
 
 
 def analyse(reports: Frame | Paths, **settings: Any) -> Results:
@@ -70,7 +71,7 @@ def _understood(settings: dict[str, Any]) -> tuple[Analysis, ReadSettings]:
             f"There is no setting {', '.join(sorted(unknown))}. They are the options of `wakeline backfill`."
         )
     given = {name: settings[name] for name in of_job & settings.keys()}
-    given |= {name: Path(value) for name, value in given.items() if isinstance(value, str) and name != "device"}
+    given |= {name: Path(value) for name, value in given.items() if isinstance(value, str) and name not in _NOT_PATHS}
     given |= {name: [given[name]] for name in _REPEATABLE if given.get(name) and not isinstance(given[name], Iterable)}
     job = JobSettings(**given)
     reading = ReadSettings(**{name: settings[name] for name in of_reading & settings.keys()})

@@ -10,8 +10,10 @@ from pipeline.alerts.catalogue import AlertSettings
 from pipeline.alerts.rule_files import RuleSet
 from pipeline.compression.settings import CompressionSettings
 from pipeline.fishing.settings import HaulSettings
+from pipeline.identity.fleet_register import FleetRegister
+from pipeline.identity.watch_lists import WatchLists
+from pipeline.packed import Packed
 from pipeline.places.gazetteer import Gazetteer
-from pipeline.places.layers import Layer
 from pipeline.places.own import Places
 from pipeline.places.zones import Zones
 from pipeline.rows import Locate
@@ -32,6 +34,8 @@ class PipelineConfig(SettingsGroups):
     hauls: HaulSettings = field(default_factory=HaulSettings)
     zones: Zones | None = None
     places: Places | None = None
+    registry: FleetRegister | None = None
+    lists: WatchLists | None = None
     rules: RuleSet = field(default_factory=RuleSet)
 
     def setup(self, models: Models | None = None, locate: Locate = Setup.locate) -> Setup:
@@ -40,8 +44,8 @@ class PipelineConfig(SettingsGroups):
         config = replace(self, profiles=replace(self.profiles, gear_after_min=0)) if all_fish else self
         return Setup(list(vars(config).values()), Gazetteer(self.places), models, locate)
 
-    def layers(self) -> dict[str, Layer]:
-        return {name: layer for name, layer in vars(self).items() if isinstance(layer, Layer)}
+    def layers(self) -> dict[str, Packed]:
+        return {name: layer for name, layer in vars(self).items() if isinstance(layer, Packed)}
 
     def settings(self) -> dict[str, Any]:
         groups = (group for group in vars(self).values() if isinstance(group, Settings))

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
+from pipeline.formats.json.envelopes import holds_records
 from pipeline.formats.messages import NmeaStream, decode_messages
 from tests.formats.samples import EPOCH, ISO, checksummed, csv_of, read_all, result_of, tag, timed, written
 from tests.formats.test_cases import ENVELOPES, tarred
@@ -61,8 +62,10 @@ JUNK = st.binary(max_size=30).map(lambda junk: b"x" + junk.translate(None, b'\r\
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | st.just(ISO)
 KEYS = st.sampled_from([*FLAT, "name", "sog", "geometry", "coordinates", "status", "msg_type", "date", "coarse", "a"])
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=4)
-OBJECTS = st.builds(
-    lambda base, more: json.dumps(base | more).encode(), st.sampled_from([FLAT, {}]), st.dictionaries(KEYS, VALUES)
+OBJECTS = (
+    st.builds(lambda base, more: base | more, st.sampled_from([FLAT, {}]), st.dictionaries(KEYS, VALUES))
+    .filter(lambda value: not holds_records(value, None))  # An envelope is as many records as its list has.
+    .map(lambda value: json.dumps(value).encode())
 )
 ROW = st.lists(JUNK | st.sampled_from([b"5", b"", b"1e999", ISO.encode()]), max_size=5).map(
     lambda cells: b",".join([b"1", *cells])
