@@ -9,14 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from pipeline.engine.outputs import result_tables
-from pipeline.output.folder import Folder
 from tests.jobs.feed import fleet_reports
-from tests.jobs.running import Command, table, wakeline
+from tests.jobs.mishaps import results_in, scatter
+from tests.jobs.running import Command, wakeline
 from tests.jobs.s3 import serving
 
-_FILES_A_DAY = 8
-_TABLES = [each for each in result_tables(()) if each.name != "rejects"]  # a reject names its own file
 _OPTIONS = "--shards", 2, "--parallelism", 1, "--append"
 
 
@@ -68,21 +65,6 @@ class Saboteur:
                     break
             time.sleep(0.0005)
         command.process.wait()
-
-
-def results_in(out):
-    return [table(out, each.name).to_csv() for each in _TABLES], (Folder(out).summary() or {}).get("rows")
-
-
-def scatter(out):
-    """Cuts the final files into small ones, as a live job leaves them, so that there is much to merge."""
-    folder = Folder(out)
-    for each in _TABLES:
-        for name in [name for name in folder.files(each.name) if "/part-" in name]:
-            rows, (_, day, file) = folder.read_file(name), name.split("/")
-            for number, part in enumerate(np.array_split(np.arange(len(rows)), min(_FILES_A_DAY, len(rows)))):
-                folder.write_day(each, rows.take(part), f"{Path(file).stem}-{number}", day.removeprefix("date="))
-            folder.delete(name)
 
 
 def storage_faults(work, random, tries):

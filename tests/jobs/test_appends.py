@@ -15,9 +15,9 @@ import wakeline as api
 from jobs.commands.compact import command as compact
 from pipeline.output import compaction
 from pipeline.output.folder import Folder
-from tests.chaos.storage import results_in, scatter
 from tests.engine.test_live import berthed
-from tests.engine.test_live_tables import Killed, kill_after
+from tests.engine.test_live_tables import Killed
+from tests.jobs.mishaps import results_in, scatter
 from tests.jobs.running import KEYS, Command, sorted_rows, table, wakeline
 
 pytest_plugins = ["tests.jobs.s3"]
@@ -72,10 +72,16 @@ def test_late_and_grown_files_give_the_tables_of_one_run(tmp_path, reports, zone
     pq.write_table(middle.filter(~from_space), days / "2.parquet")
     pq.write_table(last[:-500], days / "3.parquet")
     wakeline(*arguments, "--zones", zones)
+
+    def killed_before_sources_go(folder, *names, delete=Folder.delete):
+        if names[0].startswith("part-00002"):
+            raise Killed
+        delete(folder, *names)
+
     scatter(str(out))
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(compaction, "_swap", lambda *_: False)
-        kill_after(patch, 6)  # in a merge of the second run, with the merged file and its sources both there
+        patch.setattr(Folder, "delete", killed_before_sources_go)
         compact(str(out))
 
     pq.write_table(middle.filter(from_space), days / "satellite.parquet")
