@@ -19,8 +19,6 @@ from pipeline.whereabouts.tables import ResultTables, Source, stored_tables
 if TYPE_CHECKING:
     from movingpandas import TrajectoryCollection
 
-_WGS_84 = 4326
-
 
 class Results:
     """An attribute for each table, such as `events`, with the latest version of each row. It is read when first used.
@@ -55,10 +53,9 @@ class Results:
 
     def lines(self) -> pd.DataFrame:
         """`tracks` as a GeoDataFrame, with shapes in place of WKB. It needs GeoPandas."""
-        import geopandas
+        from wakeline.geoframes import with_lines
 
-        tracks = self.table("tracks")
-        return geopandas.GeoDataFrame(tracks, geometry=geopandas.GeoSeries.from_wkb(tracks["geometry"], crs=_WGS_84))
+        return with_lines(self.table("tracks"))
 
     def at(self, time: Time, near: tuple[float, float] | None = None, within_m: float = 1852) -> pd.DataFrame:
         """Where each vessel was, and what it was doing. A time without a zone is in UTC.
@@ -113,6 +110,6 @@ def open(
 def _with_points(frame: pd.DataFrame) -> pd.DataFrame:
     if "lat" not in frame or not find_spec("geopandas"):
         return frame
-    import geopandas
+    from wakeline.geoframes import with_points
 
-    return geopandas.GeoDataFrame(frame, geometry=geopandas.points_from_xy(frame["lon"], frame["lat"], crs=_WGS_84))
+    return with_points(frame)

@@ -27,6 +27,7 @@ from tests.console.scene import (
     CARGO_11,
     DARK,
     FERRY,
+    TABLES,
     TANKER,
     TRAWLER,
     VOYAGES,
@@ -146,6 +147,14 @@ def test_positions_are_shapes_and_the_tables_keep_their_columns(folder):
     there = trajectory.get_position_at(utc(3.5).tz_localize(None))
     assert distance_m(there.y, there.x, *where(TRAWLER, 3.5).values()) < 25
     assert not len(wakeline.open(folder, mmsi=1).trajectories())
+
+
+def test_geopandas_hides_no_column(folder):
+    results = wakeline.open(folder)
+    for table in TABLES:
+        rows = pd.concat([getattr(results, table)] * 2).query("mmsi > 0").sort_values("mmsi")
+        for name in set(rows.columns) - set(dir(pd.DataFrame)):
+            assert getattr(rows, name).equals(rows[name]), name
 
 
 def test_effort_counts_hauls_under_the_newest_gear_and_all_traffic_while_it_is_heard(folder, tmp_path):
