@@ -169,3 +169,8 @@ def test_a_gear_column_is_declared(read_text):
     given |= {"GNS_DEF_120": "gillnet", "Pots and traps": "pots", "cargo": None, "": None, "OTB/PS": None}
     result = read_text("mmsi,time,lat,lon,Gear type", *(f"1,{ISO},5,6,{gear}" for gear in given))
     assert result.column("declared_gear") == list(given.values())
+
+
+def test_records_with_a_zero_for_a_time_do_not_refuse_the_others(read_text):
+    result = read_text(*(json.dumps({"mmsi": 1, "time": when, "lat": 5, "lon": 6}) for when in (ISO, 0, False)))
+    assert (len(result.reports), result.reasons) == (1, {"bad_time": 2})

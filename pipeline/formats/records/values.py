@@ -109,7 +109,13 @@ def time_column(fields: dict[str, pa.Array]) -> pa.Array | None:
         return None
     if "timestamp_else" in fields and np.mean(_read(fields["timestamp"], numbers) < _SECONDS) > 0.5:
         return commonest_part(fields["timestamp_else"])
-    return _dated(commonest_part(fields["timestamp"]), fields.get("date"))
+    return _dated(max(parts_of(fields["timestamp"]), key=_could_be_times), fields.get("date"))
+
+
+def _could_be_times(part: pa.Array) -> tuple[int, int]:
+    """JSON may have texts in some records and numbers in others. A producer's 0 or `false` is no time."""
+    given = len(part) - part.null_count
+    return np.count_nonzero(numbers(part) >= _SECONDS) if pa.types.is_floating(part.type) else given, given
 
 
 def _read(column: pa.Array, reader: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
