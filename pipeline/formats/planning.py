@@ -32,6 +32,7 @@ SPLIT_BYTES = 32 << 20
 _SAMPLE_ROWS = 300
 _ENOUGH_TO_JUDGE = 3
 _TO_CHECK = {"mmsi", "vessel_id", "lat", "lon", "scaled", "ais_integers", "message_type"}
+_EMPTY = "it is empty"
 _GUESSED = {"vessel_id": "vessels", "timestamp": "times"}
 _MOST_GUESSED_AMONG = 200
 # A table that lacks only one required column is reports, and the user must say which column that is.
@@ -105,8 +106,9 @@ def _parts(parts: list[Source], settings: ReadSettings, split_bytes: int) -> lis
             skipped[part.part] = error
     if not files:
         errors = sorted(skipped.values(), key=lambda error: isinstance(error, _NoTableError))
-        raise errors[0] if errors else _NoTableError("it is empty")
-    files[0].say(*(f"{name!r} beside it lacks the columns of reports, and is skipped" for name in skipped))
+        raise errors[0] if errors else _NoTableError(_EMPTY)
+    filled = [name for name, error in skipped.items() if str(error) != _EMPTY]
+    files[0].say(*(f"{name!r} beside it lacks the columns of reports, and is skipped" for name in filled))
     return files
 
 
@@ -152,7 +154,7 @@ def _splits(
         if source.name.lower().endswith(".parquet") and not opening.startswith(b"PAR1"):
             raise DamageError("it is not a Parquet file") from error
         if source.part and isinstance(error, DamageError):
-            raise _NoTableError("it holds no table") from error
+            raise _NoTableError("it holds no table" if opening.strip() else _EMPTY) from error
         raise
     whole = not source.is_plain or is_document(layout)
     cuts = [0, source.size_bytes] if whole else _line_starts(source, split_bytes)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from pipeline.formats.splits import cause_of
 MOST_BYTES = 256 << 20
 MOST_ROWS = 1_000_000
 _NOTHING = {"", "-", "-0-", "null", "none", "na", "n/a", "#n/a", "nan", "\\n", "unknown"}
+_NO_ENTRY = re.compile(r"(?i)#(?!\d+$|[A-Z/0]+[!?]$)|(grand |sub)?(total|sum)s?:?$")
+"""The first cell of a comment or a sum."""
 _TOO_LARGE = f"it may have {MOST_BYTES >> 20} MB and {MOST_ROWS:,} rows at most"
 
 Score = Callable[[Sequence[str]], float]
@@ -99,7 +102,7 @@ def _under_header(rows: list[list[str]], score: Score) -> SmallTable:
     found = {}
     for number, row in enumerate(rows[first:], first + 1):
         cells = ["" if (cell := " ".join(given.split())).lower() in _NOTHING else cell for given in row]
-        if any(cells) and cells != names and not cells[0].startswith("#"):
+        if any(cells) and cells != names and not _NO_ENTRY.match(cells[0]):
             found[number] = cells + [""] * (len(names) - len(cells))
     return SmallTable(names, found)
 

@@ -55,6 +55,10 @@ def test_a_typed_list(load, title):
     assert "1 IMO number with a wrong check digit (9074728)" in lists.notes[0]
 
 
+def test_a_sum_is_no_mmsi(load):
+    assert load(a=f"name,mmsi\n#1,{MMSI}\nTotal,{2 * MMSI}").entries["mmsi"].to_pylist() == [MMSI]
+
+
 def test_matching(load):
     lists = load(us=LAYOUTS["US"], eu=LAYOUTS["EU"], own="257000022")
     found = WatchLists.unpacked(lists.packed()).match([7, MMSI, MMSI, 257000022, 0], [IMO, 0, 9187629, 9187629, 0])

@@ -116,12 +116,14 @@ def _points(dataset: str | bytes, layer: str) -> Iterator[pa.Table]:
     import pyproj
 
     options = {"batch_size": _ROWS_A_CHUNK, "use_pyarrow": True, "datetime_as_string": True}
-    with _gdal() as pyogrio:
-        opened = ExitStack()
-        about, batches = opened.enter_context(pyogrio.open_arrow(dataset, layer, **options))
-    with opened:
-        geometry, crs = about["geometry_name"] or "wkb_geometry", pyproj.CRS(about["crs"] or 4326)
-        to_degrees = pyproj.Transformer.from_crs(crs, 4326, always_xy=True) if crs.is_projected else None
+    with ExitStack() as opened:
+        with _gdal() as pyogrio:  # Not around the loop, or the caller's warnings would be ignored too.
+            about, batches = opened.enter_context(pyogrio.open_arrow(dataset, layer, **options))
+        try:
+            geometry, crs = about["geometry_name"] or "wkb_geometry", pyproj.CRS(about["crs"] or 4326)
+            to_degrees = pyproj.Transformer.from_crs(crs, 4326, always_xy=True) if crs.is_projected else None
+        except pyproj.exceptions.ProjError as error:
+            raise DamageError(f"its projection cannot be turned into WGS 84: {error}") from error
         for batch in batches:
             lon, lat = points(batch[geometry])
             lon, lat = np.round(to_degrees.transform(lon, lat), 8) if to_degrees else (lon, lat)
