@@ -148,7 +148,7 @@ def test_a_gear_that_no_model_gives_is_refused(load):
 
 
 def test_the_documented_example(load):
-    page = (Path(__file__).parents[2] / "docs" / "places.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "your-files.md").read_text()
     (area,) = load(page.split("```json")[1].split("```")[0].encode()).areas
     assert (area.shape.area, area.closure) == (2, Closure(1101, 215, ("trawl",)))
 

@@ -1,5 +1,6 @@
 import pickle
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -126,3 +127,15 @@ def test_what_cannot_be_used_is_counted(load):
 def test_refusals(load, lines, cause):
     with pytest.raises(UserError, match=f"fleet.csv: .*{cause}"):
         load(*lines)
+
+
+def test_the_documented_example_and_names(load):
+    page = (Path(__file__).parents[2] / "docs" / "your-files.md").read_text()
+    header, *rows = page.split("```csv\n")[1].split("```")[0].splitlines()
+    expected = load(header, *rows)
+    assert expected.lookup([TERN, TUG]).ship_type.tolist() == [30, 52]
+    for other in (
+        "MMSI No,IMO number,Vessel type,Main gear,LOA,Permit,Start date,Expiry date",
+        "mmsi,UVI,Category,Fishing method,Length overall,Licence indicator,Date of issue,Valid until",
+    ):
+        assert load(other, *rows).digest == expected.digest
