@@ -3,7 +3,9 @@
 #   docker build -f docker/Dockerfile -t wakeline:gpu --build-arg EXTRAS='[gpu]' .
 # The GPU image takes CUDA from Python packages, so the host needs only the driver and NVIDIA's container toolkit.
 FROM python:3.11-slim-bookworm AS build
-RUN apt-get update && apt-get install -y --no-install-recommends maven
+# On ARM, PyFlink has no wheel. It and its bridge to Java are compiled, which takes a compiler and Java's headers.
+RUN apt-get update && apt-get install -y --no-install-recommends build-essential default-jdk-headless maven
+ENV JAVA_HOME=/usr/lib/jvm/default-java
 ARG EXTRAS=""
 COPY . /source
 RUN python -m venv /opt/wakeline \

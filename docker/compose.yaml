@@ -5,9 +5,7 @@ name: wakeline
 
 x-wakeline: &wakeline
   image: wakeline
-  build:
-    context: ..
-    dockerfile: docker/Dockerfile
+  pull_policy: never
   restart: unless-stopped
   volumes:
     - results:/data
@@ -41,6 +39,10 @@ services:
 
   jobmanager:
     <<: *wakeline
+    # For the other services too. Compose can refuse to build one image several times at once.
+    build:
+      context: ..
+      dockerfile: docker/Dockerfile
     command:
       - flink
       - jobmanager
