@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from pipeline.alerts.alert import SEVERITIES
+from pipeline.alerts.alert import INFO, SEVERITIES
 from pipeline.alerts.catalogue import ALERTS
 from pipeline.errors import UserError
 from pipeline.formats.sources.text import text_of
@@ -45,6 +45,8 @@ class Choice:
             return np.any(list(found), axis=0)
 
         wanted = among(SEVERITIES[SEVERITIES.index(self.severity) :], "severity")
+        # A repeat is raised only if it is worse than the rest of its case. Rows of earlier releases do not say.
+        wanted &= alerts["is_raised"].fill_null(True).to_numpy() | among([INFO], "severity")
         if self.types:
             wanted &= among(self.types, "type")
         if self.vessels:

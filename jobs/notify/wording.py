@@ -25,10 +25,11 @@ def single(alert: Alert, console: str, for_mail: bool) -> Message:
     alert = _plain(alert, for_mail)
     other = f" and {_vessel(alert['other_name'], alert['other_mmsi'])}" if alert["other_mmsi"] is not None else ""
     zone = f", in {alert['zone']}" if alert["zone"] else ""
+    repeat = f", after {alert['repeats']:,} earlier in this case" if alert["repeats"] else ""
     position = f"{alert['lat']:.4f}, {alert['lon']:.4f}"
     lines = {
         "Who": _vessel(alert["name"], alert["mmsi"], alert["flag"]) + other,
-        "What": f"{_what(alert['type'])}, severity {alert['severity']}",
+        "What": f"{_what(alert['type'])}, severity {alert['severity']}{repeat}",
         "Where": (f"{alert['place']} ({position})" if alert["place"] else position) + zone,
         "When": _when(alert),
         "Why": alert["reason"] or "It met the rule for this alert.",

@@ -265,6 +265,19 @@ def test_an_alert_that_got_another_id_when_its_day_was_redone_is_not_sent_again(
     assert "0 new alerts" in alerts.notify("--to", hook.url)
 
 
+def test_a_repeat_is_sent_only_if_it_is_raised(alerts, hook):
+    alerts.write(
+        {"mmsi": 1, "event_id": "first", "repeats": 0, "is_raised": True},
+        {"mmsi": 1, "event_id": "again", "repeats": 1, "is_raised": False},
+        {"mmsi": 1, "event_id": "worse", "repeats": 2, "is_raised": True, "severity": "high"},
+        {"mmsi": 2, "repeats": 0, "is_raised": False, "severity": "info"},
+    )
+    alerts.notify("--to", hook.url)
+    assert [each["message"].rpartition("=")[2] for each in hook.got] == ["worse", "first"]
+    assert "after 2 earlier" in hook.got[0]["message"]
+    assert "1 new alert sent" in alerts.notify("--to", hook.url, "--severity", "info")
+
+
 def test_what_a_receiver_did_not_take_is_sent_later_and_no_secret_shows(alerts, hook, monkeypatch, capfd, tmp_path):
     monkeypatch.setattr(receiver, "_FIRST_RETRY_S", 0.01)
     alerts.write({"mmsi": 1})
