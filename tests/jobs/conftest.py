@@ -2,7 +2,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.jobs.feed import fleet_reports, write_zones
+from tests.jobs.live import WITH_RULES
 from tests.jobs.running import wakeline
+from wakeline import analyse
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +29,12 @@ def backfilled(tmp_path_factory, archive, zones):
     out = tmp_path_factory.mktemp("backfilled") / "out"
     wakeline("backfill", archive, "--out", out, "--zones", zones, "--parallelism", 1)
     return out
+
+
+@pytest.fixture(scope="session")
+def rule_events(archive):
+    """What the user's rule finds without Flink."""
+    events = analyse(archive, rules=WITH_RULES[1]).events
+    found = events[events["type"] == "brisk"]
+    assert len(found) > 3
+    return found

@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
@@ -14,6 +15,21 @@ from tests.jobs.feed import FIRST_PACER, pacers
 from tests.jobs.running import KEYS, Command, committed, get_json, sorted_rows, table, wakeline
 
 COMPARED = ("activities", "events", "tracks", "vessels")
+WITH_RULES = "--rules", Path(__file__).with_name("rules.py")
+
+
+def built_in_rows(folder, name):
+    rows = table(folder, name)
+    return rows[rows["type"] != "brisk"].reset_index(drop=True).infer_objects() if "type" in rows else rows
+
+
+def assert_the_rules_ran(folder, rule_events):
+    events = table(folder, "events")
+    closed = events[(events["type"] == "brisk") & events["is_closed"]]
+    columns = ["event_id", "start", "end", "severity", "reason", "place"]
+    assert sorted(closed[columns].values.tolist()) == sorted(rule_events[columns].values.tolist())
+    (failure,) = Folder(str(folder)).summary()["failed_rules"]
+    assert "The rule broken stopped" in failure
 
 
 def closed_live(backfilled, name):
@@ -77,7 +93,7 @@ class Live:
         self.until_checkpoint(job)
 
     def final_rows(self, name):
-        rows = table(self.out, name)
+        rows = built_in_rows(self.out, name)
         rows = rows[~rows["mmsi"].between(FIRST_PACER, FIRST_PACER + 10**6)]
         return (rows[rows["is_closed"]] if "is_closed" in rows else rows).reset_index(drop=True).infer_objects()
 

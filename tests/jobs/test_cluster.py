@@ -15,7 +15,7 @@ import pytest
 from jobs.flink.rest import ENDED, WORKER_DIED, Rest
 from jobs.processes import free_port, kill_trees
 from models.activity.description import SHIPPED
-from tests.jobs.live import COMPARED, Live
+from tests.jobs.live import COMPARED, WITH_RULES, Live, assert_the_rules_ran, built_in_rows
 from tests.jobs.mishaps import QuietDeath, users_folder
 from tests.jobs.running import Command, get_json, is_worker, runs, table, until, wakeline
 
@@ -98,10 +98,13 @@ def test_the_cluster_is_ready_only_when_a_late_task_manager_has_joined(cluster):
     assert cluster.slots_when_ready == 2
 
 
-def test_a_backfill_by_flink_run_and_an_append_by_address_equal_one_run(tmp_path, cluster, reports, zones, backfilled):
+def test_a_backfill_by_flink_run_and_an_append_by_address_equal_one_run(
+    tmp_path, cluster, reports, zones, backfilled, rule_events
+):
     pq.write_table(reports[:20_000], first := tmp_path / "first.parquet")
     pq.write_table(reports[20_000:], second := tmp_path / "second.parquet")
     options = ["--out", out := tmp_path / "out", "--zones", zones, "--model", shutil.copytree(SHIPPED, tmp_path / "m")]
+    options += WITH_RULES
     cluster.flink("-pym", "jobs.cli", "backfill", first, *options)
     (job,) = get_json(f"http://{cluster.address}/jobs/overview")["jobs"]
     assert max(each["parallelism"] for each in get_json(f"http://{cluster.address}/jobs/{job['jid']}")["vertices"]) == 2
@@ -111,11 +114,15 @@ def test_a_backfill_by_flink_run_and_an_append_by_address_equal_one_run(tmp_path
         assert set(job.until(lambda: [each.cmdline()[0] for each in cluster.workers()], "a worker")) == {sys.executable}
         assert job.process.wait() == 0, job.said
     for name in COMPARED:
-        pd.testing.assert_frame_equal(table(out, name), table(backfilled, name), check_exact=True)
+        pd.testing.assert_frame_equal(built_in_rows(out, name), table(backfilled, name), check_exact=True)
+    assert_the_rules_ran(out, rule_events)
 
 
-def test_stream_outlives_its_client_a_worker_and_a_task_manager(tmp_path, cluster, broker, reports, zones, backfilled):
+def test_stream_outlives_its_client_a_worker_and_a_task_manager(
+    tmp_path, cluster, broker, reports, zones, backfilled, rule_events
+):
     live = Live(tmp_path, broker, zones)
+    live.arguments += WITH_RULES
     live.send(reports[:15_000])
     cluster.flink("--detached", "-pym", "jobs.cli", *live.arguments)
     until(lambda: live.counted() >= 14_000, "the first reports")
@@ -139,6 +146,7 @@ def test_stream_outlives_its_client_a_worker_and_a_task_manager(tmp_path, cluste
         live.finish(job, reports, backfilled)
         assert job.stop() == 0
     live.assert_equals(backfilled)
+    assert_the_rules_ran(live.out, rule_events)
 
 
 def test_a_backfill_ends_when_a_worker_dies_with_its_last_data_unsent(tmp_path, cluster, archive):

@@ -14,7 +14,7 @@ from jobs.kafka.broker import Broker
 from jobs.processes import free_port
 from pipeline.output.folder import Folder
 from pipeline.report_json import reports_as_json
-from tests.jobs.live import Live, metrics
+from tests.jobs.live import WITH_RULES, Live, assert_the_rules_ran, metrics
 from tests.jobs.running import table, wakeline
 
 BAD_MESSAGES = {
@@ -69,11 +69,12 @@ def test_an_unkeyed_backlog_with_bad_messages_carries_a_backfill_on(tmp_path, br
     assert listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
-def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones, backfilled):
+def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones, backfilled, rule_events):
     sixth = len(reports) // 6 + 1
     parts = (reports[start : start + sixth] for start in range(0, len(reports), sixth))
     with Broker(tmp_path / "broker") as broker:
         live = Live(tmp_path, broker.address, zones)
+        live.arguments += WITH_RULES
 
         def feed_on(job):
             """Returns while a checkpoint has yet to cover the last reports."""
@@ -92,7 +93,7 @@ def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones
             broker.start()
             feed_on(job)
             assert job.stop(signal.SIGTERM) == 0
-        assert "savepoint-" in job.said.splitlines()[-1]
+        assert "savepoint-" in job.said.splitlines()[-1] and job.said.count("The rule broken stopped") == 1
 
         refused = wakeline(*live.arguments, "--window-h", 2, status=1)
         assert "--window-h was 4.0, not 2.0" in refused.stderr
@@ -115,6 +116,7 @@ def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones
             assert job.stop() == 0
         live.assert_equals(backfilled)
     assert live.counted() == len(reports)
+    assert_the_rules_ran(live.out, rule_events)
 
 
 def test_nmea_from_the_latest_offset_beside_an_idle_partition_is_written_on_stop(tmp_path, broker, zones):
