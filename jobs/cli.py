@@ -15,8 +15,9 @@ from pipeline.errors import UserError
 COMMANDS = {
     "demo": ("demo", "Run the whole pipeline on a simulated fleet."),
     "backfill": ("backfill", "Archives in, tables out."),
+    "watch": ("watch", "Follow a receiver or a feed on a live map."),
     "stream": ("stream", "Run live, from a Kafka topic to topics and tables."),
-    "replay": ("replay", "Feed files or a receiver into a Kafka topic."),
+    "replay": ("replay", "Send files or a live feed into a Kafka topic."),
     "broker": ("broker", "Start one Kafka broker on loopback, for trials and tests."),
     "compact": ("compact", "Merge the small files of finished days."),
     "convert": ("convert", "Write any input as a reports table."),

@@ -21,6 +21,14 @@ def free_port(wanted: int = 0) -> int:
         return probe.getsockname()[1]
 
 
+def port_or_any(wanted: int) -> int:
+    """`wanted` if it is free, or else 0, which asks the system for any port."""
+    try:
+        return free_port(wanted)
+    except UserError:
+        return 0
+
+
 def interrupt_on_termination() -> None:
     """Make SIGTERM and a closed terminal clean up as Ctrl-C does."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

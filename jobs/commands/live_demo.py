@@ -17,7 +17,7 @@ from jobs.kafka.feeder import Feeder
 from jobs.live.settings import StreamSettings
 from jobs.processes import interrupt_on_termination
 from pipeline.formats import ReadSettings
-from pipeline.output.folder import Folder
+from pipeline.output.folder import STATE, Folder
 
 _TOPIC = "ais"
 _FEED_S = 60
@@ -27,7 +27,7 @@ def run_live(reports: pa.Table, out: Folder, analysis: Analysis, scratch: Path) 
     interrupt_on_termination()
     live = StreamSettings(write_every_s=5, state=str(scratch / "state"))
     with Broker(scratch / "broker") as broker:
-        print(f"Kafka is at {broker.address}. The feed takes a minute, once the job has started.", flush=True)
+        print(f"Starting the job. Kafka is at {broker.address}. The feed then takes a minute.", flush=True)
         kafka = KafkaAccess(broker.address)
         kafka.ensure_topics([events_topic := live.topic_prefix + "events"])
         with (
@@ -35,7 +35,9 @@ def run_live(reports: pa.Table, out: Folder, analysis: Analysis, scratch: Path) 
             closing(kafka.consumer(auto_offset_reset="earliest")) as events,
         ):
             events.subscribe([events_topic])
-            stream(kafka, _TOPIC, out, analysis, live, ReadSettings(), _Show(reports, feeder, events).next_second)
+            show = _Show(reports, feeder, events)
+            stream(kafka, _TOPIC, out, analysis, live, ReadSettings(), show.next_second, is_resumable=False)
+    (out / STATE).remove()  # it leads to the job's state in `scratch`, which is about to go
 
 
 class _Show:

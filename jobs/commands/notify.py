@@ -1,7 +1,6 @@
 """`wakeline notify`: a result folder's alerts to mail, chat or a webhook."""
 
 import hashlib
-import sys
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated
 import pyarrow.compute as pc
 import typer
 
+from jobs.live.saying import say_timed
 from jobs.notify.choosing import Choice, types_named, watch_list, zones_named
 from jobs.notify.new_alerts import NewAlerts
 from jobs.notify.receiver import TRIES, Receiver
@@ -45,9 +45,11 @@ def command(
         raise UserError(f"{folder.location} is not a result folder: it has no {SUMMARY}.")
     vessels = (*(vessel or ()), *(watch_list(watch) if watch else ()))
     choice = Choice(severity.lower(), types_named(types or [], folder), zones_named(zone or [], folder), vessels)
-    receivers = [Receiver(url, number, folder, console, most, _say) for number, url in enumerate(dict.fromkeys(to), 1)]
+    receivers = [
+        Receiver(url, number, folder, console, most, say_timed) for number, url in enumerate(dict.fromkeys(to), 1)
+    ]
     interrupt_on_termination()
-    alerts = NewAlerts(folder, _say)
+    alerts = NewAlerts(folder, say_timed)
     with ExitStack() as leases, suppress(KeyboardInterrupt):
         for receiver in receivers:
             own = receiver.folder / hashlib.sha256(str(choice).encode()).hexdigest()[:12]
@@ -87,7 +89,7 @@ def _send_once(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> 
 
 
 def _follow(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
-    _say("Following the folder. Ctrl-C stops it.")
+    say_timed("Following the folder. Ctrl-C stops it.")
     while True:
         try:
             with suppress(FileNotFoundError):  # a merge or an append has replaced it
@@ -96,7 +98,7 @@ def _follow(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> Non
             while time.monotonic() < next_look_s:
                 _send(receivers)
         except OSError as error:
-            _say(f"Cannot use the folder just now: {error}")
+            say_timed(f"Cannot use the folder just now: {error}")
             time.sleep(10)
 
 
@@ -117,7 +119,3 @@ def _await_answers(receivers: list[Receiver]) -> None:
     give_up_s = time.monotonic() + _LAST_ANSWERS_S
     while any(receiver.is_sending for receiver in receivers) and time.monotonic() < give_up_s:
         _collect(receivers)
-
-
-def _say(line: str) -> None:
-    print(f"{time.strftime('%H:%M:%S')} {line}", file=sys.stderr, flush=True)

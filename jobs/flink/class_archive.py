@@ -9,7 +9,7 @@ from pathlib import Path
 from py4j.protocol import Py4JError
 from pyflink.java_gateway import get_gateway
 
-from jobs.java import cache_folder
+from pipeline.cache import cache_folder
 
 _KEPT = 4
 _PATIENCE_S = 10

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pyflink
 
-from jobs.java import cache_folder, java_program
+from jobs.java import java_program
+from pipeline.cache import cache_folder, preferred_cache
 from pipeline.errors import UserError
 
 _FLINK = Path(pyflink.__file__).parent
@@ -30,8 +31,9 @@ def class_path(*first: Path) -> str:
 def compiled_jar(name: str, sources: list[Path], library: Path) -> Path:
     """From the cache, or else compiled against `library` and Flink."""
     version = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + library.name.encode()).hexdigest()[:16]
-    jar = cache_folder() / "jars" / f"{name}-{version}.jar"
-    if not jar.exists():
+    if (jar := preferred_cache() / "jars" / f"{name}-{version}.jar").exists():
+        return jar
+    if not (jar := cache_folder() / "jars" / jar.name).exists():
         jar.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=jar.parent) as work:
             classes, libraries = f"{work}/classes", class_path(library)

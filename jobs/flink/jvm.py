@@ -18,7 +18,8 @@ from jobs.flink.patches.channels import channels_jar
 from jobs.flink.patches.dead_jvm import silence_py4j
 from jobs.flink.patches.fork_server import start_fork_server
 from jobs.flink.patches.jvm_command import launch_jvm_with
-from jobs.java import cache_folder, jars, java_program
+from jobs.java import jars, java_program
+from pipeline.cache import cache_folder
 from pipeline.errors import UserError
 
 _KEPT_LOGS = 20

@@ -1,6 +1,8 @@
 """One real Apache Kafka broker, in KRaft mode, on loopback."""
 
+import ctypes
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Mapping
@@ -17,10 +19,23 @@ _JARS = ("org.apache.kafka:kafka_2.13:4.1.1", "org.slf4j:slf4j-simple:1.7.36")
 _JVM_OPTIONS = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true")
 _CLUSTER_ID = "d2FrZWxpbmUtYnJva2VyMA"
 _START_S = 120
+_PRCTL, _SET_PARENT_DEATH_SIGNAL = getattr(ctypes.CDLL(None), "prctl", None), 1
+
+
+def _follow_only_its_owner() -> None:
+    """Ctrl-C and systemd signal all of a command's processes, but a job needs its broker for the last savepoint.
+
+    So it is stopped with SIGHUP. On Linux it also dies with a killed owner, or it would keep its folder locked.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    if _PRCTL:
+        _PRCTL(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
 
 
 class Broker:
-    """Its topics live in `folder`, so it can be stopped and started again."""
+    """Its topics live in `folder`, so it can be stopped and started again. Start it from the main thread."""
 
     def __init__(self, folder: Path, port: int = 0, settings: Mapping[str, str] | None = None) -> None:
         self.address = f"127.0.0.1:{free_port(port)}"
@@ -69,9 +84,13 @@ class Broker:
             if not (self._folder / "topics" / "meta.properties").exists():
                 formatting = ["kafka.tools.StorageTool", "format", "-t", _CLUSTER_ID, "-c", str(settings)]
                 subprocess.run([*java, *formatting], stdout=log, stderr=log, check=False)
-            # In a group of its own, so that Ctrl-C lets a job take its savepoint before the broker goes.
             self._process = subprocess.Popen(
-                [*java, "kafka.Kafka", str(settings)], stdout=log, stderr=log, process_group=0
+                [*java, "kafka.Kafka", str(settings)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+                preexec_fn=_follow_only_its_owner,
             )
         deadline = time.monotonic() + _START_S
         while "Kafka Server started" not in (said := self.log.read_text(errors="replace")):
@@ -79,6 +98,10 @@ class Broker:
                 causes = [line for line in said.splitlines() if "Exception" in line or "Error" in line]
                 raise UserError(f"The broker did not start: {causes[-1] if causes else said[-500:]}")
             time.sleep(0.1)
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
 
     def wait(self) -> None:
         if self._process is not None and self._process.wait():
@@ -91,7 +114,7 @@ class Broker:
 
     def stop(self) -> None:
         if self._process is not None:
-            self._process.terminate()
+            self._process.send_signal(signal.SIGHUP)
             try:
                 self._process.wait(20)
             except subprocess.TimeoutExpired:

@@ -1,4 +1,4 @@
-"""Sends reports to Kafka as JSON, keyed by MMSI."""
+"""Sends reports to Kafka as JSON, keyed by MMSI, or a feed's messages as they are."""
 
 import math
 import time
@@ -51,6 +51,11 @@ class Feeder:
                     for key, value in burst
                 )
                 self._confirm(_MOST_UNCONFIRMED)
+
+    def send_messages(self, messages: list[bytes]) -> None:
+        """To the first partition, so that they stay in order. Kafka stamps each with the present time."""
+        self._unconfirmed.extend(self._producer.send(self._topic, message, partition=0) for message in messages)
+        self._confirm(_MOST_UNCONFIRMED)
 
     def close(self) -> None:
         self._confirm(0)

@@ -9,7 +9,7 @@ from jobs.flink.running import RunningJob
 from jobs.flink.session import Session
 from jobs.live.disks import why_checkpoints_fail
 from jobs.live.history import History
-from jobs.live.saying import say
+from jobs.live.saying import say, say_timed
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
 from pipeline.output.last_rows import discard_last_rows, write_last_rows
@@ -75,14 +75,14 @@ class _News:
                     self._said.add(line)
         if (lost := summary.get("messages_lost", 0)) > self._lost:
             self._lost = lost
-            _say_timed(
+            say_timed(
                 f"{lost:,} messages are lost so far: Kafka deleted them before the job read them. "
                 "Raise the topic's retention, or --parallelism if the job falls behind."
             )
         if (failed := self._running.failed_checkpoints()) > self._failed_checkpoints:
             self._failed_checkpoints = failed
             if fault := why_checkpoints_fail(self._written_to):
-                _say_timed(f"A checkpoint failed, and {fault}.")
+                say_timed(f"A checkpoint failed, and {fault}.")
         for cause in self._running.new_failures():
             self._tell_of_restart(cause)
 
@@ -96,16 +96,12 @@ class _News:
             )
         if "checkpoint tolerable failure threshold" in cause and (fault := why_checkpoints_fail(self._written_to)):
             cause = f"checkpoints keep failing, and {fault}"
-        _say_timed(f"Restarting from the last checkpoint, because: {cause}")
+        say_timed(f"Restarting from the last checkpoint, because: {cause}")
 
     def _summary(self) -> dict[str, Any]:
         with suppress(OSError, UserError):
             return self._tables.folder.summary() or {}
         return {}
-
-
-def _say_timed(line: str) -> None:
-    say(f"{time.strftime('%H:%M:%S')} {line}")
 
 
 def _writer_attempt(running: RunningJob, session: Session) -> int:
