@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 
 from pipeline.alerts.alert import SEVERITIES, Alert
+from pipeline.alerts.close_pass import ClosePass
+from pipeline.alerts.distress import Distress
+from pipeline.alerts.dragging import Dragging
+from pipeline.alerts.drifting import Drifting
 from pipeline.alerts.encounter import Encounter
 from pipeline.alerts.false_position import FalsePosition
 from pipeline.alerts.gap import Gap
 from pipeline.alerts.loitering import Loitering
 from pipeline.alerts.shared_mmsi import SharedMmsi
 from pipeline.alerts.status_mismatch import StatusMismatch
+from pipeline.alerts.sudden_stop import SuddenStop
 from pipeline.alerts.type_mismatch import TypeMismatch
 from pipeline.alerts.zone_fishing import ZoneFishing
 from pipeline.alerts.zone_visit import ZoneVisit
@@ -16,6 +21,11 @@ from pipeline.errors import UserError
 from pipeline.settings import Settings, setting
 
 ALERTS: tuple[type[Alert], ...] = (
+    Distress,
+    SuddenStop,
+    ClosePass,
+    Drifting,
+    Dragging,
     Gap,
     Loitering,
     Encounter,

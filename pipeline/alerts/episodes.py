@@ -14,6 +14,8 @@ EPISODE = np.dtype(
     [
         *SPAN_FIELDS,  # the end is the newest fix at which the condition held
         ("broken_ms", "f8"),  # time for which it did not, less what has been forgiven
+        ("max_speed_kn", "f4"),  # up to the end
+        ("break_kn", "f4"),  # the highest since then, which counts only if the episode goes on
         ("run", "i8"),  # the run of this call that opened or closed it
         ("nav_status", "i1"),  # at the start
         ("active", "?"),
@@ -116,10 +118,14 @@ def _advance(
                     episode.nav_status, episode.confidence = fix.nav_status, np.nan
                     episode.began_before = fix.t - headers[window].track_start <= _FIRST_HEARD_MS
                     episode.active, episode.announced, episode.broken_ms = True, False, 0.0
+                    episode.max_speed_kn = episode.break_kn = 0.0
                 episode.end, episode.end_lat, episode.end_lon, episode.end_m = fix.t, fix.lat, fix.lon, fix.odometer_m
                 episode.broken_ms = max(0.0, episode.broken_ms - forgiveness * fix.step_ms)
+                episode.max_speed_kn = np.fmax(max(episode.max_speed_kn, episode.break_kn), fix.speed_kn)
             elif episode.active:
                 episode.broken_ms += fix.step_ms
+                if index > lead:
+                    episode.break_kn = np.fmax(episode.break_kn, fix.speed_kn)
             else:
                 continue
             lasted_ms, sailed_m = episode.end - episode.start, episode.end_m - episode.start_m

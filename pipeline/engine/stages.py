@@ -9,6 +9,7 @@ from pipeline.activity.network import Network
 from pipeline.activity.ships import Ships
 from pipeline.alerts.catalogue import ALERTS
 from pipeline.alerts.event_rows import EventRows
+from pipeline.alerts.incidents import ShipLegs
 from pipeline.alerts.user_rules import UserRules
 from pipeline.compression.stage import Compression
 from pipeline.engine.accounting import Accounting
@@ -37,6 +38,7 @@ STAGES: tuple[type[Stage], ...] = (
     HaulRows,
     Calls,
     Passages,  # the traffic that alerts are compared with
+    ShipLegs,  # for the alerts that cannot wait for a window
     *ALERTS,
     UserRules,
     EventRows,  # place, severity, reason and case

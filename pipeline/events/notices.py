@@ -6,10 +6,11 @@ import numpy as np
 
 from pipeline.identity.declarations import names_of
 
-SIGHTED, HEARD, LOST, OVERDUE, BACK, DECLARED, MARKED, PARCEL = range(8)
+SIGHTED, HEARD, LOST, OVERDUE, BACK, DECLARED, MARKED, PARCEL, SAILED = range(9)
 """The news of a notice. `OVERDUE` is `LOST` once more, when a live track has been silent for long enough.
 
 `DECLARED` says that a ship has settled on an identity. For `MARKED` see `usual.habit`, and for `PARCEL` see `parcels`.
+`SAILED` is a ship's leg, for `proximity.approaches`.
 """
 NAME_BYTES = 40
 
@@ -47,6 +48,11 @@ NOTICE = np.dtype(
         ("elsewhere", "?"),  # its MMSI went on in another track
         ("fishes", "?"),  # whatever it declares
         ("activity", f"S{NAME_BYTES}"),
+        # The rest is for SAILED, which starts with `speed_kn` and `course_deg`.
+        ("to_ms", "i4"),
+        *((name, "f4") for name in ("to_lat", "to_lon", "to_kn", "to_deg")),
+        ("length_m", "i2"),  # 0 if it is not declared
+        ("beam_m", "i2"),
     ],
     align=True,
 )

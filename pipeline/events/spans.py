@@ -40,13 +40,14 @@ def span_rows(
 ) -> pa.Table:
     """`tracks` has each span's `mmsi`, `track_start`, `ordinal` and `ship_type`.
 
-    No two spans of a track's `series` start in one second.
+    No two spans of a track's `series` start in one second. They may have a field `max_speed_kn`.
     """
     ids, is_open = track_ids(tracks), ~spans["closed"]
     series = [series] * len(spans) if isinstance(series, str) else series
     duration_ms = np.where(is_open, np.nan, spans["end"] - spans["start"])
     sailed_m = np.where(is_open, np.nan, spans["end_m"] - spans["start_m"])
     speed_kn = sailed_m / np.where(duration_ms > 0, duration_ms, np.nan) * (SECOND_MS / KNOT_M_PER_S)
+    top_kn = columns.pop("max_speed_kn", spans["max_speed_kn"] if "max_speed_kn" in spans.dtype.fields else np.nan)  # type: ignore[operator]
     return EVENTS.rows(
         event_id=event_ids(ids, series, spans["start"]),
         version=np.where(is_open, OPEN_VERSION, CLOSED_VERSION),
@@ -65,6 +66,8 @@ def span_rows(
         duration_h=duration_ms / HOUR_MS,
         distance_m=sailed_m,
         mean_speed_kn=speed_kn.astype(np.float32),
+        # The mean can be the higher where a vessel was faster between its reports than at any of them.
+        max_speed_kn=np.where(is_open, np.nan, np.maximum(top_kn, np.nan_to_num(speed_kn))).astype(np.float32),
         cut_short=pa.array(spans["cut_short"], mask=is_open),
         **{"type": series, "began_before": spans["began_before"], **columns},
     )

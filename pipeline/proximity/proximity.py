@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from pipeline.events.notices import SIGHTED, SIGHTING
+from pipeline.events.notices import SAILED, SIGHTED, SIGHTING
 from pipeline.state.arrays import chosen
 from pipeline.units import EARTH_RADIUS_M
 
@@ -25,10 +25,14 @@ _MOST_PARTNERS = 8
 
 
 def route(notices: np.ndarray, regions: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Each region's notices: those in its cells, and copies of the sightings just outside."""
+    """Each region's notices: those in its cells, and copies of the sightings and legs just outside."""
+    if regions == 1:
+        yield 0, notices
+        return
     places = _positions_m(notices) / _CELL_M
     home = _regions_of(places, regions)
-    border = np.flatnonzero((np.abs(places - np.rint(places)) < _BORDER).any(axis=1) & (notices["news"] == SIGHTED))
+    is_compared = (notices["news"] == SIGHTED) | (notices["news"] == SAILED)
+    border = np.flatnonzero((np.abs(places - np.rint(places)) < _BORDER).any(axis=1) & is_compared)
     beyond = _regions_of(places[border, None] + _CORNERS, regions)
     for region in np.flatnonzero(np.bincount(np.append(home, beyond))).tolist():
         wanted = home == region

@@ -65,6 +65,8 @@ class Batch:
     """For each window a lead-in, which is the track's previous `FIX` once more, and then its new fixes."""
     bounds: np.ndarray
     """`fixes[bounds[w] + 1 : bounds[w + 1]]` are new in window `w`."""
+    legs: np.ndarray
+    """Each `LEG` that the tracker's steps completed. A batch without windows has them too."""
 
     def __init__(
         self, tracked: Tracked, names: Names, gazetteer: Gazetteer, out: Outputs, is_last: bool = False

@@ -7,8 +7,9 @@ the same way: `add` with what was sent, and `advance` with a time before which n
 Live, that time trails the feed by `settling_ms`. So the stages also look ahead, over what has come since, and open
 events from that. They close events only from what is settled, so closed rows are those of a backfill.
 
-A shard's alerts that are judged by what is usual come this way too, as parcels. Live, they wait for no watermark:
-whenever `add` leaves a stage `in_a_hurry`, the driver calls `hurry`.
+A shard's alerts that are judged by what is usual come this way too, as parcels, and so do the legs among
+which a region finds close passes. Live, these wait for no watermark: whenever `add` leaves a stage `in_a_hurry`, the
+driver calls `hurry`.
 """
 
 from collections.abc import Iterator
@@ -18,12 +19,13 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.alerts.catalogue import ALERTS
+from pipeline.alerts.close_pass import Passes
 from pipeline.alerts.event_rows import HABITS, EventRows
 from pipeline.engine.config import PipelineConfig
 from pipeline.event_time.gathering import Delivery, Gathering
 from pipeline.event_time.times import END_T, NEVER
 from pipeline.event_time.watermarks import settling_ms
-from pipeline.events.notices import HEARD, MARKED, NO_NOTICES, NOTICE, PARCEL, SIGHTED, SIGHTING
+from pipeline.events.notices import HEARD, MARKED, NO_NOTICES, NOTICE, PARCEL, SAILED, SIGHTED, SIGHTING
 from pipeline.events.parcels import Record, records_of, tables_of, unpacked
 from pipeline.events.table import EVENTS
 from pipeline.proximity.proximity import PAIR, close_pairs, route
@@ -32,10 +34,13 @@ from pipeline.stage.fleet import FleetBatch
 from pipeline.stage.outputs import Outputs
 from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
+from pipeline.units import MINUTE_MS
 from pipeline.usual.habit import added_up
 from pipeline.usual.judge import Judge
 
 _MOST_REGIONS = 8
+_LEGS_WAIT_MS = 30 * MINUTE_MS
+"""Live, a leg waits at least this long for those of other ships, and not for late reports."""
 _FINDING = np.dtype(
     [
         ("t", "i8"),
@@ -92,13 +97,26 @@ class Region(Across):
         self._settings, self._ahead_ms = config.alerts, settling_ms(config.track.lateness) if live else 0
         # No state, only work that was done: the pairs ahead, and how many sightings each of their times had.
         self._pairs, self._searched = np.zeros(0, PAIR), set[tuple[int, int]]()
+        self._passes = Passes(self._settings)
+
+    def parts(self) -> dict[str, Stateful]:
+        return super().parts() | {"passes": self._passes}
+
+    @property
+    def in_a_hurry(self) -> bool:
+        return super().in_a_hurry or self._passes.has_new
 
     def add(self, delivery: Delivery) -> None:
-        self._gather(delivery._replace(rows=(notices := conformed(delivery.rows, NOTICE))), notices)
+        notices = conformed(delivery.rows, NOTICE)
+        if (is_leg := notices["news"] == SAILED).any():
+            self._passes.add(chosen(notices, is_leg))
+            self.gathering.new_rows += int(is_leg.sum())
+            notices = chosen(notices, ~is_leg)
+        self._gather(delivery._replace(rows=notices), notices)
 
     def hurry(self) -> np.ndarray:
         """Findings that need no watermark. They are delivered with `NEVER` for one."""
-        return _passed_on(self._take_parcels())
+        return _passed_on(concatenated([self._take_parcels(), self._passes.search()]))
 
     def advance(self, until_t: int) -> np.ndarray:
         """Findings for the fleet."""
@@ -109,7 +127,8 @@ class Region(Across):
         sightings = concatenated([self.gathering.release(until_t), self.gathering.before(until_t + self._ahead_ms)])
         pairs = conformed(self._pairs_among(sightings, until_t), _FINDING)
         pairs["foreseen"] = pairs["t"] >= until_t
-        return concatenated([passed, pairs])
+        passes = self._passes.search(until_t + max(self._ahead_ms - _LEGS_WAIT_MS, 0))
+        return concatenated([passed, _passed_on(passes), pairs])
 
     def _pairs_among(self, sightings: np.ndarray, until_t: int) -> np.ndarray:
         """A grid time is searched again only if more sightings of it have come."""
