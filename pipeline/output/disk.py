@@ -1,5 +1,6 @@
 """Files on a local disk. When a call returns, its change has reached the disk, so a power cut cannot reorder two."""
 
+import ctypes
 import errno
 import os
 import shutil
@@ -63,6 +64,14 @@ class Disk:
             shutil.rmtree(path)
 
 
+class UnsyncedDisk(Disk):
+    """For scratch files, and for so many that one `sync_all` after them is far quicker than a wait for each."""
+
+    def put(self, path: str, content: bytes | pa.Buffer) -> None:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(content)
+
+
 def sync(paths: Iterable[Path]) -> None:
     """Waits until these files' bytes, or these folders' lists of names, are on the disk."""
     for path in paths:
@@ -74,6 +83,16 @@ def sync(paths: Iterable[Path]) -> None:
                 raise
         finally:
             os.close(descriptor)
+
+
+def sync_all(path: str) -> None:
+    """Of the file system that holds this folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+            raise OSError(number := ctypes.get_errno(), os.strerror(number), path)
+    finally:
+        os.close(descriptor)
 
 
 def make_folders(folders: Iterable[Path]) -> None:

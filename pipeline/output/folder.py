@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import UserError
-from pipeline.output.disk import Disk
+from pipeline.output.disk import Disk, UnsyncedDisk
 from pipeline.tables import FORMAT_VERSION, FORMAT_VERSION_KEY, Table
 from pipeline.units import DAY_MS
 
@@ -76,6 +76,13 @@ class Folder:
         from pipeline.output.bucket import Bucket  # boto3 is slow to import
 
         return Bucket(self.location)
+
+    def unsynced(self) -> "Folder":
+        """The same staging folder, but on a local disk `put` is neither atomic nor durable."""
+        same = self / ""
+        if self.is_local:
+            same._store = UnsyncedDisk()
+        return same
 
     def _path(self, name: str = "") -> str:
         return f"{self.location}/{name}".rstrip("/")

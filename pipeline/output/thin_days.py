@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 
+from pipeline.output.disk import sync_all
 from pipeline.output.folder import FEW_ROWS, Folder, by_date
 from pipeline.output.ledger import FINAL, OPEN, stem_of
 from pipeline.state.stored import table_array, table_in
@@ -16,6 +17,8 @@ from pipeline.tables import Table
 
 _ASIDE = ".thin-days"
 _THREADS = 8
+# Syncing a whole disk also waits for what others have written, so it pays only for many files.
+_MOST_SYNCED_SINGLY = 20
 
 
 def write_or_put_aside(staging: Folder, table: Table, rows: pa.Table, name: str) -> None:
@@ -26,7 +29,8 @@ def write_or_put_aside(staging: Folder, table: Table, rows: pa.Table, name: str)
         else:
             months[date[:-3]].append(own)
     for month, parts in months.items():
-        staging.put(f"{_ASIDE}/{table.name}/{month}/{name}", table_array(pa.concat_tables(parts)).tobytes())
+        stored = table_array(pa.concat_tables(parts)).tobytes()
+        staging.unsynced().put(f"{_ASIDE}/{table.name}/{month}/{name}", stored)
 
 
 def write_thin_days(staging: Folder, tables: list[Table], run: int) -> None:
@@ -35,10 +39,15 @@ def write_thin_days(staging: Folder, tables: list[Table], run: int) -> None:
         _, table, month, file = name.split("/")
         months[table, month, OPEN if file.startswith(OPEN) else FINAL].append(name)
 
+    in_bulk = staging.is_local and len(months) > _MOST_SYNCED_SINGLY
+    target = staging.unsynced() if in_bulk else staging
+
     def write(key: tuple[str, str, str]) -> None:
         parts = [table_in(np.frombuffer(staging.get(name) or b"", np.uint8)) for name in months[key]]
-        staging.write(by_name[key[0]], pa.concat_tables(parts), f"{stem_of(key[2], run)}all")
+        target.write(by_name[key[0]], pa.concat_tables(parts), f"{stem_of(key[2], run)}all")
 
     with ThreadPoolExecutor(_THREADS) as pool:
         list(pool.map(write, months))
     (staging / _ASIDE).remove()
+    if in_bulk:
+        sync_all(staging.location)

@@ -12,8 +12,8 @@ import pytest
 
 from jobs.commands.compact import command as compact
 from pipeline.errors import UserError
-from pipeline.output import compaction
-from pipeline.output.disk import Disk
+from pipeline.output import compaction, thin_days
+from pipeline.output.disk import Disk, sync_all
 from pipeline.output.folder import MERGING, Folder
 from pipeline.output.publishing import sole_writer, staged
 from pipeline.output.written import Written
@@ -172,6 +172,19 @@ def test_a_merged_file_is_on_the_disk_before_its_sources_go(tmp_path, calls, mon
     else:
         gone = ("unlink", "part-0.parquet"), ("fsync", DAY), ("unlink", MERGING)
         assert_in_order(calls, ("replace", MERGING), ("fsync", "writer"), *written, *gone)
+
+
+@pytest.mark.parametrize("months", [1, 30])
+def test_thin_days_are_synced_one_by_one_or_all_at_once(tmp_path, calls, monkeypatch, months):
+    staging, synced = Folder(str(tmp_path)), []
+    monkeypatch.setattr(thin_days, "sync_all", lambda path: synced.append(ids_in(staging)) or sync_all(path))
+    for month in range(months):
+        thin_days.write_or_put_aside(staging, ACTIVITIES, labels(month, day=31 * month), "part-00001-track0")
+    thin_days.write_thin_days(staging, [ACTIVITIES], 1)
+    if months == 1:
+        assert_in_order(calls, ("fsync", ".part-00001-all.parquet.part"), ("fsync", DAY))
+    else:
+        assert synced == [list(range(months))] and not any(name == "fsync" for name, _ in calls)
 
 
 def test_wherever_an_append_is_killed_readers_see_it_whole_or_not_at_all(tmp_path, monkeypatch):
