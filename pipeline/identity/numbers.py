@@ -25,13 +25,14 @@ class NumberIndex:
     def find(self, mmsi: ArrayLike, imo: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each vessel's row or -1, whether its IMO number found it, and whether that number contradicts the row."""
         mmsi, imo = np.broadcast_arrays(*(np.nan_to_num(np.atleast_1d(each)).astype(np.int64) for each in (mmsi, imo)))
-        by_imo = _rows(*self._by_imo, imo)
-        rows = np.where(by_imo >= 0, by_imo, _rows(*self._by_mmsi, mmsi))
+        by_imo = _rows(self._by_imo, imo)
+        rows = np.where(by_imo >= 0, by_imo, _rows(self._by_mmsi, mmsi))
         differs = (by_imo < 0) & (self._imos[rows] > 0) & (imo > 0)
         differs[differs] = [is_imo(number) for number in imo[differs].tolist()]
         return rows, by_imo >= 0, differs
 
 
-def _rows(numbers: np.ndarray, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+def _rows(index: tuple[np.ndarray, ...], wanted: np.ndarray) -> np.ndarray:
+    numbers, rows = index
     places = numbers.searchsorted(wanted)
     return np.where((np.append(numbers, 0)[places] == wanted) & (wanted > 0), np.append(rows, -1)[places], -1)

@@ -86,7 +86,7 @@ def _typed_geojson(text: bytes) -> bytes:
         return text
     if len(documents) == 1 and "arcs" in documents[0]:  # TopoJSON
         return text
-    features = []
+    features: list[_Members] = []
     for document in documents:
         members = _lower_case(document)
         features += (

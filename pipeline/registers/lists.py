@@ -39,7 +39,8 @@ def load_lists(paths: Iterable[Path]) -> WatchLists:
 
 def _read(path: Path) -> tuple[dict[tuple[int, int], str], str]:
     found: dict[tuple[int, int], str] = {}
-    count, unusable, wrong = 0, [], {}
+    wrong: dict[int, None] = {}
+    count, unusable = 0, []
     tables = read_tables(path, _header_score)
     for table in [table for table in tables if table.names] or tables:
         for row, name, numbers in _entries(table):

@@ -26,6 +26,8 @@ EIDER = {"mmsi": 219000011, "timestamp": MARCH, "lat": 55.50013, "lon": 7.00017}
     [
         ("id-inside-segment.csv", {}, 12, {"mmsi": 244000119, "vessel_id": None}),
         ("id-inside-segment.csv", {"columns": "mmsi=seg_id"}, 12, {"mmsi": 244000119}),
+        ("id-inside-segment.csv", {"one_vessel": 5}, 12, {"mmsi": 244000119}),
+        ("unusual-names.csv", {"one_vessel": 5}, 12, {"mmsi": 5, "timestamp": JUNE}),
         ("unusual-names.csv", {}, 12, {"mmsi": 7, "timestamp": JUNE}),
         ("clock-beside-full-time.csv", {}, 12, {"ship_type": 51, "timestamp": JUNE}),
         ("export.xlsx", {}, 60, EIDER | {"name": "EIDER", "ship_type": 70}),

@@ -3,8 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 import pytest
-from pipeline.events.ships import Ships
 
+from pipeline.activity.ships import Ships
 from pipeline.identity import declarations
 from pipeline.identity.declarations import KIND_SHIFT, KINDS, columns_of, declarations_in
 from pipeline.identity.kinds import CREWED, SAILED, kind_of

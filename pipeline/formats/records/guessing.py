@@ -23,19 +23,21 @@ _NOT_A_VESSEL = re.compile(
 )
 
 
-def guessed_columns(sample: Records, wants_id: bool) -> dict[str, str]:
-    """A field -> its column, among the unused ones in `sample.kept`."""
+def guessed_columns(sample: Records, only_mmsis: bool) -> dict[str, str]:
+    """A field -> its column, among the unused ones in `sample.kept`. With `only_mmsis`, no other id is taken."""
     columns = {name: values for name, values in sample.kept.items() if values.null_count < len(values)}
     columns = {name: values for name, values in columns.items() if not is_elsewhere(name)}
     found = {}
     if (times := time_column(sample.fields)) is None or _are_clocks(times):
         timely = [name for name in columns if _are_times(columns[name]) and not _NOT_THE_FIX.search(plain(name))]
         found["timestamp"] = timely
-    if wants_id and not sample.fields.keys() & {"mmsi", "vessel_id"}:
+    if not sample.fields.keys() & {"mmsi", "vessel_id"}:
         numbers = {name: ids(values, any_text=True)[0] for name, values in columns.items()}
         numbers = {name: own for name, own in numbers.items() if not _are_times(columns[name])}
         mmsis = [name for name, own in numbers.items() if _are_mmsis(own)]
-        found["vessel_id"] = mmsis or [name for name, own in numbers.items() if _may_be_ids(name, own)]
+        found["vessel_id"] = mmsis or [
+            name for name, own in numbers.items() if not only_mmsis and _may_be_ids(name, own)
+        ]
     return {field: names[0] for field, names in found.items() if len(names) == 1}
 
 

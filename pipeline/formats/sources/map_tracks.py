@@ -20,7 +20,7 @@ from pipeline.formats.values.points import points
 GPX, KML, GEOPACKAGE = "gpx", "kml", "geopackage"
 _XML_ROOT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?\s*+(?:<\?.*?\?>\s*+|<!--.*?-->\s*+)*+<(?:\w+:)?(gpx|kml)\b")
 _MMSI_IN_NAME = re.compile(r"(?<!\d)[2-7]\d{8}(?!\d)")
-_NUMBER_IN_NAME = "number in the track's name"
+NUMBER_IN_NAME = "number in the track's name"
 _ROWS_A_CHUNK = 8_192
 
 
@@ -53,7 +53,7 @@ def gpx_as_csv(dataset: str | bytes) -> Iterator[bytes]:
         # A point's `name` and `type` are not the vessel's, and GPX has its speeds in metres a second.
         kept = {"time": "time", "lat": "lat", "lon": "lon", "course": "course", "speed_ms": "speed"}
         columns = {name: points[own] for name, own in kept.items() if own in points.column_names}
-        return pa.table(columns | {_NUMBER_IN_NAME: numbers.take(points["track_fid"])})
+        return pa.table(columns | {NUMBER_IN_NAME: numbers.take(points["track_fid"])})
 
     return _as_csv(map(fixes, _points(dataset, "track_points")))
 
@@ -77,7 +77,7 @@ def kml_as_csv(stream: IO[bytes]) -> Iterator[bytes]:
 def _placemark_fixes(mark: ElementTree.Element) -> Iterator[dict[str, str | None]]:
     about = {data.get("name", ""): data.findtext("{*}value") for data in mark.iterfind(".//{*}Data")}
     about |= {data.get("name", ""): data.text for data in mark.iterfind(".//{*}SimpleData")}
-    about[_NUMBER_IN_NAME] = _number_in(mark.findtext("{*}name"))
+    about[NUMBER_IN_NAME] = _number_in(mark.findtext("{*}name"))
     for track in mark.iterfind(".//{*}Track"):
         lists = {data.get("name", ""): _texts(data, "value") for data in track.iterfind(".//{*}SimpleArrayData")}
         for when, where, *values in zip_longest(_texts(track, "when"), _texts(track, "coord"), *lists.values()):
