@@ -1,4 +1,5 @@
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from pipeline.identity.kinds import CREWED, SAILED, kind_of
 from pipeline.identity.registry import Registry
 from pipeline.reports import REPORTS, STATICS
 from pipeline.rows import by_vessel, to_rows
+from pipeline.stage.stage import Setup
 from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.tracks.batches import POINT, WINDOW, Windows
 from pipeline.units import DAY_MS, MINUTE_MS
@@ -124,10 +126,16 @@ def test_kinds(mmsi, name, knots, more, kind):
 
 @pytest.mark.parametrize("size", [1, 2, 9])
 def test_a_track_begins_on_proving_a_ship_and_ends_on_proving_none(size):
-    headers, ships = np.zeros(9, WINDOW), Ships()
+    headers, ships = np.zeros(9, WINDOW), Ships(Setup([]))
     headers["name"] = np.array([1, 0, 0, 1, 1, 0, 1, 0, 0]) << KIND_SHIFT
     headers["first"][[0, 7]], headers["stop"] = True, 1 + np.arange(9)
-    parts = [ships.feed(Windows(headers[start : start + size], np.zeros(9, POINT)))[0] for start in range(0, 9, size)]
+    parts = []
+    for start in range(0, 9, size):
+        windows = Windows(headers[start : start + size], np.zeros(9, POINT))
+        batch = SimpleNamespace(windows=windows, slots=1)
+        batch.keep = lambda kept, _, batch=batch: setattr(batch, "windows", kept)
+        ships.feed(batch)
+        parts.append(batch.windows)
     shown = np.concatenate([part.headers for part in parts])
     assert shown["stop"].tolist() == [2, 3, 4, 6, 7, 8, 9]
     assert (shown["stop"][shown["first"]].tolist(), shown["stop"][shown["ends"]].tolist()) == ([2, 8], [4, 7])
