@@ -10,11 +10,16 @@ from pipeline.alerts.drifting import Drifting
 from pipeline.alerts.encounter import Encounter
 from pipeline.alerts.false_position import FalsePosition
 from pipeline.alerts.gap import Gap
+from pipeline.alerts.identity_change import IdentityChange
+from pipeline.alerts.listed_vessel import ListedVessel
 from pipeline.alerts.loitering import Loitering
 from pipeline.alerts.shared_mmsi import SharedMmsi
+from pipeline.alerts.slow_over_line import SlowOverLine
+from pipeline.alerts.speeding import Speeding
 from pipeline.alerts.status_mismatch import StatusMismatch
 from pipeline.alerts.sudden_stop import SuddenStop
 from pipeline.alerts.type_mismatch import TypeMismatch
+from pipeline.alerts.unlicensed_fishing import UnlicensedFishing
 from pipeline.alerts.zone_fishing import ZoneFishing
 from pipeline.alerts.zone_visit import ZoneVisit
 from pipeline.errors import UserError
@@ -35,6 +40,11 @@ ALERTS: tuple[type[Alert], ...] = (
     FalsePosition,
     ZoneVisit,
     ZoneFishing,
+    Speeding,
+    SlowOverLine,
+    ListedVessel,
+    IdentityChange,
+    UnlicensedFishing,
 )
 OFF = "off"
 _OWN_SETTINGS = [alert.settings_type for alert in reversed(ALERTS) if alert.settings_type is not Settings]

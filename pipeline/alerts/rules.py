@@ -47,6 +47,10 @@ class RuleAlert(Alert):
         """Override it to add columns and facts."""
         return batch.rows(episodes, self.name)
 
+    @property
+    def any_active(self) -> bool:
+        return any(episodes.any_active for episodes in self._episodes.values())
+
     def parts(self) -> Mapping[str, Stateful]:
         return self._episodes
 

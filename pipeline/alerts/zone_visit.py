@@ -1,4 +1,4 @@
-"""`zone_visit`: from a track's first report in a zone to its last."""
+"""`zone_visit`: from a track's first report in a zone to its last, or its passage between two reports."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pipeline.alerts.alert import INFO, LOW, Severity
 from pipeline.alerts.episodes import ALL_AT_ONCE, EpisodeLimits
+from pipeline.alerts.passages import with_passages
 from pipeline.alerts.zone_episodes import ZoneAlert, zone_rows
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
@@ -36,4 +37,4 @@ class ZoneVisit(ZoneAlert):
         if not self._zones.areas and not self._rows:
             return None
         every = np.ones(len(batch.windows), np.bool_)
-        return zone_rows(batch, self.name, *self._advance(batch, every, every))
+        return zone_rows(batch, self.name, *self._advance(with_passages(batch, self._zones), every, every))

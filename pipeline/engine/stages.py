@@ -12,6 +12,7 @@ from pipeline.alerts.event_rows import EventRows
 from pipeline.alerts.incidents import ShipLegs
 from pipeline.alerts.user_rules import UserRules
 from pipeline.compression.stage import Compression
+from pipeline.crossings.stage import Crossings
 from pipeline.engine.accounting import Accounting
 from pipeline.engine.config import PipelineConfig
 from pipeline.fishing.rows import HaulRows
@@ -42,6 +43,7 @@ STAGES: tuple[type[Stage], ...] = (
     *ALERTS,
     UserRules,
     EventRows,  # place, severity, reason and case
+    Crossings,
     Compression,
     Accounting,
 )

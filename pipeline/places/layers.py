@@ -15,7 +15,7 @@ import shapely
 from pipeline.kernels import compiled
 from pipeline.packed import Packed
 
-_CELLS_PER_DEG = 10
+CELLS_PER_DEG = 10
 Feature = tuple[dict[str, Any], shapely.Geometry]
 """Properties, as a user could have written them, and a shape that is valid and within longitudes -180 to 180."""
 
@@ -72,8 +72,8 @@ class Layer(Packed):
 
     @cached_property
     def _grid(self) -> np.ndarray:
-        grid = np.zeros((180 * _CELLS_PER_DEG + 1, 360 * _CELLS_PER_DEG + 1), np.bool_)
-        corners = (shapely.bounds(self._tree[0].geometries) + np.array([180, 90, 180, 90])) * _CELLS_PER_DEG
+        grid = np.zeros((180 * CELLS_PER_DEG + 1, 360 * CELLS_PER_DEG + 1), np.bool_)
+        corners = (shapely.bounds(self._tree[0].geometries) + np.array([180, 90, 180, 90])) * CELLS_PER_DEG
         for west, south, east, north in corners.astype(int).tolist():
             grid[south : north + 1, west : east + 1] = True
         return grid
@@ -91,5 +91,5 @@ def _marked(grid: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     found = np.zeros(len(lat), np.bool_)
     for i in range(len(lat)):
         if abs(lat[i]) <= 90 and abs(lon[i]) <= 180:
-            found[i] = grid[int((lat[i] + 90) * _CELLS_PER_DEG), int((lon[i] + 180) * _CELLS_PER_DEG)]
+            found[i] = grid[int((lat[i] + 90) * CELLS_PER_DEG), int((lon[i] + 180) * CELLS_PER_DEG)]
     return found

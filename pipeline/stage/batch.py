@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.events.spans import span_rows, with_facts
-from pipeline.identity.declarations import names_of
+from pipeline.identity.declarations import declared, names_of
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.rows import Names
 from pipeline.stage.hauled import Hauled
@@ -93,6 +93,11 @@ class Batch:
     def places(self) -> np.ndarray:
         """`WHERE` each of the `new_fixes` is. It is costly, so it is looked up only if a stage asks."""
         return self.gazetteer.locate(self.fixes["lat"][self.new_fixes], self.fixes["lon"][self.new_fixes])
+
+    @cached_property
+    def imos(self) -> np.ndarray:
+        """For each of the ships' windows, the IMO number as declared, or 0."""
+        return declared("imo", self.windows.headers["name"], self.names).fill_null(0).to_numpy()
 
     def points_of(self, fixes: np.ndarray) -> np.ndarray:
         """For indices of new fixes, their indices in `windows.points`."""

@@ -1,0 +1,1 @@
+"""Where vessels cross the lines among the user's zones: gates, cables and pipelines."""
