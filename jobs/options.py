@@ -50,7 +50,7 @@ def _options(group: type[Settings]) -> list[inspect.Parameter]:
         option = typer.Option(
             f"{flag}/--no-{flag[2:]}" if types[declared.name] is bool else flag,
             help=declared.metadata["meaning"],
-            metavar="|".join(choices) or None,
+            metavar="|".join(choices) or ("PATH" if "Path" in str(types[declared.name]) else None),
             rich_help_panel=f"{group.__name__.removesuffix('Settings')} settings",
         )
         annotation = Annotated[types[declared.name], option]  # type: ignore[valid-type,name-defined]

@@ -1,7 +1,8 @@
-"""Writes docs/settings.md and docs/tables.md from the declarations: `make docs`."""
+"""Writes docs/settings.md, tables.md and alerts.md from the declarations: `make docs`."""
 
+import re
 import sys
-from dataclasses import fields
+from dataclasses import Field, fields
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow as pa
 from jobs.analysis import JobSettings
 from jobs.live.settings import StreamSettings
 from models.activity.description import describe
+from pipeline.alerts.catalogue import ALERTS
+from pipeline.alerts.reports import Reports, column
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
 from pipeline.formats import ReadSettings
@@ -34,11 +37,26 @@ summary carry format version {FORMAT_VERSION}.
 | `rows` | Rows in each table. |
 | `damaged_files` | In a backfill, files that could not be read to their end, with the cause. |
 | `corrections` | Each unit of a file or feed that was converted or corrected, in words. |
+| `failed_rules` | Each of your own rules that raised an error and was stopped, with the cause. |
 | `fishing_h` | The hours of all hauls. |
-| `model`, `device`, `runtime`, `classes`, `profile_models`, `settings`, `places` | What made the results. |
+| `model`, `device`, `runtime`, `classes`, `profile_models`, `settings`, `alerts`, `places` | What made the results. |
 
 A live job adds [more](operations.md#is-the-feed-alive).
 """
+_ALERTS = f"""# Alerts
+
+{_MADE}
+
+These are the built-in alerts. Each has a list of severity rules, and the first rule that applies gives an event its
+`severity` and its `reason`. [Events](events.md) explains how alerts are judged, and [Extending](extending.md) how to
+change one or add your own.
+"""
+_RULE_COLUMNS = """## What your own rules see
+
+A [rule](extending.md#a-rule) gets these NumPy columns, with one value for each report.
+
+| Column | Meaning |
+|---|---|"""
 
 
 def settings_page() -> str:
@@ -54,15 +72,32 @@ def settings_page() -> str:
             "",
             f"## {group.__name__.removesuffix('Settings')}",
             "",
-            "| Option | Default | Meaning |",
-            "|---|---|---|",
+            "| Option | Default | Range | Meaning |",
+            "|---|---|---|---|",
         ]
         for each in fields(group):
             default = (
                 "" if each.default is None else f"{each.default:g}" if isinstance(each.default, float) else each.default
             )
-            choices = f" One of {', '.join(each.metadata['choices'])}." if each.metadata["choices"] else ""
-            lines.append(f"| `{option_name(each.name)}` | {default} | {each.metadata['meaning']}{choices} |")
+            lines.append(f"| `{option_name(each.name)}` | {default} | {_range_of(each)} | {each.metadata['meaning']} |")
+    return "\n".join(lines) + "\n"
+
+
+def _range_of(declared: Field) -> str:
+    low, high = (None if (limit := declared.metadata[end]) is None else f"{limit:,g}" for end in ("low", "high"))
+    bounds = f"{low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}" if high else ""
+    return ", ".join(declared.metadata["choices"]) or bounds
+
+
+def alerts_page() -> str:
+    lines = [_ALERTS]
+    for alert in ALERTS:
+        options = ", ".join(f"`{option_name(each.name)}`" for each in fields(alert.settings_type))
+        lines += [f"## {alert.name}", "", alert.meaning + (options and f" Its settings are {options}."), ""]
+        lines += ["| Severity | Reason |", "|---|---|"]
+        lines += [f"| `{rule.level}` | {re.sub('{.*?}', '…', rule.reason)} |" for rule in alert.severities] + [""]
+    lines += [_RULE_COLUMNS]
+    lines += [f"| `{name}` | {each.__doc__} |" for name, each in vars(Reports).items() if isinstance(each, column)]
     return "\n".join(lines) + "\n"
 
 
@@ -73,7 +108,7 @@ def tables_page() -> str:
 def _section(table: Table) -> str:
     filed = f" Key: {', '.join(f'`{name}`' for name in table.key)}. Dated by `{table.dated_by}`."
     about = f"A row is {table.row}.{filed if table.key else ' It is what `convert` writes and every command reads.'}"
-    rows = (f"| `{column.name}` | {_type_name(column.type)} | {column.meaning} |" for column in table.columns)
+    rows = (f"| `{each.name}` | {_type_name(each.type)} | {each.meaning} |" for each in table.columns)
     return "\n".join([f"## {table.name}", "", about, "", "| Column | Type | Meaning |", "|---|---|---|", *rows, ""])
 
 
@@ -83,7 +118,7 @@ def _type_name(kind: pa.DataType) -> str:
     return "time" if pa.types.is_timestamp(kind) else str(kind)
 
 
-PAGES = {"settings.md": settings_page, "tables.md": tables_page}
+PAGES = {"settings.md": settings_page, "tables.md": tables_page, "alerts.md": alerts_page}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():
