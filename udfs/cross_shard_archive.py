@@ -17,7 +17,6 @@ from udfs.archive_outlet import ArchiveOutlet
 from udfs.records import AFTER_CUT_T, CUT_T, Routing
 
 _BATCH_ROWS = 100_000
-_NEVER_STORED = np.dtype([])
 
 
 def archive_record(rows: np.ndarray, watermark_t: int, is_final: bool) -> tuple[int, bytes]:
@@ -43,6 +42,9 @@ class _ToTheCutAndOn(KeyedProcessFunction):
     @abstractmethod
     def advance(self, until_t: int, at_t: int) -> Iterator[Any]: ...
 
+    def resume(self) -> None:
+        """After the stored state is loaded."""
+
     def open(self, runtime_context: RuntimeContext) -> None:
         self._key = -1
 
@@ -52,10 +54,11 @@ class _ToTheCutAndOn(KeyedProcessFunction):
             self._stage: Any = self.stage_type(self._config, self._routing.shards)
             for name, stage in self.stored().items():
                 self._outlet.restore(name, stage)
+            self.resume()
         at_t, gathering = context.timestamp(), self._stage.gathering
         is_first, self._at_t = at_t != self._at_t, at_t
         if packed:
-            self._stage.add(delivery := Delivery.from_bytes(packed, _NEVER_STORED))
+            self._stage.add(delivery := Delivery.from_bytes(packed))
             self._watermark_t = max(delivery.until_t, gathering.released_t)
         if at_t < CUT_T:
             if gathering.new_rows > _BATCH_ROWS and (until_t := min(at_t, self._watermark_t)) > gathering.released_t:
@@ -89,13 +92,16 @@ class ArchiveFleet(_ToTheCutAndOn):
     def open(self, runtime_context: RuntimeContext) -> None:
         super().open(runtime_context)
         self._outlet.open("fleet")
-        self._open_rows = OpenRows(self._outlet.tables)
+        self._open_rows = OpenRows(self._outlet.tables, self._config, is_fleet=True)
 
     def stored(self) -> dict[str, Stateful]:
         return {"fleet": self._stage, "fleet-open-rows": self._open_rows}
 
+    def resume(self) -> None:
+        self._open_rows.resume_fleet(self._stage, self._routing.shards)
+
     def advance(self, until_t: int, at_t: int) -> Iterator[Any]:
-        self._outlet.put(self._open_rows.note(self._stage.advance(until_t)), is_final=at_t != END_T)
+        self._outlet.put(self._open_rows.note(self._stage.advance(until_t), self._watermark_t), is_final=at_t != END_T)
         if at_t == END_T:
             self._outlet.close()
         return iter(())

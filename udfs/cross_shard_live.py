@@ -2,29 +2,40 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from pyflink.common import Types
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
-from pyflink.datastream.state import ListStateDescriptor
+from pyflink.datastream.state import ListStateDescriptor, ValueStateDescriptor
 
 from pipeline.engine.archive.open_rows import OpenRows
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
 from pipeline.engine.outputs import result_tables
+from pipeline.engine.upgrade import version_1
+from pipeline.engine.upgrade.endings import reconcile_fleet
+from pipeline.engine.upgrade.inventory import Inventory
+from pipeline.engine.upgrade.reconciler import Reconciler
 from pipeline.event_time.gathering import Delivery
+from pipeline.event_time.times import NEVER
+from pipeline.events.table import EVENTS
+from pipeline.output.folder import Folder
 from pipeline.output.ledger import Snapshots
 from pipeline.stage.outputs import Outputs
-from pipeline.state import version_1
+from pipeline.state.declared import load_into, state_of
 from pipeline.state.stored import from_bytes, to_bytes
 from udfs.outlets import StreamOutlet
 from udfs.records import BYTES, Routing
 
 
-def sighting_records(routing: Routing, sightings: list[np.ndarray], shard: int, until_t: int) -> Iterator[Any]:
-    """Every region hears how far the shard has got, with sightings or without."""
+def sighting_records(
+    routing: Routing, sightings: list[np.ndarray], shard: int, until_t: int, has_moved: bool
+) -> Iterator[Any]:
+    """When the shard's watermark has moved, every region hears of it, with sightings or without."""
     for region, rows in by_region(sightings, routing.regions):
-        yield routing.to_region(region, 0, Delivery(shard, until_t, rows).to_bytes())
+        if has_moved or len(rows):
+            yield routing.to_region(region, 0, Delivery(shard, until_t, rows).to_bytes())
 
 
 class _InTimeOrder(KeyedProcessFunction):
@@ -34,7 +45,6 @@ class _InTimeOrder(KeyedProcessFunction):
     """
 
     stage_type: type[Region] | type[Fleet]
-    rows_in_version_1: np.dtype
 
     def __init__(self, config: PipelineConfig, routing: Routing, backfilled: Snapshots | None) -> None:
         self._config, self._routing, self._backfilled = config, routing, backfilled
@@ -45,35 +55,45 @@ class _InTimeOrder(KeyedProcessFunction):
     @abstractmethod
     def advance(self, key: int, stage: Any, until_t: int) -> Iterator[Any]: ...
 
+    @abstractmethod
+    def hurry(self, key: int, stage: Any) -> Iterator[Any]: ...
+
     def open(self, runtime_context: RuntimeContext) -> None:
         self._stages: dict[int, Region | Fleet] = {}
         self._stored = runtime_context.get_list_state(ListStateDescriptor("gathered", BYTES))
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         if (key := context.get_current_key()) not in self._stages:
-            yield from self._restore(key)
+            yield from self.restore(key, list(self._stored.get()))
         stage = self._stages[key]
-        stage.add(Delivery.from_bytes(packed, self.rows_in_version_1))
+        stage.add(Delivery.from_bytes(packed))
         if (until_t := stage.gathering.watermark_t) > stage.gathering.released_t:
             yield from self.advance(key, stage, until_t)
-            self._stored.update([to_bytes(stage.state())])
+            self.store(stage)
         else:
             self._stored.add(packed)
+            if stage.in_a_hurry:
+                yield from self.hurry(key, stage)
 
-    def _restore(self, key: int) -> Iterator[Any]:
+    def restore(self, key: int, stored: list[bytes]) -> Iterator[Any]:
         self._stages[key] = stage = self.stage_type(self._config, self._routing.shards, live=True)
-        if stored := list(self._stored.get()):
-            stage.load(from_bytes(stored[0]))
-            for packed in stored[1:]:
-                stage.add(Delivery.from_bytes(packed, self.rows_in_version_1))
+        if not stored:
+            if self._backfilled:
+                yield from self.take_over(key, stage, self._backfilled)
+            self.store(stage)
             return
-        if self._backfilled:
-            yield from self.take_over(key, stage, self._backfilled)
+        stage.load(from_bytes(stored[0]))
+        for packed in stored[1:]:
+            stage.add(Delivery.from_bytes(version_1.delivery(packed, isinstance(stage, Fleet))))
+            if stage.in_a_hurry:
+                list(self.hurry(key, stage))  # what it gives has been sent
+
+    def store(self, stage: Region | Fleet) -> None:
         self._stored.update([to_bytes(stage.state())])
 
 
 class LiveRegions(_InTimeOrder):
-    stage_type, rows_in_version_1 = Region, version_1.SIGHTING
+    stage_type = Region
 
     def take_over(self, key: int, stage: Region, backfilled: Snapshots) -> Iterator[Any]:
         stage.load(backfilled.read(f"region-{self._routing.region_of(key)}"))
@@ -83,27 +103,62 @@ class LiveRegions(_InTimeOrder):
         found = Delivery(self._routing.region_of(key), until_t, stage.advance(until_t))
         yield self._routing.to_shard(0, 0, found.to_bytes())
 
+    def hurry(self, key: int, stage: Region) -> Iterator[Any]:
+        yield self._routing.to_shard(0, 0, Delivery(self._routing.region_of(key), NEVER, stage.hurry()).to_bytes())
+
 
 class LiveFleet(_InTimeOrder):
-    stage_type, rows_in_version_1 = Fleet, version_1.PAIR
+    """If its state is from before the job's last `upgrade`, it is reconciled with the tables in `out`."""
+
+    stage_type = Fleet
 
     def __init__(
-        self, config: PipelineConfig, routing: Routing, backfilled: Snapshots | None, outlet: StreamOutlet
+        self,
+        config: PipelineConfig,
+        routing: Routing,
+        backfilled: Snapshots | None,
+        outlet: StreamOutlet,
+        out: Folder,
+        upgrade: str,
     ) -> None:
         super().__init__(config, routing, backfilled)
-        self._outlet = outlet
+        self._outlet, self._out, self._upgrade = outlet, out, upgrade
 
     def open(self, runtime_context: RuntimeContext) -> None:
         super().open(runtime_context)
         self._outlet.open("fleet")
+        self._upgraded = runtime_context.get_state(ValueStateDescriptor("upgrade", Types.STRING()))
+        self._reconciler = Reconciler(is_fleet=True)
+
+    def restore(self, key: int, stored: list[bytes]) -> Iterator[Any]:
+        if stored:
+            load_into({"reconciler": self._reconciler}, from_bytes(stored[0]))
+        yield from super().restore(key, stored)
+        if stored and (self._upgraded.value() or "") != self._upgrade:
+            fleet, written = cast(Fleet, self._stages[key]), Inventory.awaited(self._out, self._upgrade)
+            written.reached = {EVENTS.name: written.reached[EVENTS.name]}
+            yield from self._put(
+                reconcile_fleet(self._reconciler, written, fleet, self._config, self._routing.shards, live=True)
+            )
+            self.store(fleet)
+        self._upgraded.update(self._upgrade)
+
+    def store(self, stage: Region | Fleet) -> None:
+        self._stored.update([to_bytes(stage.state() | state_of({"reconciler": self._reconciler}))])
 
     def take_over(self, key: int, stage: Fleet, backfilled: Snapshots) -> Iterator[Any]:
         stage.load(backfilled.read("fleet"))
-        open_rows = OpenRows(result_tables(()))
+        open_rows = OpenRows(result_tables(()), self._config, is_fleet=True)
         open_rows.load(backfilled.read("fleet-open-rows"))
-        open_rows.announce(out := Outputs())
-        return self._outlet.put(out.tables, out.counts)
+        open_rows.resume_fleet(stage, self._routing.shards)
+        self._reconciler = open_rows.reconciler
+        return self._put(open_rows.announce(Outputs()))
 
     def advance(self, key: int, stage: Fleet, until_t: int) -> Iterator[Any]:
-        out = stage.advance(until_t)
+        return self._put(self._reconciler.revise(stage.advance(until_t), until_t))
+
+    def hurry(self, key: int, stage: Fleet) -> Iterator[Any]:
+        return self._put(self._reconciler.revise(stage.hurry(), NEVER))
+
+    def _put(self, out: Outputs) -> Iterator[Any]:
         return self._outlet.put(out.tables, out.counts)

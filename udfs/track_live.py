@@ -14,14 +14,15 @@ from models.serving import ModelFolders, ServedModels
 from pipeline.compression.table import TRACKS
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.live.shard import LiveShard
-from pipeline.engine.packets import Packet
+from pipeline.engine.packets import Packet, shards_of
+from pipeline.engine.upgrade import version_1
+from pipeline.engine.upgrade.inventory import Inventory
 from pipeline.event_time.alignment import MOST_ROWS
-from pipeline.event_time.times import END_T
+from pipeline.event_time.times import END_T, NEVER
 from pipeline.output.counts import ACCEPTED, PENDING
 from pipeline.output.folder import Folder
 from pipeline.output.ledger import Snapshots
 from pipeline.stage.outputs import Outputs
-from pipeline.state.stored import is_ipc
 from pipeline.whereabouts.tails import TailPublisher
 from udfs.cross_shard_live import sighting_records
 from udfs.outlets import StreamOutlet
@@ -43,37 +44,40 @@ class _Working:
     number: int
     stored: StoredShard
     present: TailPublisher
-    taken_over: list[Outputs]
-    """What carrying on from a backfill gave, until it has been put out."""
+    resumed: list[Outputs]
+    """What an upgrade or carrying on from a backfill gave, until it has been put out."""
     timer_ms: int = 0
     pending: int = -1
+    watermark_t: int = NEVER
 
 
 class TrackLive(KeyedProcessFunction):
-    """`configs` are those that the job has run with, by fingerprint; the last is today's.
+    """A shard with no state in Flink starts from `backfilled`, if given.
 
-    A shard with no state in Flink starts from `backfilled`, if given.
+    One whose state is from before the job's last `upgrade` is reconciled with the tables in `out`.
     """
 
     def __init__(
         self,
-        configs: dict[str, PipelineConfig],
+        config: PipelineConfig,
         folders: ModelFolders,
         topic: str,
         awaited: tuple[int, ...],
         routing: Routing,
         outlet: StreamOutlet,
         out: Folder,
+        upgrade: str,
         backfilled: Snapshots | None = None,
     ) -> None:
-        self._configs, self._folders, self._topic, self._awaited = configs, folders, topic, awaited
+        self._config, self._folders, self._topic, self._awaited = config, folders, topic, awaited
+        self._upgrade = upgrade
         self._routing, self._outlet, self._out, self._backfilled = routing, outlet, out, backfilled
 
     def open(self, runtime_context: RuntimeContext) -> None:
         sys.setswitchinterval(_TURN_S)
         self._outlet.open("track")
         self._states = ShardStates(runtime_context)
-        self._config = runtime_context.get_state(ValueStateDescriptor("recipe", Types.STRING()))
+        self._upgraded = runtime_context.get_state(ValueStateDescriptor("upgrade", Types.STRING()))
         self._models = ServedModels(self._folders)
         self._working: dict[int, _Working] = {}
         self._metrics = TrackMetrics(
@@ -86,7 +90,7 @@ class TrackLive(KeyedProcessFunction):
         if (key := context.get_current_key()) not in self._working:
             # Flink's own watermark moves only when a stop drains the job, so this fires just before the savepoint.
             context.timer_service().register_event_time_timer(END_T)
-            yield from self._put(self._restore(key).taken_over.pop())
+            yield from self._put(self._restore(key).resumed.pop())
         working, wall_ms = self._working[key], int(time.time() * 1000)
         handled = working.shard.handle(packed, wall_ms)
         working.stored.add(handled.entry, working.shard.state)
@@ -97,7 +101,8 @@ class TrackLive(KeyedProcessFunction):
             self._metrics.lag_ms = wall_ms - handled.arrival_ms
         yield from self._put(out)
         if handled.watermark_t is not None:
-            yield from sighting_records(self._routing, out.sightings, working.number, handled.watermark_t)
+            has_moved, working.watermark_t = handled.watermark_t != working.watermark_t, handled.watermark_t
+            yield from sighting_records(self._routing, out.sightings, working.number, handled.watermark_t, has_moved)
         present_ms = working.present.follow(out.tables.get(TRACKS.name, ()), bool(out.counts[ACCEPTED]), wall_ms)
         waits_ms = min(filter(None, (working.shard.waits_ms, present_ms)), default=0)
         if waits_ms and not wall_ms < working.timer_ms <= wall_ms + waits_ms:
@@ -107,8 +112,7 @@ class TrackLive(KeyedProcessFunction):
     def on_timer(self, timestamp: int, context: KeyedProcessFunction.OnTimerContext) -> Iterator[Any]:
         if context.time_domain() == TimeDomain.PROCESSING_TIME:
             yield from self.process_element(Packet().to_bytes(), context)
-        else:  # an empty journal, which another version of the engine need not replay
-            working = self._working.get(key := context.get_current_key()) or self._restore(key)
+        elif working := self._working.get(context.get_current_key()):  # an empty journal makes an upgrade exact
             working.stored.replace(working.shard.snapshot())
             working.present.flush(int(time.time() * 1000))
 
@@ -117,27 +121,29 @@ class TrackLive(KeyedProcessFunction):
         return self._outlet.put(out.tables, out.counts)
 
     def _restore(self, key: int) -> _Working:
-        number, earlier, current = self._routing.keys.index(key), self._config.value(), list(self._configs)[-1]
+        number, shards = self._routing.keys.index(key), self._routing.shards
         # Each shard has a limit of its own, so that they do not all take a snapshot at once.
-        stored, out = StoredShard(self._states, 0.5 + 0.5 * number / self._routing.shards), Outputs()
-        # A journal gives the rows that went out only under the settings that it was written with.
-        shard = self._new_shard(earlier if earlier in self._configs else current)
-        shard.restore(*(read := stored.read()))
-        self._metrics.packets_replayed += len(read[1])
-        if earlier is None and self._backfilled:
-            out = shard.take_over(self._backfilled.read(f"shard-{number}"))
-        present = TailPublisher(self._out, number, lambda: self._working[key].shard.tails())
+        stored, out = StoredShard(self._states, 0.5 + 0.5 * number / shards), Outputs()
+        limits = {"opening_ms": _OPENING_MS, "most_rows": MOST_ROWS // shards}
+        shard = LiveShard(self._config, self._models, self._locate, self._awaited, **limits)
+        snapshot, journal = stored.read()
+        self._metrics.packets_replayed += len(journal)
+        if snapshot and (self._upgraded.value() or "") == self._upgrade:
+            shard.restore(snapshot, journal)
+        else:
+            if snapshot or journal:
+                inventory = Inventory.awaited(self._out, self._upgrade)
+                own = inventory.of_vessels(lambda mmsis: shards_of(mmsis, shards) == number)
+                out = shard.upgrade(snapshot, map(version_1.journal_entry, journal), own)
+                # Today's rules may hold back more reports than the old ones did, or fewer.
+                out.counts[ACCEPTED] += inventory.pending.get(str(number), shard.pending) - shard.pending
+            elif self._backfilled:
+                out = shard.take_over(self._backfilled.read(f"shard-{number}"))
+            stored.replace(shard.snapshot())
+            self._upgraded.update(self._upgrade)
+        present = TailPublisher(self._out, number, shard.tails)
         working = self._working[key] = _Working(shard, number, stored, present, [out])
-        if earlier != current or not is_ipc(read[0]):
-            working.shard = self._new_shard(current)
-            working.shard.restore(snapshot := shard.snapshot(), [])
-            stored.replace(snapshot)
-            self._config.update(current)
         return working
-
-    def _new_shard(self, config: str) -> LiveShard:
-        limits = {"opening_ms": _OPENING_MS, "most_rows": MOST_ROWS // self._routing.shards}
-        return LiveShard(self._configs[config], self._models, self._locate, self._awaited, **limits)
 
     def _locate(self, partition: int, offset: int) -> str:
         return f"{self._topic}/{partition}@{offset}"

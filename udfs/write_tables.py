@@ -11,6 +11,8 @@ from pyflink.common import Types
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 from pyflink.datastream.state import ListStateDescriptor, MapStateDescriptor, ValueStateDescriptor
 
+from pipeline.engine.upgrade import version_1
+from pipeline.engine.upgrade.inventory import Inventory
 from pipeline.errors import UserError
 from pipeline.output import results
 from pipeline.output.counts import Counts
@@ -32,17 +34,17 @@ class WriteTables(KeyedProcessFunction):
     Files are written in a thread, or a slow S3 would hold up the labels.
     """
 
-    def __init__(self, tables: LiveTables, every_s: float, job: str, outlet: StreamOutlet, is_upgrade: bool) -> None:
+    def __init__(self, tables: LiveTables, every_s: float, job: str, outlet: StreamOutlet, upgrade: str) -> None:
         self._tables, self._every_ms, self._job, self._outlet = tables, int(every_s * 1000), job, outlet
-        self._is_upgrade, self._is_restored, self._lost, self._deleted = is_upgrade, False, 0, 0
+        self._upgrade, self._is_restored, self._lost, self._deleted = upgrade, False, 0, 0
 
     def open(self, runtime_context: RuntimeContext) -> None:
         self._outlet.open("write")
         self._attempt = runtime_context.get_attempt_number()
         self._entries = runtime_context.get_map_state(MapStateDescriptor("outbox", Types.LONG(), BYTES))
         self._confirmed = runtime_context.get_state(ValueStateDescriptor("confirmed", Types.LONG()))
-        self._version_1 = runtime_context.get_state(ValueStateDescriptor("tables", BYTES))
-        self._version_1_results = runtime_context.get_list_state(ListStateDescriptor("parcels", BYTES))
+        self._version_1 = runtime_context.get_state(ValueStateDescriptor(version_1.WRITER_STATE, BYTES))
+        self._version_1_results = runtime_context.get_list_state(ListStateDescriptor(version_1.WRITER_RESULTS, BYTES))
         runtime_context.get_metrics_group().gauge("messages_lost", lambda: self._lost + self._deleted)
         self._thread, self._writing = ThreadPoolExecutor(1), Future[Written]()
         self._tick_ms = self._cut_ms = self._receipt_ms = self._summary_ms = 0
@@ -107,16 +109,19 @@ class WriteTables(KeyedProcessFunction):
 
     def _restore(self) -> None:
         entries, written = self._entries, Written.of(self._tables.folder)
-        self._outbox = outbox = Outbox(list(entries.items()), self._confirmed.value() or 0, entries.put, entries.remove)
-        if self._is_upgrade and not outbox.next_number:
-            outbox.add(Kind.VERSION_1, self._version_1.value() or b"")
-            for packed in self._version_1_results.get():
+        stored = version_1.outbox_entries(list(entries.items()), self._tables)
+        self._outbox = outbox = Outbox(stored, self._confirmed.value() or 0, entries.put, entries.remove)
+        if self._upgrade and not outbox.next_number:
+            for packed in version_1.first_results(self._version_1.value(), self._version_1_results.get(), self._tables):
                 outbox.add(Kind.UNSENT, packed)
             self._version_1.clear()
             self._version_1_results.clear()
         outbox.cover_all()
         if written.before > outbox.next_number:
             raise UserError(f"{OVERTAKEN}: its tables hold later rows.")
+        if self._upgrade and not Inventory.is_published(folder := self._tables.folder, self._upgrade):
+            written = self._tables.write(outbox.cuts(written.before))
+            Inventory.of(folder, self._tables.tables.values(), Counts(written.counts)).publish(folder, self._upgrade)
         self._writing.set_result(written)
         self._is_restored, self._lost = True, written.counts.get(LOST, 0)
 

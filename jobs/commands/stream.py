@@ -156,7 +156,7 @@ def _build(
 ) -> None:
     job, topic, history = analysis.job, topics.input, topics.history
     session.env.set_parallelism(job.parallelism or 1).set_max_parallelism(analysis.shards)
-    configs = {name: sent(session, config) for name, config in history.save(session.scratch).items()}
+    history.save()
     group = connector.group(history.name)
     with connector.admin() as admin:
         topics.claim(admin)
@@ -172,13 +172,14 @@ def _build(
     backfilled = history.backfill.snapshots(tables.folder) if history.backfill else None
     routing, config = Routing(shard_keys(analysis.shards), is_live=True), sent(session, analysis.config)
     models = analysis.send_models(session)
-    track = TrackLive(configs, models, topic, tuple(ends), routing, outlet, tables.folder, backfilled)
-    write = WriteTables(tables, live.write_every_s, history.id, outlet, history.is_upgrade)
+    track = TrackLive(config, models, topic, tuple(ends), routing, outlet, tables.folder, history.upgrade, backfilled)
+    write = WriteTables(tables, live.write_every_s, history.id, outlet, history.upgrade)
 
     decode = DecodeMessages(topic, read, analysis.shards, ends, tables.corrections)
     packets, nmea = connector.read(topic, offsets, group, decode, routing)
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
-    regions, fleet = LiveRegions(config, routing, backfilled), LiveFleet(config, routing, backfilled, outlet)
+    regions = LiveRegions(config, routing, backfilled)
+    fleet = LiveFleet(config, routing, backfilled, outlet, tables.folder, history.upgrade)
     tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
     results = side_output(results_tag(), tracked, encounters, joined).union(connector.read_receipts(topics.receipts))
     writer = keyed_step(results, WRITER, write, routing).set_parallelism(1)

@@ -3,14 +3,13 @@
 import json
 import uuid
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from jobs.analysis import Analysis
-from jobs.layers import keep, with_kept
 from jobs.live.checkpoints import CHECKPOINTS, SAVEPOINTS, Checkpoint
 from jobs.live.kafka_record import KafkaRecord
-from pipeline.engine.config import PipelineConfig
+from pipeline.engine.upgrade import version_1
+from pipeline.engine.upgrade.build import build_of
 from pipeline.errors import UserError
 from pipeline.output.folder import STATE, Folder
 from pipeline.output.lease import lease
@@ -21,7 +20,6 @@ from pipeline.state.migrations import STATE_VERSION
 from pipeline.state.stored import check_version
 
 _FILE = "job.json"
-_KEPT_CONFIGS = 4
 # What a resumed job cannot change besides `Analysis.fixed`, and why.
 _FIXED = {
     "topic": "the saved offsets are that topic's",
@@ -42,7 +40,7 @@ class History:
         self.backfill = Ledger.of(out)
         stored = state.get(_FILE)
         self.is_new = stored is None
-        self._record: dict[str, Any] = {"id": _new_id(), "recipes": {}, "fixed": self._fixed}
+        self._record: dict[str, Any] = {"id": _new_id(), "fixed": self._fixed}
         if stored is not None:
             self._load(stored)
         elif self.backfill and not (out / STATE).get(_FILE) and "updated" not in (out.summary() or {}):
@@ -60,9 +58,8 @@ class History:
             raise UserError(f"{self.folder.location}/{_FILE} is damaged: {error}") from error
         if elsewhere := self._record.get("state"):
             raise UserError(f"The job that writes to {self._out.location} was started with --state {elsewhere}.")
-        check_version(version := self._record["format_version"])
-        if version == 1:
-            self._record |= {"is_upgrade": True, "kafka": {"start_offsets": self._record.pop("start_offsets", None)}}
+        check_version(self._record["format_version"])
+        self._record = version_1.job_record(self._record)
         for name in ("topic", "out"):
             if self._fixed[name] != self._record["fixed"][name]:
                 raise self._misfit(name)
@@ -78,9 +75,9 @@ class History:
         return f"wakeline-{self.id}"
 
     @property
-    def is_upgrade(self) -> bool:
-        """It began with format version 1."""
-        return self._record.get("is_upgrade", False)
+    def upgrade(self) -> str:
+        """Names the last change of the job's code, settings or models. It is empty until the first."""
+        return self._record.get("upgrade", "")
 
     @property
     def topic_prefix(self) -> str:
@@ -95,7 +92,7 @@ class History:
         return Checkpoint.newest(self.folder)
 
     def refuse_unless_resumable(self) -> None:
-        has_rows = Written.of(self._out).before or (self.is_upgrade and self._out.summary())
+        has_rows = Written.of(self._out).before or (self._out.summary() and not self.backfill)
         if has_rows and not self.newest():
             raise UserError(
                 f"{self._out.location} holds this job's rows, but {self.folder.location} holds no checkpoint to go on "
@@ -119,20 +116,16 @@ class History:
         self._record["id"] = _new_id()
         self._places.clear()
 
-    def save(self, scratch: Path) -> dict[str, PipelineConfig]:
-        """Returns the last few configs by fingerprint, today's last."""
-        config, configs = self._analysis.config, {}
-        fingerprint = config.fingerprint()
-        earlier = [item for item in self._record["recipes"].items() if item[0] != fingerprint][-_KEPT_CONFIGS:]
-        for name, settings in earlier:
-            configs[name] = with_kept(self.folder, name, config.with_settings(settings), scratch)
-        keep(self.folder, config)
-        self._record |= {"fixed": self._fixed, "recipes": dict([*earlier, (fingerprint, config.settings())])}
+    def save(self) -> None:
+        about = self._analysis.about
+        build = build_of(self._analysis.config, about["model"], about["profile_models"])
+        if not self.is_new and self._record.get("build") != build:
+            self._record["upgrade"] = _new_id()
+        self._record |= {"fixed": self._fixed, "build": build}
         self._places[:] = [*(place for place in self._places if place != self._out.location), self._out.location]
         self.store()
         if self.folder.location != (usual := self._out / STATE).location:
             usual.put(_FILE, json.dumps({"state": self.folder.location}).encode())  # the folder is a live job's
-        return configs | {fingerprint: config}
 
     def store(self) -> None:
         record = self._record | {"format_version": STATE_VERSION, "kafka": asdict(self.kafka)}

@@ -63,10 +63,14 @@ def rows_of(decoded: Decoded, source: int) -> tuple[np.ndarray, Names]:
     return concatenated([statics, rows]), names | more_names
 
 
+def shards_of(mmsis: np.ndarray, shards: int) -> np.ndarray:
+    """MMSIs often end in zeros, so their remainders alone would crowd a few shards."""
+    return ((mmsis.astype(np.uint64) * _GOLDEN >> np.uint64(40)) % np.uint64(shards)).astype(np.int16)
+
+
 def by_shard(rows: np.ndarray, shards: int) -> list[np.ndarray]:
     """Each shard's rows, in their order."""
-    # MMSIs often end in zeros, so their remainders alone would crowd a few shards.
-    shard_of = ((rows["mmsi"].astype(np.uint64) * _GOLDEN >> np.uint64(40)) % np.uint64(shards)).astype(np.int16)
+    shard_of = shards_of(rows["mmsi"], shards)
     rows = take(rows, np.argsort(shard_of, kind="stable"))
     return [rows[start:stop] for start, stop in pairwise([0, *np.bincount(shard_of, minlength=shards).cumsum()])]
 

@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.event_time.times import NEVER
-from pipeline.state import version_1
 from pipeline.state.arrays import Arrays, chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
-from pipeline.state.migrations import migrated
-from pipeline.state.stored import from_bytes, is_ipc, to_bytes
+from pipeline.state.stored import from_bytes, to_bytes
 
 
 class Delivery(NamedTuple):
@@ -23,10 +21,7 @@ class Delivery(NamedTuple):
         return to_bytes({"sender": np.array(self.sender), "until_t": np.array(self.until_t), "rows": self.rows})
 
     @classmethod
-    def from_bytes(cls, stored: bytes, type_in_version_1: np.dtype) -> "Delivery":
-        if not is_ipc(stored):
-            sender, until_t, rows = version_1.gathered(stored, type_in_version_1)
-            return cls(sender, until_t, migrated({"rows": rows}, 1)["rows"])
+    def from_bytes(cls, stored: bytes) -> "Delivery":
         state = from_bytes(stored)
         return cls(int(state["sender"]), int(state["until_t"]), state["rows"])
 

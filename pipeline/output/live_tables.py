@@ -16,8 +16,7 @@ from pipeline.output.compaction import finish_merge, merge_some
 from pipeline.output.corrections import Corrections
 from pipeline.output.counts import PENDING, ROWS, Counts, summary_of, under
 from pipeline.output.folder import WRITER, Folder
-from pipeline.output.numbered import roll_back
-from pipeline.output.outbox import Entry, Kind
+from pipeline.output.outbox import Entry
 from pipeline.output.results import unpack
 from pipeline.output.written import Written, cut_name, writers_turn
 from pipeline.reports import REJECTS
@@ -81,16 +80,15 @@ class LiveTables:
     def _write_cuts(self, cuts: dict[int, list[Entry]], written: Written) -> None:
         counts = Counts(written.counts)
         if not written.before:
-            counts.update(self._take_over(next(iter(cuts.values())), written))
+            self._take_over(written)
         for number, entries in cuts.items():
             held = defaultdict(list)
             for entry in entries:
-                if entry.kind != Kind.VERSION_1:
-                    more, tables = unpack(entry.packed, self.tables)
-                    for name, count in more.items():
-                        counts[name] = count if name.startswith((LOST, PENDING)) else counts[name] + count
-                    for name, rows in tables.items():
-                        held[name].append(rows)
+                more, tables = unpack(entry.packed, self.tables)
+                for name, count in more.items():
+                    counts[name] = count if name.startswith((LOST, PENDING)) else counts[name] + count
+                for name, rows in tables.items():
+                    held[name].append(rows)
             for name, parts in held.items():
                 table, rows = self.tables[name], pa.concat_tables(parts).combine_chunks()
                 self.folder.write(table, rows, cut_name(number))
@@ -120,17 +118,13 @@ class LiveTables:
             summary["reports_per_s"] = round((summary["reports_read"] - read) / max(now.timestamp() - since_s, 1), 1)
         self.folder.write_summary(summary | {"stopped": is_last} | self._about)
 
-    def _take_over(self, first_cut: list[Entry], written: Written) -> Counts:
-        """Once in a job's life: from a backfill, or from the writer of format version 1."""
+    def _take_over(self, written: Written) -> None:
+        """Once in a job's life, before its first rows: deletes the files of a backfill that those replace."""
         self.folder.delete(*written.replaced)
         for name in written.replaced:
             (self.folder / name.rpartition("/")[0]).remove_if_empty()
-        written.replaced, counts = [], Counts()
-        if first_cut[0].kind == Kind.VERSION_1:
-            counts = roll_back(self.folder, list(self.tables.values()), first_cut[0].packed)
-            _note_files(written, [day for name in self.tables for day in self.folder.names(name) if "/date=" in day])
+        written.replaced = []
         self.folder.write_columns(list(self.tables.values()))
-        return counts
 
 
 def _note_files(written: Written, days: list[str]) -> None:

@@ -19,7 +19,7 @@ _HEADER = struct.Struct("<BI")
 
 
 class Kind(IntEnum):
-    """The values are stored."""
+    """The values are stored. 5 is taken by `upgrade.version_1`."""
 
     RESULT = 0
     UNSENT = 1
@@ -30,11 +30,9 @@ class Kind(IntEnum):
     """The results since the last cut make one file a table and date. It is in the state, so a redo makes the same."""
     PROBE = 4
     """Only a receipt, to learn what became of those before it."""
-    VERSION_1 = 5
-    """The state of the writer of format version 1."""
 
 
-_FOR_FILES, _WITH_ROWS = (Kind.RESULT, Kind.UNSENT, Kind.VERSION_1), (Kind.RESULT, Kind.RESENT)
+_FOR_FILES, _WITH_ROWS = (Kind.RESULT, Kind.UNSENT), (Kind.RESULT, Kind.RESENT)
 
 
 class Entry(NamedTuple):

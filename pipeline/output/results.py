@@ -6,8 +6,7 @@ import orjson
 import pyarrow as pa
 
 from pipeline.output.counts import Counts
-from pipeline.state import version_1
-from pipeline.state.stored import from_bytes, is_ipc, json_array, table_array, table_in, to_bytes
+from pipeline.state.stored import from_bytes, json_array, table_array, table_in, to_bytes
 from pipeline.tables import Table
 
 
@@ -21,13 +20,9 @@ def has_rows(packed: bytes) -> bool:
 
 def unpack(packed: bytes, tables: Mapping[str, Table]) -> tuple[Counts, dict[str, pa.Table]]:
     """The rows have today's columns, whichever they were packed with."""
-    if is_ipc(packed):
-        state = from_bytes(packed)
-        counts = orjson.loads(state.pop("counts").tobytes())
-        stored = {name.removeprefix("rows/"): table_in(rows) for name, rows in state.items()}
-    else:
-        classes = [name.removeprefix("p_") for name in tables["activities"].schema.names if name.startswith("p_")]
-        counts, stored = version_1.results(packed, classes)
+    state = from_bytes(packed)
+    counts = orjson.loads(state.pop("counts").tobytes())
+    stored = {name.removeprefix("rows/"): table_in(rows) for name, rows in state.items()}
     for name, rows in stored.items():
         stored[name] = rows if rows.schema.equals(tables[name].schema) else tables[name].conform(rows)
     return Counts(counts), stored

@@ -10,9 +10,9 @@ import pytest
 
 from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
 from pipeline.engine.live.partitioning import Read
+from pipeline.engine.upgrade import version_1
 from pipeline.event_time.gathering import Delivery
 from pipeline.reports import REPORTS, STATICS, Decoded
-from pipeline.state import version_1
 from pipeline.state.stored import from_bytes, to_bytes
 from pipeline.units import HOUR_MS, MINUTE_MS
 from tests.engine.archives import archived, decoded
@@ -124,7 +124,7 @@ def test_an_encounter_that_was_open_in_format_version_1_goes_on():
     job = Job()
     with zipfile.ZipFile(Path(__file__).with_name("stored") / "across-1.zip") as stored:
         job.region.load(from_bytes(stored.read("region")))
-        job.region.add(Delivery.from_bytes(stored.read("region-record"), version_1.SIGHTING))
+        job.region.add(Delivery.from_bytes(version_1.delivery(stored.read("region-record"), is_for_fleet=False)))
         job.fleet.load(from_bytes(stored.read("fleet")))
     job.play(lying(PAIR, [0, 1, *range(330, 400)]), neighbours(900)[330 * len(NEIGHBOURS) :])
     (closed,) = job.versions("encounter").itertuples()

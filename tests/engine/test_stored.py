@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.engine.upgrade import version_1
 from tests.engine.test_live import START_MS, Feed, berthed
 
 VESSELS = (1, 2, 3)
@@ -16,6 +17,7 @@ def test_stored_state_resumes(version):
     feed = Feed()
     with zipfile.ZipFile(Path(__file__).with_name("stored") / f"state-{version}.zip") as stored:
         feed.snapshot, *feed.journal = map(stored.read, stored.namelist())
+    feed.journal = list(map(version_1.journal_entry, feed.journal))
     feed.crash()
     feed.send(berthed(VESSELS, range(330, 350))).send(berthed(range(100, 400), [800, 801]))
     events = [row for row in feed.rows("events").to_pylist() if row["mmsi"] in VESSELS]

@@ -11,7 +11,7 @@ import pytest
 
 import wakeline
 from jobs.commands.places import command as learn
-from jobs.layers import keep, sent, with_kept
+from jobs.layers import sent
 from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
 from pipeline.events.table import EVENTS
@@ -82,15 +82,12 @@ def test_a_bad_place_is_named_with_the_cause(tmp_path, properties, cause):
         load_places(write_places(tmp_path / "bad.geojson", (SINCO, properties)))
 
 
-def test_layers_travel_as_files_and_are_kept_for_a_replay(own, tmp_path, monkeypatch):
+def test_layers_travel_as_files(own, tmp_path, monkeypatch):
     config = PipelineConfig(zones=load_zones(write_zones(tmp_path / "zones.geojson")), places=load_places(own))
     env = SimpleNamespace(add_python_archive=lambda archive, name: ZipFile(archive).extractall(tmp_path / name))
     pickled = pickle.dumps(sent(SimpleNamespace(scratch=tmp_path, env=env), config))
     monkeypatch.chdir(tmp_path)
     assert b"Strand" not in pickled and pickle.loads(pickled) == config
-    keep(state := Folder(str(tmp_path / "state")), config)
-    assert with_kept(state, config.fingerprint(), PipelineConfig(), tmp_path) == config
-    assert with_kept(state, PipelineConfig().fingerprint(), config, tmp_path) == PipelineConfig()
 
 
 MARINA, PLATFORM, LIGHTERING, FIJI = (29.289, -94.875), (27.9, -92.0), (27.0, -95.0), (-14.0, 179.999)

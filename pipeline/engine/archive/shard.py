@@ -57,7 +57,8 @@ class ArchiveShard(Stateful):
     def __init__(self, config: PipelineConfig, models: Models, sources: Sources) -> None:
         self.sources = dict(sources)
         self.engine = Engine(config, models, lambda source, number: f"{self.sources[source]}{number}")
-        self.open_rows = OpenRows(result_tables(models.classes))
+        self.open_rows = OpenRows(result_tables(models.classes), config)
+        self._models = models
         self.names: Names = {}
         self._runs, self._until_batch = [NO_ROWS], _BATCH_ROWS
         self._last_cut_t = self._earliest_t = NEVER
@@ -97,20 +98,20 @@ class ArchiveShard(Stateful):
         self._until_batch -= len(rows)
         if self._until_batch <= 0:  # nothing still to come is earlier than this packet
             self._use(min(packet.rows["t"][0], self.used_until_t), out)
-        return self.open_rows.note(out)
+        return self.open_rows.note(out, self._earliest_t)
 
     def pause(self) -> Outputs:
         """The last rows that no later input can change. The state to carry on from is the one after this."""
         self._use(self.used_until_t, out := Outputs())
         self.engine.run(self.engine.tracker.pass_time(self.used_until_t), out)
-        return self.open_rows.note(out)
+        return self.open_rows.note(out, self._earliest_t)
 
     def finish(self) -> Outputs:
         """The rows that hold if the archive ends here."""
         out, believed_t = Outputs(), timeline.believed_until_t(self._hours)
         self.engine.run(track_to_the_end(self.engine.tracker, self.unused_rows, self.names, believed_t), out)
         self.engine.finish(out)
-        return out
+        return self.open_rows.reconciler.revise(out, self._earliest_t)
 
     def parts(self) -> dict[str, Stateful]:
         return {"engine": self.engine, "open_rows": self.open_rows}
@@ -126,6 +127,7 @@ class ArchiveShard(Stateful):
         self._runs, self._last_cut_t, self._earliest_t = [conformed(state["rows"], ROW)], self.cut_t, self.used_until_t
         self.names = dict(orjson.loads(state["names"].tobytes()))
         self.sources |= dict(orjson.loads(state["sources"].tobytes()))
+        self.open_rows.resume_engine(self.engine, self._models)
         heard = self.engine.tracker.newest_reports()
         self.overlap.begin(heard, self.used_until_t - self._forget_ms, self.cut_t, self.unused_rows)
 

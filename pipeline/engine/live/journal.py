@@ -1,6 +1,6 @@
 """The journal of a live shard: each packet since its snapshot, with what the models answered.
 
-Replaying answers makes a restore quick, and keeps it true to the rows that went out even if the models have changed.
+Replaying the answers makes a restore quick, and gives the labels that were written.
 An answer names its track and time. Where none fits, as after an upgrade that fires other windows, the model is asked.
 """
 
@@ -15,10 +15,8 @@ from pipeline.engine.packets import Packet
 from pipeline.event_time.alignment import Progress
 from pipeline.rows import ROW
 from pipeline.stage.models import Models
-from pipeline.state import version_1
 from pipeline.state.arrays import Arrays, conformed
-from pipeline.state.migrations import migrated
-from pipeline.state.stored import from_bytes, is_ipc, json_array, to_bytes
+from pipeline.state.stored import from_bytes, json_array, to_bytes
 from pipeline.tracks.batches import Windows, window_keys
 from pipeline.vessels.running import Profiles
 from pipeline.vessels.settings import ProfileSettings
@@ -39,9 +37,6 @@ class Entry:
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Entry":
-        if not is_ipc(stored):
-            wall_ms, rows, names, clocks = version_1.journal_entry(stored)
-            return cls(Packet(conformed(migrated({"rows": rows}, 1)["rows"], ROW), names, clocks), wall_ms, {})
         answers = from_bytes(stored)
         about, rows = orjson.loads(answers.pop("about").tobytes()), conformed(answers.pop("rows"), ROW)
         progress = list(map(Progress._make, about["progress"]))

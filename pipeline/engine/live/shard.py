@@ -1,6 +1,6 @@
 """A shard of a live feed. It is a function of its packets, so a snapshot and a journal of packets rebuild it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -14,32 +14,37 @@ from pipeline.engine.config import PipelineConfig
 from pipeline.engine.live.journal import Entry, JournalledModels
 from pipeline.engine.packets import Packet, names_in
 from pipeline.engine.stages import Engine
+from pipeline.engine.upgrade.endings import reconcile_engine
+from pipeline.engine.upgrade.inventory import Inventory
+from pipeline.engine.upgrade.reconciler import Reconciler
 from pipeline.event_time import watermarks
 from pipeline.event_time.alignment import TICK_MS, UNKNOWN, PartitionAlignment
 from pipeline.event_time.clocks import FeedClocks
 from pipeline.event_time.far_future import HOLD_MS, FarFutureGate
 from pipeline.event_time.overlap import Overlap
-from pipeline.event_time.times import NEVER
-from pipeline.events.notices import NO_NOTICES, NOTICE
+from pipeline.event_time.times import END_T, NEVER
+from pipeline.events.notices import NO_NOTICES, NOTICE, PARCEL, SAILED
 from pipeline.output.counts import OVERLAP, REJECTED, STATICS, count_values
 from pipeline.reports import REJECTS
 from pipeline.rows import STATIC, Locate, Names, take
 from pipeline.stage.models import Models
 from pipeline.stage.outputs import Outputs
-from pipeline.state.arrays import Arrays, concatenated, conformed
+from pipeline.state.arrays import Arrays, chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, number
 from pipeline.state.stored import from_bytes, json_array, table_in, to_bytes
 from pipeline.tracks.steps import FUTURE_TIME
 from pipeline.tracks.tracker import Tracked
 from pipeline.units import MINUTE_MS
 
+_LEGS_WAIT_MS = 10_000
+
 
 @dataclass(frozen=True)
 class Handled:
     outputs: Outputs
-    """Its sightings are left to gather until `watermark_t` moves."""
+    """Its notices are left to gather until `watermark_t` is given."""
     watermark_t: int | None
-    """If it has moved: no sighting before this time is still to come."""
+    """No sighting before this time is still to come. It is given when it has moved, or when notices cannot wait."""
     entry: bytes
     """For the journal."""
     arrival_ms: int
@@ -48,6 +53,7 @@ class Handled:
 class LiveShard(Stateful):
     _swept_minutes = number(NEVER)
     _watermark_t = number(NEVER)
+    _legs_since_ms = number(END_T)
 
     def __init__(
         self, config: PipelineConfig, models: Models, locate: Locate, awaited: tuple[int, ...] = (), **alignment: int
@@ -61,7 +67,7 @@ class LiveShard(Stateful):
             Overlap(),
         )
         self._settling_ms = watermarks.settling_ms(config.track.lateness)
-        self._sightings = [NO_NOTICES]
+        self._reconciler, self._sightings = Reconciler(), [NO_NOTICES]
         self._names: Names = {}  # of the rows that wait
         self._sources: Sources = {}
 
@@ -94,19 +100,28 @@ class LiveShard(Stateful):
         """Carry on from an `ArchiveShard`'s state. It gives the events that are open, and uses the last rows."""
         archive, out = ArchiveShard(self._config, self._models, {}), Outputs()
         archive.load(backfilled)
-        archive.open_rows.announce(out)
         self._engine.load(archive.engine.state())
         rows, self._names, self._sources = archive.unused_rows, archive.names, archive.sources
-        self._overlap = archive.overlap
+        self._overlap, self._reconciler = archive.overlap, archive.open_rows.reconciler
         self._gate.held = take(rows, ahead := rows["t"] > archive.cut_t)
         self._engine.run(self._engine.tracker.feed(take(rows, ~ahead), self._names), out)
-        self._models.take_answers()
-        self._sightings, out.sightings = self._sightings + out.sightings, []
-        return out
+        return self._first_output(archive.open_rows.announce(out))
+
+    def upgrade(self, snapshot: bytes | None, journal: Iterable[bytes], written: Inventory) -> Outputs:
+        """In place of `restore`, for state that another engine built. It gives what the tables lack."""
+        if snapshot:
+            self.load(from_bytes(snapshot))
+        self._reconciler, replayed = Reconciler(), Outputs()
+        for out in self._replayed(journal):
+            replayed.sightings += [chosen(notices, notices["news"] == PARCEL) for notices in out.sightings]
+            for name, parts in out.tables.items():
+                replayed.tables[name] += parts
+        out = reconcile_engine(self._reconciler, written, self._engine, self._config, self._models, replayed)
+        return self._first_output(out)
 
     def parts(self) -> dict[str, Stateful]:
         before_the_engine = {"overlap": self._overlap, "gate": self._gate, "alignment": self._alignment}
-        return before_the_engine | {"engine": self._engine, "clocks": self._clocks}
+        return before_the_engine | {"engine": self._engine, "clocks": self._clocks, "reconciler": self._reconciler}
 
     def state(self) -> Arrays:
         self._names = names_in(concatenated([self._gate.held, self._alignment.held]), self._names)
@@ -125,11 +140,24 @@ class LiveShard(Stateful):
     def restore(self, snapshot: bytes | None, journal: Iterable[bytes]) -> None:
         if snapshot:
             self.load(from_bytes(snapshot))
+        for _ in self._replayed(journal):
+            pass
+
+    def _replayed(self, journal: Iterable[bytes]) -> Iterator[Outputs]:
         for stored in journal:
             entry = Entry.from_bytes(stored)
             self._models.remind(entry.answers)
-            self._step(entry.packet, entry.wall_ms)
+            yield self._step(entry.packet, entry.wall_ms)[0]
             self._models.take_answers()
+
+    def _first_output(self, out: Outputs) -> Outputs:
+        """Its notices go with those of the next packet."""
+        self._models.take_answers()
+        self._sightings, out.sightings = (
+            [concatenated([*self._sightings, *(conformed(each, NOTICE) for each in out.sightings)])],
+            [],
+        )
+        return out
 
     def _step(self, packet: Packet, wall_ms: int) -> tuple[Outputs, int | None]:
         out, tracker, before_t = Outputs(), self._engine.tracker, self._now_t()
@@ -147,11 +175,21 @@ class LiveShard(Stateful):
         if len(rows):
             self._engine.run(tracker.feed(rows, names, before_t), out)
         watermark_t = self._pass_time(out)
+        self._reconciler.revise(out, int(before_t.min()))
+        if watermark_t is None and self._is_in_a_hurry(out, wall_ms):
+            watermark_t = self._watermark_t
         self._sightings += out.sightings
         out.sightings = []
         if watermark_t is not None:
-            out.sightings, self._sightings = self._sightings, [NO_NOTICES]
+            out.sightings, self._sightings, self._legs_since_ms = self._sightings, [NO_NOTICES], END_T
         return out, watermark_t
+
+    def _is_in_a_hurry(self, out: Outputs, wall_ms: int) -> bool:
+        """An alert does not wait for the watermark to move. Ships' legs come all the time, so they wait a little."""
+        new = [notices["news"] for notices in (*self._sightings[-1:], *out.sightings)]
+        if any((news == SAILED).any() for news in new):
+            self._legs_since_ms = min(self._legs_since_ms, wall_ms)
+        return wall_ms - self._legs_since_ms >= _LEGS_WAIT_MS or any((news == PARCEL).any() for news in new)
 
     def _without_overlap(self, packet: Packet, out: Outputs) -> np.ndarray:
         """The packet's new rows. Its new rejects go to `out`."""

@@ -1,0 +1,1 @@
+"""Carrying on from state that other code, settings or models built."""
