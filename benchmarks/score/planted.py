@@ -77,7 +77,7 @@ def drags(ships: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[int, 
 
 
 def near_collisions(ships: pd.DataFrame, rng: np.random.Generator) -> Iterator[tuple[int, list[Stretch]]]:
-    """A second ship's track is turned and moved to pass within 80 m, on any course. Half of them turn hard at the last."""
+    """A second ship's track is turned and moved to pass within 80 m, on any course. Half of them turn hard."""
     stretches, second = _stretches(ships, ships["sog"].between(8, 25), 1800, 300, 3000, rng), 900
     for one, other in zip(stretches, stretches, strict=False):
         turned = np.clip((np.arange(len(other.at)) - second + 45) / 90, 0, 1) * rng.choice([0, 0, -0.7, 0.7])
@@ -91,7 +91,12 @@ def near_collisions(ships: pd.DataFrame, rng: np.random.Generator) -> Iterator[t
 
 
 def _stretches(
-    ships: pd.DataFrame, holds: pd.Series, seconds: int, longest_step_s: int, offshore_m: float, rng: np.random.Generator
+    ships: pd.DataFrame,
+    holds: pd.Series,
+    seconds: int,
+    longest_step_s: int,
+    offshore_m: float,
+    rng: np.random.Generator,
 ) -> Iterator[Stretch]:
     """Of unbroken runs in which something holds, in random order, and at most three of a vessel."""
     t = (ships["timestamp"] - ships["timestamp"].min()).dt.total_seconds()

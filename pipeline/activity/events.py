@@ -8,13 +8,15 @@ from pipeline.activity.merging import CURRENT, RULES, merge, most_rows
 from pipeline.activity.open_event import ACTIVITY
 from pipeline.activity.roles import ANCHORED, FISHING, MOORED, UNDERWAY, roles_of
 from pipeline.activity.settings import EventSettings
+from pipeline.activity.top_speeds import TopSpeeds
 from pipeline.activity.votes import TALLY
 from pipeline.errors import UserError
 from pipeline.places.berths import FAR_M, is_likely_berth
 from pipeline.stage.batch import Batch
 from pipeline.stage.stage import Setup, Stage
 from pipeline.state.arrays import Arrays, concatenated
-from pipeline.state.declared import per_track
+from pipeline.state.declared import Stateful, per_track
+from pipeline.tracks.settings import TrackSettings
 from pipeline.units import MINUTE_MS
 
 
@@ -33,10 +35,15 @@ class ActivityEvents(Stage):
         moves = kinds.get(UNDERWAY, -1), kinds.get(FISHING, -1)
         self._rules: np.ndarray = np.array([(*times, *moves, *stays, settings.leave_m)], RULES)
         self._tallies = np.zeros((0, len(self._classes)), TALLY)
+        self._speeds = TopSpeeds(setup.get(TrackSettings).window_h)
+
+    def parts(self) -> dict[str, Stateful]:
+        return {"speeds": self._speeds}
 
     def feed(self, batch: Batch) -> None:
         self.make_room(batch.slots)
         spans, current = self._merged(batch)
+        top_kn = self._speeds.follow(batch, spans, current["since"])
         ship_types = batch.windows.headers["ship_type"]
         self._settle(batch, spans, ship_types[spans["window"]])
         self._settle(batch, current, ship_types)
@@ -45,7 +52,7 @@ class ActivityEvents(Stage):
         if len(spans):
             gears = pa.array(batch.gears_of(spans), pa.string(), mask=batch.span_roles != FISHING)
             types = [self._classes[kind] for kind in spans["kind"]]
-            batch.activity_rows = batch.rows(spans, "activity", type=types, gear=gears)
+            batch.activity_rows = batch.rows(spans, "activity", type=types, gear=gears, max_speed_kn=top_kn)
 
     def _merged(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         headers, points, labels = batch.windows.headers, batch.windows.points, batch.labels

@@ -23,12 +23,14 @@ from pipeline.stage.batch import Batch
 from pipeline.state.arrays import Arrays, chosen, concatenated
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.batches import track_ids
+from pipeline.units import MINUTE_MS
 from pipeline.usual.habit import Habit
 
 _PASSES = Habit("close_pass", did="passed as close", within_m=2_000, cell_deg=0.02, least_vessels=3)
 _CLOSING_KN = 2.0
 """Ships that differ by less keep company, as for a pilot, a tow or a transfer."""
-_PILOTAGE_M = 50_000
+_PILOTAGE_M, _ALONGSIDE_DEG = 50_000, 20
+_STEADY_KN, _STEADY_KN_A_MINUTE = 6.0, 5.0
 _FAIRWAY_M, _PARALLEL_DEG = 15_000, 15
 """Dredged channels run this far out, and ships in them meet and overtake on parallel courses."""
 
@@ -44,6 +46,12 @@ class ClosePassSettings(Settings):
 
 def _is_in_fairway(c: AlertContext) -> bool:
     return c.shore_m < _FAIRWAY_M and min(c.crossing_deg, 180 - c.crossing_deg) < _PARALLEL_DEG and not c.may_touch
+
+
+def _may_be_launch(c: AlertContext) -> bool:
+    """A pilot boat waits, swerves, or runs alongside. Two ships hold their courses."""
+    crosses = c.both_steady and c.crossing_deg > _ALONGSIDE_DEG and not c.crafts & ATTENDANTS
+    return c.ships < 2 and c.shore_m < _PILOTAGE_M and not crosses
 
 
 class ClosePass(Alert):
@@ -68,7 +76,7 @@ class ClosePass(Alert):
         Severity(
             INFO,
             "One declares no size, and may be a launch that came to serve the other.",
-            lambda c: c.ships < 2 and c.shore_m < _PILOTAGE_M and (c.crafts & ATTENDANTS or not c.may_touch),
+            _may_be_launch,
         ),
         Severity(
             LOW,
@@ -128,13 +136,21 @@ def _notices(found: np.ndarray, ones: np.ndarray, others: np.ndarray) -> np.ndar
     if not len(order):
         return NO_NOTICES
     both = order.repeat(2)
-    rows = with_facts(_rows(found[both], ones[both], others[both]), ships=ships[both], may_touch=may_touch[both])
+    facts = {"ships": ships, "may_touch": may_touch, "both_steady": _are_steady(ones) & _are_steady(others)}
+    rows = with_facts(_rows(found[both], ones[both], others[both]), **{name: facts[name][both] for name in facts})
     at = found[order]
     marks = [
         _PASSES.marks(at["t"], legs["mmsi"][order], at["lat"], at["lon"], legs["ship_type"][order])
         for legs in (ones, others)
     ]
     return concatenated([*marks, packed(records_of(ClosePass.name, rows))])
+
+
+def _are_steady(legs: np.ndarray) -> np.ndarray:
+    turned = np.exp(1j * np.radians(legs["to_deg"] - legs["course_deg"]))
+    change_kn = np.abs(legs["to_kn"] * turned - legs["speed_kn"])
+    is_fast = np.minimum(legs["speed_kn"], legs["to_kn"]) >= _STEADY_KN
+    return is_fast & (change_kn < _STEADY_KN_A_MINUTE * legs["to_ms"] / MINUTE_MS)
 
 
 def _rows(found: np.ndarray, ones: np.ndarray, others: np.ndarray) -> pa.Table:

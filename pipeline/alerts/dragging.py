@@ -21,7 +21,6 @@ from pipeline.alerts.leeward import WAY_FIELDS, Leeward, note_way
 from pipeline.geo import turn_deg
 from pipeline.identity.crafts import ATTENDANTS, FISHER, SERVICE, UNKNOWN_CRAFT
 from pipeline.kernels import kernel, part_of_kernel
-from pipeline.places.kinds import Kind
 from pipeline.places.ports import ASHORE_M
 from pipeline.places.shore import shore_m
 from pipeline.settings import Settings, setting
@@ -40,6 +39,7 @@ _DRAG = np.dtype(
         ("heading", "f4"),  # and how it lay then
         ("ahead_m", "f4"),  # the way that it has made bow first since the start
         *WAY_FIELDS,
+        ("is_astern", "?"),  # it went stern first, as a ship does whose cable holds its bow to the wind
         ("said_anchored", "?"),
     ],
     align=True,
@@ -71,8 +71,8 @@ class Dragging(IncidentAlert):
         ),
         Severity(
             INFO,
-            "It lay {c.offshore} and did not report being at anchor, so it was probably adrift.",
-            lambda c: c.shore_m > _TOO_DEEP_M and c.kind != Kind.ANCHORAGE and c.nav_status != AT_ANCHOR,
+            "It lay {c.offshore}, and nothing shows that it was at anchor and not adrift.",
+            lambda c: c.shore_m > _TOO_DEEP_M and not (c.is_astern or c.nav_status == AT_ANCHOR),
         ),
         Severity(
             INFO,
@@ -99,7 +99,8 @@ class Dragging(IncidentAlert):
         return found[shore_m(found["lat"], found["lon"], most_m=2 * ASHORE_M) > ASHORE_M] if len(found) else found
 
     def facts(self, incidents: np.ndarray) -> dict[str, Any]:
-        return self._leeward.facts(incidents) | {"has_heading": ~np.isnan(incidents["heading"])}
+        has_heading = ~np.isnan(incidents["heading"])
+        return self._leeward.facts(incidents) | {"has_heading": has_heading, "is_astern": incidents["is_astern"]}
 
 
 @part_of_kernel
@@ -152,5 +153,6 @@ def _follow(legs: np.ndarray, drags: np.ndarray, slack_m: float, under_way_kn: f
                 dragged_m > slack_m and _SHORTEST_S <= seconds_between(drag["start"], now) < dragged_m / _CREEP_M_PER_S
             ):
                 note_way(drag, drag["start"])
+                drag["is_astern"] = abs(turn_deg(np.float64(drag["way_course"] - leg["heading"]))) > 120
                 count = announce(drag, leg, out, count)
     return count

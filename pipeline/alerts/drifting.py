@@ -39,18 +39,18 @@ _DRIFT = np.dtype(
         *WAY_FIELDS,
         ("reviewed", MARK),  # when its path was last looked along
         ("drifted_t", "i8"),  # the end of its last drift
+        ("askew_s", "f4"),  # for which it has been too fast to drift, with a heading far from its course
         ("is_fresh", "?"),  # it was on passage, and had not drifted for a day
         ("is_sideways", "?"),  # its heading showed it
         ("has_sailed", "?"),
         ("threatens", "?"),  # something lay in its way when it opened
-        ("heading_is_wrong", "?"),  # when it was last too fast to drift, its heading was far from its course
     ],
     align=True,
 )
 _FASTEST_KN, _STEERAGE_KN = 5.0, 3.0
 _SIDEWAYS, _STILL_SIDEWAYS = math.sin(math.radians(45)), math.sin(math.radians(30))
 _LEAST_M, _BLIND_TIMES = 500.0, 4
-_APPROACHES_M = 75_000
+_WRONG_HEADING_S, _APPROACHES_M = 600.0, 75_000
 _BREAK_S, _OVER_S, _REVIEW_S, _LONGEST_STEP_S = 120.0, 3600.0, 1800.0, 1800.0
 
 
@@ -135,16 +135,22 @@ class Drifting(IncidentAlert):
 
 
 @part_of_kernel
+def _has_heading(drift: np.void, leg: np.void) -> bool:
+    """One that can be believed."""
+    return not math.isnan(leg["heading"]) and drift["askew_s"] < _WRONG_HEADING_S
+
+
+@part_of_kernel
 def _is_adrift(drift: np.void, leg: np.void, least_kn: float) -> bool:
     """Less shows that a drift goes on than that one begins."""
     kn, across = leg["end"]["kn"], abs(math.sin(math.radians(leg["cog"] - leg["heading"])))
     if kn > _FASTEST_KN and not math.isnan(across):
-        drift["heading_is_wrong"] = across > _STILL_SIDEWAYS
+        drift["askew_s"] = drift["askew_s"] + seconds_between(leg["start"], leg["end"]) if across > _SIDEWAYS else 0.0
     if not (STOPPED_KN if drift["announced"] else least_kn) <= kn <= _FASTEST_KN:
         return False
     if leg["nav_status"] in (AT_ANCHOR, MOORED, FISHING) or seconds_between(leg["start"], leg["end"]) > _LONGEST_STEP_S:
         return False
-    if math.isnan(across) or drift["heading_is_wrong"]:
+    if not _has_heading(drift, leg):
         is_ship = leg["length_m"] > 0 or is_merchant(leg["ship_type"]) or leg["nav_status"] == NOT_UNDER_COMMAND
         return is_ship and kn < _STEERAGE_KN
     return across > (_STILL_SIDEWAYS if drift["announced"] else _SIDEWAYS)
@@ -159,7 +165,7 @@ def _follow(
         leg = legs[index]
         drift, now = drifts[leg["slot"]], leg["end"]
         if leg["first"]:
-            drift["heading_is_wrong"], drift["drifted_t"], drift["has_sailed"] = False, 0, False
+            drift["askew_s"], drift["drifted_t"], drift["has_sailed"] = 0.0, 0, False
         drift["has_sailed"] |= now["kn"] > _FASTEST_KN
         if leg["ends"] or not _is_adrift(drift, leg, least_kn):
             broken_s = seconds_between(drift["end"], now)
@@ -178,7 +184,7 @@ def _follow(
             if lasted_s >= _REVIEW_S and not drift["threatens"]:
                 return index, count
             continue
-        drift["is_sideways"] = not (math.isnan(leg["heading"]) or drift["heading_is_wrong"])
+        drift["is_sideways"] = _has_heading(drift, leg)
         times = 1 if drift["is_sideways"] or leg["nav_status"] == NOT_UNDER_COMMAND else _BLIND_TIMES
         if lasted_s >= times * shortest_s and moved_m >= max(
             times * _LEAST_M, 0.9 * least_kn * KNOT_M_PER_S * lasted_s

@@ -32,7 +32,7 @@ from pipeline.state.declared import per_track
 from pipeline.tracks.legs import MARK, between_m, seconds_between, set_mark
 from pipeline.tracks.steps import ZERO
 from pipeline.tracks.stopped import SAILING_KN
-from pipeline.units import KNOT_M_PER_S
+from pipeline.units import KNOT_M_PER_S, MINUTE_MS
 from pipeline.usual.habit import Habit
 
 _STOP = np.dtype(
@@ -40,6 +40,7 @@ _STOP = np.dtype(
         *INCIDENT_FIELDS,
         ("fast", MARK),  # its last report at speed
         ("run_s", "f4"),  # time at speed since it last lay still
+        ("run_kn", "f4"),  # and the highest that it kept up
         ("fast_s", "f4"),  # the length of the leg that ended at `fast`
         ("braking_s", "f4"),  # the most time that it can have spent on slowing down since
         ("since_m", "f4"),  # and how far it has come
@@ -51,6 +52,7 @@ _STOP = np.dtype(
         ("sailing_status", "i1"),
         ("still_legs", "i1"),
         ("has_heading", "?"),
+        ("cruised", "?"),  # at a ship's speed, and not at a yacht's or a speedboat's
     ],
     align=True,
 )
@@ -61,10 +63,13 @@ _MERCHANT_M, _OTHER_M, _UNKNOWN_M = 180.0, 50.0, 350.0
 _HARDER, _TURNING_LENGTHS, _YAW_DEG = 2.0, 2.0, 10.0
 """A ship can brake twice as hard as it usually starts and stops, and its tightest turn has a radius of two lengths."""
 _MOST_AGILE, _AGILITY_FADES_S = 0.5, 24 * 3600.0
-_RUN_S, _HELD_S, _STATUS_WAIT_S = 300.0, 120.0, 3600.0
+_RUN_S, _UNKNOWN_RUN_S, _MOST_RUN_A_LEG_S = 180.0, 600.0, 150.0
+"""It must have kept up its speed for so long, and over several reports."""
+_HELD_S, _STATUS_WAIT_S = 120.0, 3600.0
 _STEADY, _SLEWING_KN, _OFF_M = 0.75, 1.5, 300.0
-_PLANING_KN = 20
-_STAMP_ERROR_S, _FIX_ERROR_M = 5.0, 10.0
+_CRUISING_KN = 8.0, 22.0
+_STAMP_ERROR_S, _ROUNDED_S, _FIX_ERROR_M = 5.0, 30.0, 10.0
+"""The second is for times that are whole minutes."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,7 @@ class SuddenStopSettings(Settings):
 def _is_launch(c: AlertContext) -> bool:
     """Ships have a compass that feeds their AIS. Without any type, a missing heading may be the feed's doing."""
     lacks_compass = c.ship_type and not c.has_heading
-    return not c.length_m and c.craft not in MERCHANT and (lacks_compass or c.from_kn > _PLANING_KN)
+    return not c.length_m and c.craft not in MERCHANT and (lacks_compass or not c.cruised)
 
 
 class SuddenStop(IncidentAlert):
@@ -125,7 +130,7 @@ class SuddenStop(IncidentAlert):
         return {
             "stop_m": np.ceil(stop_m / 10) * 10,
             "new_status": np.where(incidents["nav_status"] == incidents["sailing_status"], -1, incidents["nav_status"]),
-            **{name: incidents[name] for name in ("from_kn", "length_m", "has_heading")},
+            **{name: incidents[name] for name in ("from_kn", "length_m", "has_heading", "cruised")},
         }
 
 
@@ -144,11 +149,14 @@ def _braking_s(leg: np.void, is_still: bool) -> float:
 
 @part_of_kernel
 def _braking_by_positions(stop: np.void, still: np.void) -> float:
-    """The gentlest steady braking that fits the mean speed of the last fast leg, and the way made since."""
-    speed, half_s, since_m = stop["fast"]["kn"] * KNOT_M_PER_S, stop["fast_s"] / 2, stop["since_m"] + _FIX_ERROR_M
-    since_s, sum_m = seconds_between(stop["fast"], still), speed * half_s + since_m
-    by_distance = (sum_m - math.sqrt(sum_m**2 - (speed * half_s) ** 2)) / half_s**2
-    return max(by_distance, 2 * stop["since_m"] / max(since_s, 1.0) ** 2)
+    """The gentlest steady braking that fits the last fast leg's mean speed, and the way made up to this `still` leg."""
+    fast, last_m = stop["fast"], still["moved_m"]
+    error_s = _ROUNDED_S if fast["t"] % MINUTE_MS == 0 == still["end"]["t"] % MINUTE_MS else 0.0
+    half_m, half_s = fast["kn"] * KNOT_M_PER_S * stop["fast_s"] / 2, (stop["fast_s"] + error_s) / 2
+    all_m = stop["since_m"] + last_m
+    from_speed = (half_m + all_m - math.sqrt((half_m + all_m) ** 2 - half_m**2)) / half_s**2
+    since_s = max(seconds_between(fast, still["start"]) + error_s, 1.0)
+    return max(from_speed, 2 * ((math.sqrt(all_m) - math.sqrt(last_m)) / since_s) ** 2)
 
 
 @part_of_kernel
@@ -159,6 +167,8 @@ def _agility(leg: np.void, fast_kn: float) -> float:
         return 0.0
     # A derived speed is as rough as the time stamps, which may be whole minutes.
     gained_kn = kn - was_kn - (kn * min(0.5, 60 / taken_s) if leg["is_derived"] else SAILING_KN)
+    if not leg["is_derived"] and _makes_way(leg, kn - gained_kn / 10):  # so its earlier speed was false
+        gained_kn = 0.0
     agility = _HARDER * gained_kn * KNOT_M_PER_S / taken_s
     turned = abs(turn_deg(np.float64(leg["cog"] - leg["start_cog"])))
     if min(was_kn, kn) >= fast_kn and turned > _YAW_DEG:
@@ -197,7 +207,8 @@ def _follow(legs: np.ndarray, stops: np.ndarray, fast_kn: float, out: np.ndarray
                 has_left = _makes_way(leg, _SLEWING_KN) or seconds_between(stop["start"], now) > _STATUS_WAIT_S
             if leg["ends"] or has_left:
                 # A ship that stops hard and sails on will do so again.
-                stop["agility"] = max(stop["agility"], min(_HARDER * stop["braking"], _MOST_AGILE))
+                if stop["still_legs"] > 1:
+                    stop["agility"] = max(stop["agility"], min(_HARDER * stop["braking"], _MOST_AGILE))
                 count = finish(stop, leg, out, count)
         if leg["ends"] or not taken_s:
             stop["run_s"] = 0.0
@@ -206,7 +217,8 @@ def _follow(legs: np.ndarray, stops: np.ndarray, fast_kn: float, out: np.ndarray
         if now["kn"] >= fast_kn and _makes_way(leg, fast_kn / 2):
             if start["kn"] < _STEADY * fast_kn:
                 stop["run_s"] = 0.0
-            stop["run_s"] += min(taken_s, _RUN_S / 2)
+            stop["run_kn"] = max(stop["run_kn"] if stop["run_s"] else 0.0, min(start["kn"], now["kn"]))
+            stop["run_s"] += min(taken_s, _MOST_RUN_A_LEG_S)
             stop["sailing_status"] = leg["nav_status"]
             stop["agility"] = max(stop["agility"], stop["latest_agility"]) / (1 + taken_s / _AGILITY_FADES_S)
             stop["fast_s"], stop["braking_s"], stop["since_m"], stop["latest_agility"] = taken_s, 0.0, 0.0, 0.0
@@ -214,19 +226,21 @@ def _follow(legs: np.ndarray, stops: np.ndarray, fast_kn: float, out: np.ndarray
         elif stop["run_s"]:
             stop["braking_s"] += _braking_s(leg, is_still)
             is_known = leg["length_m"] > 0 or leg["ship_type"] > 0
-            if is_still and stop["run_s"] >= (_RUN_S if is_known else 2 * _RUN_S) and not stop["active"]:
+            if is_still and stop["run_s"] >= (_RUN_S if is_known else _UNKNOWN_RUN_S) and not stop["active"]:
                 if leg["is_derived"]:
-                    stop["braking"] = _braking_by_positions(stop, start)
+                    stop["braking"] = _braking_by_positions(stop, leg)
                 else:
                     stop["braking"] = (fast["kn"] - now["kn"]) * KNOT_M_PER_S / stop["braking_s"]
                 begin(stop, start if leg["is_derived"] else now)
                 stop["from_kn"], stop["length_m"], stop["max_speed_kn"] = fast["kn"], leg["length_m"], 0.0
                 stop["has_heading"], stop["still_legs"] = not math.isnan(leg["heading"]), 0
+                stop["cruised"] = _CRUISING_KN[0] <= stop["run_kn"] <= _CRUISING_KN[1]
             stop["since_m"] += leg["moved_m"]
             stop["run_s"] *= not is_still
         stop["latest_agility"] = min(max(stop["latest_agility"], _agility(leg, fast_kn)), _MOST_AGILE)
         if stop["active"]:
-            extend(stop, now)
+            if now["kn"] < _SLEWING_KN:
+                extend(stop, now)
             # One report that repeats an old position is no stop.
             stop["still_legs"] = min(stop["still_legs"] + 1, 2)
             has_held = stop["still_legs"] == 2 and seconds_between(stop["start"], now) >= _HELD_S

@@ -31,7 +31,7 @@ LEG = np.dtype(
         ("slot", "i4"),
         ("ship_type", "i2"),
         ("nav_status", "i1"),
-        ("is_derived", "?"),  # no speed is reported, so `kn` is the mean of the leg
+        ("is_derived", "?"),  # neither end has a reported speed, so each `kn` is the mean of the leg before it
         ("first", "?"),  # of its track: whatever is held for this slot is another track's
         ("ends", "?"),  # it is no leg, but the news that none follows: close what is open
     ],
@@ -43,7 +43,7 @@ _SHIP = np.dtype(
         ("last", MARK),
         ("name", "i8"),  # the key that the size was read from
         *((name, "f4") for name in ("cog", "length_m", "beam_m")),
-        *((name, "?") for name in ("is_no_vessel", "is_followed", "has_begun")),
+        *((name, "?") for name in ("is_no_vessel", "is_followed", "has_begun", "was_derived")),
     ],
     align=True,
 )
@@ -116,8 +116,9 @@ def _follow(
             last["odometer_m"], last["kn"] = step["odometer_m"], row["sog"]
         if not ship["is_followed"]:
             set_mark(leg["start"], last)
-        leg["moved_m"], leg["is_derived"] = between_m(leg["start"], last), row["flags"] & SOG_DERIVED > 0
-        if leg["is_derived"] and not ends and ship["is_followed"]:
+        leg["moved_m"], is_derived = between_m(leg["start"], last), row["flags"] & SOG_DERIVED > 0
+        leg["is_derived"], ship["was_derived"] = is_derived and ship["was_derived"], is_derived
+        if is_derived and not ends and ship["is_followed"]:
             last["kn"] = leg["moved_m"] / seconds_between(leg["start"], last) / KNOT_M_PER_S
         set_mark(leg["end"], last)
         leg["start_cog"], leg["cog"], leg["heading"], ship["cog"] = ship["cog"], row["cog"], row["heading"], row["cog"]
