@@ -166,7 +166,7 @@ def test_a_drift_is_judged_by_what_lies_to_leeward(tmp_path):
 
 
 def test_a_long_drift_is_raised_again_when_the_shore_comes_near():
-    reports = ship(*BREAKS_DOWN[:3], (600, 1.6, 90, 0), at=(58.5, 5.2), at_min=50, every_s=60)
+    reports = ship(*BREAKS_DOWN[:3], (800, 1.6, 90, 0), at=(58.5, 5.05), at_min=50, every_s=60)
     found = alerts(reports)
     assert found.severity.tolist()[1:] == ["high"] and found.severity.iloc[0] != "high"
     assert found.end.iloc[0] == found.start.iloc[1]
@@ -298,7 +298,8 @@ def test_live_each_opens_with_its_evidence_and_gives_the_rows_of_one_run_even_th
     for other in (live, versions(*tracks, batch_s=1500, restores=True)):
         pd.testing.assert_frame_equal(other.drop(columns="written"), whole.drop(columns="written"))
     opened = live[~live.is_closed].set_index("type").written
-    evidence_min = {"distress": 3, "close_pass": 10, "sudden_stop": 32.7, "drifting": 52, "dragging": 138}
+    # The drift is under 5 knots from minute 43.5. The drag starts at 120 m from the berth, and takes 300 m more.
+    evidence_min = {"distress": 3, "close_pass": 10, "sudden_stop": 32.7, "drifting": 53.5, "dragging": 140.4}
     assert ((opened - START.value // 10**6) / MINUTE_MS).to_dict() == pytest.approx(evidence_min, abs=1)
     assert (live.query("is_closed").written < END_T).all()  # a silence closes them
 
