@@ -75,6 +75,10 @@ class AlertContext:
     def is_usual(self) -> bool:
         return self.habit is not None and self.habit.is_usual(self.usual)
 
+    @property
+    def is_rare(self) -> bool:
+        return self.habit is not None and self.habit.is_rare(self.usual)
+
     @cached_property
     def craft(self) -> str:
         """As declared. A vessel that declares nothing is a fishing vessel if the fact `fishes` says so."""
@@ -117,6 +121,11 @@ class AlertContext:
     @property
     def offshore(self) -> str:
         return f"{self.shore_m / 1000:,.0f} km offshore"
+
+    @property
+    def apart(self) -> str:
+        """For a closed event."""
+        return f"{self.distance_m / 1000:,.0f} km"
 
     @property
     def status(self) -> str:

@@ -13,6 +13,7 @@ from pipeline.event_time.watermarks import GRID_MS
 from pipeline.events.notices import decoded
 from pipeline.events.spans import SPAN, apart_m, declared, span_rows, with_facts
 from pipeline.identity.crafts import ATTENDANTS, FISHER, MERCHANT, SERVICE, YACHT
+from pipeline.identity.watch_lists import WatchLists
 from pipeline.proximity.proximity import MOST_CROWD_M, MOST_ENCOUNTER_M, PAIR
 from pipeline.proximity.sightings import Sightings
 from pipeline.settings import Settings, setting
@@ -31,7 +32,6 @@ _LONGEST_BREAK_MS = 3 * HOUR_MS
 """And for this long once it is an encounter. One hull shields the other's aerial, and ships cast off to moor anew."""
 _ALONGSIDE_M, _SMALL_CRAFT_ALONGSIDE_M = 250, 100
 """Between the aerials of two vessels that lie side by side, with the approach averaged in."""
-_TERRITORIAL_M = 12 * 1852
 _MEETS = Habit("encounter", did="lay close to another", least_vessels=3)
 _MEETING = np.dtype(
     [("first", PAIR), ("last", PAIR), ("sum_m", "f8"), ("count", "i8"), ("announced", "?"), ("withdrawn", "?")]
@@ -61,6 +61,7 @@ class Meetings(FleetStage):
 
     def __init__(self, setup: Setup) -> None:
         self._shortest_ms = setup.get(EncounterSettings).encounter_h * HOUR_MS
+        self._lists = setup.get(WatchLists)
 
     def feed(self, batch: FleetBatch) -> list[pa.Table | None]:
         # A track piece that has ended cuts an encounter short.
@@ -83,14 +84,14 @@ class Meetings(FleetStage):
         closed = concatenated([closed, expired, waiting[is_void]])
         cut_short = self._are_cut_short(closed["last"])
         self._endings = self._endings[self._endings["since"] + _LONGEST_BREAK_MS >= until_t]
-        return _rows(opened, closed, self._shortest_ms, cut_short)
+        return self._rows(opened, closed, cut_short)
 
     def _look_ahead(self, pairs: np.ndarray) -> pa.Table | None:
         """Open what qualifies by these pairs: all that are known so far from the last `until_t` on."""
         opened, known = self._follow(self._meetings, pairs)[1], set(_keys(self._foreseen["first"]))
         opened = opened[[key not in known for key in _keys(opened["first"])]]
         self._foreseen = np.concatenate([self._foreseen, opened])
-        return _rows(opened, opened[:0], self._shortest_ms)
+        return self._rows(opened, opened[:0])
 
     def _are_cut_short(self, lasts: np.ndarray) -> np.ndarray:
         """Whether one of the two fell silent before the next grid time."""
@@ -113,6 +114,47 @@ class Meetings(FleetStage):
             closed += [expired] if len(expired) else []
         return meetings, np.concatenate(opened), np.concatenate(closed)
 
+    def _rows(self, opened: np.ndarray, closed: np.ndarray, cut_short: np.ndarray | bool = False) -> pa.Table | None:
+        if not len(opened) + len(closed):
+            return None
+        meetings = concatenated([opened, closed])
+        first, last, spans = meetings["first"], meetings["last"], np.zeros(len(meetings), SPAN)
+        spans[["start", "lat", "lon", "start_m"]] = first["one"][["t", "lat", "lon", "odometer_m"]]
+        spans[["end", "end_lat", "end_lon", "end_m"]] = last["one"][["t", "lat", "lon", "odometer_m"]]
+        spans["closed"][len(opened) :], spans["cut_short"][len(opened) :], spans["confidence"] = True, cut_short, np.nan
+        spans["began_before"] = (
+            first["t"] - np.maximum(first["one"]["track_start"], first["other"]["track_start"]) <= GRID_MS
+        )
+        others = track_ids(first["other"])
+        rows = span_rows(
+            spans,
+            last["one"],
+            decoded(last["one"]["name"]),
+            [f"encounter-{other}" for other in others],
+            type=["encounter"] * len(spans),
+            other_mmsi=first["other"]["mmsi"],
+            other_track_id=others,
+            other_name=decoded(last["other"]["name"]),
+            other_ship_type=declared(last["other"]),
+            other_lat=first["other"]["lat"],
+            other_lon=first["other"]["lon"],
+            separation_m=(meetings["sum_m"] / meetings["count"]).astype(np.float32),
+        )
+        known_t = first["t"] + round(self._shortest_ms) + _LONGEST_STEP_MS  # the latest at which it can have opened
+        return with_facts(
+            rows,
+            withdrawn=meetings["withdrawn"],
+            moved_m=apart_m(spans),
+            known_t=known_t,
+            listed_on=self._listed_on(last),
+        )
+
+    def _listed_on(self, pairs: np.ndarray) -> np.ndarray:
+        """The lists that either vessel is on, or an empty text."""
+        listings = (self._lists.match(pairs[side]["mmsi"], pairs[side]["imo"]) for side in ("one", "other"))
+        one, other = (np.where(each.listed & ~each.other_imo, each.lists, "") for each in listings)
+        return np.where(one != "", one, other)
+
 
 class Encounter(Alert):
     name, title = "encounter", "Encounter"
@@ -122,6 +164,7 @@ class Encounter(Alert):
     habit = _MEETS
     severities = (
         Severity(INFO, "Reports that came late showed that the two did not meet as it seemed.", lambda c: c.withdrawn),
+        Severity(HIGH, "One of the two is on the list {c.listed_on}.", lambda c: c.listed_on),
         Severity(INFO, "They lay together {c.where}.", lambda c: c.is_sheltered),
         Severity(
             INFO, "A {c.craft} and a {c.other_craft} lie together in their daily work.", lambda c: c.crafts & SERVICE
@@ -147,11 +190,6 @@ class Encounter(Alert):
             INFO,
             "Two fishing vessels shared a ground, without coming alongside.",
             lambda c: c.crafts == {FISHER} and c.separation_m >= _SMALL_CRAFT_ALONGSIDE_M,
-        ),
-        Severity(
-            INFO,
-            "Two fishing vessels shared an anchor near the coast, as they do between tows.",
-            lambda c: c.crafts == {FISHER} and c.held_position and c.shore_m < _TERRITORIAL_M,
         ),
         Severity(LOW, "A {c.craft} and a {c.other_craft} stayed {c.separation_m:.0f} m apart, {c.offshore}."),
     )
@@ -194,35 +232,3 @@ def _among(meetings: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Which have the event id of one of the others."""
     own, known = (zip(_keys(each["first"]), each["first"]["t"].tolist(), strict=True) for each in (meetings, others))
     return np.fromiter(map(set(known).__contains__, own), np.bool_)
-
-
-def _rows(
-    opened: np.ndarray, closed: np.ndarray, shortest_ms: float, cut_short: np.ndarray | bool = False
-) -> pa.Table | None:
-    if not len(opened) + len(closed):
-        return None
-    meetings = concatenated([opened, closed])
-    first, last, spans = meetings["first"], meetings["last"], np.zeros(len(meetings), SPAN)
-    spans[["start", "lat", "lon", "start_m"]] = first["one"][["t", "lat", "lon", "odometer_m"]]
-    spans[["end", "end_lat", "end_lon", "end_m"]] = last["one"][["t", "lat", "lon", "odometer_m"]]
-    spans["closed"][len(opened) :], spans["cut_short"][len(opened) :], spans["confidence"] = True, cut_short, np.nan
-    spans["began_before"] = (
-        first["t"] - np.maximum(first["one"]["track_start"], first["other"]["track_start"]) <= GRID_MS
-    )
-    others = track_ids(first["other"])
-    rows = span_rows(
-        spans,
-        last["one"],
-        decoded(last["one"]["name"]),
-        [f"encounter-{other}" for other in others],
-        type=["encounter"] * len(spans),
-        other_mmsi=first["other"]["mmsi"],
-        other_track_id=others,
-        other_name=decoded(last["other"]["name"]),
-        other_ship_type=declared(last["other"]),
-        other_lat=first["other"]["lat"],
-        other_lon=first["other"]["lon"],
-        separation_m=(meetings["sum_m"] / meetings["count"]).astype(np.float32),
-    )
-    known_t = first["t"] + round(shortest_ms) + _LONGEST_STEP_MS  # the latest at which it can have opened
-    return with_facts(rows, withdrawn=meetings["withdrawn"], moved_m=apart_m(spans), known_t=known_t)

@@ -22,6 +22,7 @@ from pipeline.state.declared import Stateful, array
 from pipeline.tables import Table
 from pipeline.units import DAY_MS, HOUR_MS
 from pipeline.usual.habit import Habit
+from pipeline.usual.table import USUAL_COUNTS
 
 HABITS = {alert.name: alert.habit for alert in ALERTS if alert.habit}
 _BUILT_IN = {alert.name: alert for alert in ALERTS}
@@ -43,13 +44,14 @@ class EventRows(Stage):
 
     @classmethod
     def tables(cls, classes: tuple[str, ...]) -> list[Table]:
-        return [EVENTS]
+        """The fleet writes the second."""
+        return [EVENTS, USUAL_COUNTS]
 
     def feed(self, batch: Batch) -> None:
         """The rows of an alert that has a habit are completed by the fleet, which has the counts."""
         for name, rows in batch.alerts:
             if name in HABITS:
-                batch.out.send(_marks(HABITS[name], rows.filter(~rows["is_closed"].to_numpy())))
+                batch.out.send(_marks(HABITS[name], rows))
                 batch.out.send(packed(records_of(name, rows)))
         own = [(name, rows) for name, rows in batch.alerts if name not in HABITS]
         batch.out.add(EVENTS, self.completed(own, batch.activity_rows))
@@ -102,7 +104,9 @@ class EventRows(Stage):
         return rows.filter(is_wanted)
 
 
-def _marks(habit: Habit, opened: pa.Table) -> np.ndarray:
+def _marks(habit: Habit, rows: pa.Table) -> np.ndarray:
+    counts = rows["counts"].to_numpy() if "counts" in rows.column_names else True
+    opened = rows.filter(~rows["is_closed"].to_numpy() & counts)
     courses = opened["course_deg"].to_numpy() if habit.by_heading else np.nan
     lat, lon = positions(opened, habit.at)
     ship_types = opened["ship_type"].fill_null(0).to_numpy()

@@ -10,13 +10,14 @@ from pipeline.alerts.context import AlertContext
 from pipeline.event_time.times import END_T
 from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, decoded
 from pipeline.events.spans import SPAN, apart_m, span_rows, with_facts
+from pipeline.geo import distance_m
 from pipeline.identity.crafts import FISHER, YACHT
 from pipeline.places.ports import SHELTERED_M
 from pipeline.places.shore import shore_m
 from pipeline.reception.hearings import Hearings
 from pipeline.reception.losses import Losses
 from pipeline.reception.reception import EVIDENCE, JUDGED_MS, Reception
-from pipeline.reception.signals import ABRUPT, FADING, FAINT
+from pipeline.reception.signals import ABRUPT, FADING
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
 from pipeline.stage.fleet import FleetBatch, FleetStage
@@ -30,7 +31,10 @@ from pipeline.usual.passages import UNDER_WAY_KN
 
 _SOON_MS = DAY_MS
 """A vessel that is back later than this may have made a whole trip beyond the feed's range."""
-_FALLS_SILENT = Habit("gap", did="fell silent", least_share=0.05, by_heading=True)
+_FAR_M = 30_000
+"""Most receivers hear a fishing vessel to this range, so one that is first heard beyond it has left unheard."""
+_FISHING_TYPE = 30
+_FALLS_SILENT = Habit("gap", did="fell silent", least_share=0.15, by_heading=True)
 _TRACK = ["mmsi", "track_start", "ordinal"]
 _KEY = [*_TRACK, "since"]
 _SILENCE = np.dtype(
@@ -42,6 +46,9 @@ _SILENCE = np.dtype(
         ("opened", "?"),  # its open version has been written
         ("certain", "?"),  # no late report can make it too short any more
         ("judged", "?"),  # its evidence is final
+        ("counted", "?"),  # towards what is usual
+        ("heard_before", "i4"),  # for a fishing vessel in port: the vessels that were heard in its area
+        ("sailed_unheard", "?"),
     ]
 )
 _RETURN = np.dtype([*((name, "i8") for name in ("t", "since", *_TRACK)), ("lat", "f8"), ("lon", "f8")])
@@ -91,8 +98,6 @@ class Silences(FleetStage):
         over_t = np.minimum(backs["t"], np.minimum(since + self._forget_ms, end_t))
         is_gap = over_t - np.maximum(since, backs["since"]) >= self._gap_ms
         certain = is_gap & (since + self._gap_ms < until_t)
-        new = certain & ~silences["certain"] & silences["at_sea"]
-        self._reception.lose(silences["lost"][new], since[new] + self._gap_ms)
         silences["certain"] = certain
 
         is_evident = is_gap & (silences["overdue"] | (backs["t"] < END_T))  # it is still silent, or back already
@@ -100,23 +105,40 @@ class Silences(FleetStage):
         self._judge(opens, since + min(self._gap_ms, JUDGED_MS), is_final=False)
         opened, judged_t = silences[opens], np.minimum(over_t, since + JUDGED_MS)
         self._judge(due := is_gap & (judged_t < until_t), judged_t, is_final=True)
-        # An outage says nothing of the place.
-        counts = due & ~silences["judged"] & ~silences["evidence"]["outage"]
-        lost = silences["lost"][counts]
-        batch.marks.append(
-            _FALLS_SILENT.marks(
-                judged_t[counts], lost["mmsi"], lost["lat"], lost["lon"], lost["ship_type"], _courses(lost)
-            )
-        )
         silences["opened"] |= opens
+        for row in np.flatnonzero(due & ~silences["judged"] & _are_fishers_in_port(silences)):
+            silences["heard_before"][row] = self._reception.heard_around(silences["lost"][row], judged_t[row])[0]
         silences["judged"] |= due
+        batch.marks.append(self._marks(np.maximum(judged_t, since + self._gap_ms)))
 
         is_over = over_t < until_t
         closes = is_over & silences["opened"]
+        for row in np.flatnonzero(closes & (backs["t"] == over_t) & _are_fishers_in_port(silences)):
+            silences["sailed_unheard"][row] = self._sailed_unheard(silences[row], backs[row])
         self._silences = chosen(silences, ~is_over) if is_over.any() else silences
         self._returns = self._returns[self._returns["t"] + JUDGED_MS >= until_t]
         self._reception.forget(until_t)
         return _rows(opened, silences[closes], backs[closes], over_t[closes], self._gap_ms)
+
+    def _marks(self, known_t: np.ndarray) -> np.ndarray:
+        """Of the silences that say something of reception. An outage does not, nor does switching off at a berth."""
+        silences = self._silences
+        is_new = silences["judged"] & silences["certain"] & ~silences["counted"]
+        silences["counted"] |= is_new
+        was_out = silences["at_sea"] | (silences["lost"]["speed_kn"] >= UNDER_WAY_KN)
+        lost = silences["lost"][rows := np.flatnonzero(is_new & was_out & ~silences["evidence"]["outage"])]
+        return _FALLS_SILENT.marks(
+            known_t[rows], lost["mmsi"], lost["lat"], lost["lon"], lost["ship_type"], _courses(lost)
+        )
+
+    def _sailed_unheard(self, silence: np.void, back: np.void) -> bool:
+        """It is next heard far out at sea, although the feed that heard it in port would have heard it leave."""
+        lost = silence["lost"]
+        return bool(
+            distance_m(lost["lat"], lost["lon"], back["lat"], back["lon"]) >= _FAR_M
+            and shore_m([back["lat"]], [back["lon"]])[0] >= SHELTERED_M
+            and not self._reception.was_down(lost, int(back["t"]), int(silence["heard_before"]))
+        )
 
     def _lose(self, lost: np.ndarray) -> None:
         """A silence may be told of twice. The notice that came with the end of the track piece knows more."""
@@ -162,9 +184,14 @@ class Silences(FleetStage):
         return found
 
 
+def _is_covered(c: AlertContext) -> bool:
+    """Where silences are usual, today's good reception counts only if the signal stopped at once and most get through."""
+    return c.is_rare or (c.covered and not (c.is_usual and (2 * c.usual.times >= c.usual.passages or not c.abrupt)))
+
+
 def _is_unexplained(c: AlertContext) -> bool:
-    """The feed could have heard the vessel, or the vessel stopped and started as if switched."""
-    return c.covered or (c.soon_back and (c.abrupt or c.heard_ahead))
+    """It stopped and started as if switched, or it is a fishing vessel whose neighbours were still heard."""
+    return (c.soon_back and (c.abrupt or c.heard_ahead)) or (c.craft == FISHER and c.neighbours)
 
 
 class Gap(Alert):
@@ -175,40 +202,34 @@ class Gap(Alert):
     habit = _FALLS_SILENT
     severities = (
         Severity(INFO, "Reports that came late showed that it was not silent for so long.", lambda c: c.withdrawn),
+        Severity(
+            LOW,
+            "A fishing vessel fell silent {c.where} and sailed unheard, to be heard next {c.apart} away at sea.",
+            lambda c: c.sailed_unheard and c.craft == FISHER,
+        ),
         Severity(INFO, "It fell silent {c.where}.", lambda c: c.is_inshore or c.is_in_port),
         Severity(INFO, "Its MMSI went on reporting from another position.", lambda c: c.elsewhere),
-        Severity(INFO, "It was heard only briefly or faintly before it fell silent.", lambda c: c.faint),
         Severity(
-            INFO, "Its signal faded before it was lost, as at the edge of a receiver's range.", lambda c: c.fading
+            INFO, "Its signal was faint or fading before it was lost, as at the edge of reception.", lambda c: c.weak
         ),
         Severity(INFO, "The feed heard hardly any other vessel in the area either.", lambda c: c.outage),
         Severity(
-            INFO,
-            "It left the feed's range where {c.others_lost} other vessels were lost too.",
-            lambda c: c.others_lost >= 2 and not (c.covered or (c.abrupt and c.soon_back)),
-        ),
-        Severity(
             HIGH,
             "A well-heard fishing vessel fell silent near the closed zone {c.closed_zone}.",
-            lambda c: c.craft == FISHER and c.closed_zone and (c.neighbours or _is_unexplained(c)),
-        ),
-        USUAL,
-        Severity(
-            LOW,
-            "A fishing vessel fell silent {c.offshore}, while its neighbours were heard.",
-            lambda c: c.craft == FISHER and c.neighbours,
+            lambda c: (
+                c.craft == FISHER
+                and c.closed_zone
+                and (c.covered or c.is_rare or (_is_unexplained(c) and not c.is_usual))
+            ),
         ),
         Severity(
             INFO,
             "It is a yacht, whose weak transmitter is soon out of range and may be switched off.",
             lambda c: c.craft == YACHT and not c.soon_back,
         ),
-        Severity(LOW, "A {c.craft} fell silent {c.offshore}, where the feed hears others well.", lambda c: c.covered),
-        Severity(
-            LOW,
-            "A well-heard {c.craft} fell silent {c.offshore} without fading, and was back within a day.",
-            _is_unexplained,
-        ),
+        Severity(LOW, "A {c.craft} fell silent {c.offshore}, where the feed hears others well.", _is_covered),
+        USUAL,
+        Severity(LOW, "A well-heard {c.craft} fell silent {c.offshore} without fading.", _is_unexplained),
         Severity(INFO, "The feed hears few vessels where it was going, so it may have left its range."),
     )
 
@@ -229,6 +250,19 @@ class Gap(Alert):
             batch.out.send(self._hearings.follow(batch.tracked.steps, batch.slots))
         if len(batch.tracked.silent_ms):
             batch.out.send(self._losses.pass_time(batch.tracked.silent_ms, batch.names))
+
+
+def _are_fishers_in_port(silences: np.ndarray) -> np.ndarray:
+    """Those that were heard well, at rest."""
+    lost = silences["lost"]
+    fishes = (lost["ship_type"] == _FISHING_TYPE) | lost["fishes"]
+    return (
+        fishes
+        & ~silences["at_sea"]
+        & (lost["speed_kn"] < UNDER_WAY_KN)
+        & (lost["signal"] > FADING)
+        & ~lost["elsewhere"]
+    )
 
 
 def _courses(lost: np.ndarray) -> np.ndarray:
@@ -254,8 +288,8 @@ def _rows(
         course_deg=_courses(lost),
         withdrawn=spans["closed"] & ~silences["certain"],
         soon_back=np.append(np.zeros(len(opened), np.bool_), is_back & (over_t - ends["start"] <= _SOON_MS)),
-        faint=lost["signal"] == FAINT,
-        fading=lost["signal"] == FADING,
+        weak=lost["signal"] <= FADING,
+        sailed_unheard=silences["sailed_unheard"],
         abrupt=lost["signal"] == ABRUPT,
         elsewhere=lost["elsewhere"],
         fishes=lost["fishes"],

@@ -10,7 +10,7 @@ from pipeline.alerts.alert import INFO, LOW, USUAL, Severity
 from pipeline.alerts.episodes import EpisodeLimits
 from pipeline.alerts.reports import Reports
 from pipeline.alerts.rules import Rule, RuleAlert
-from pipeline.events.spans import apart_m, with_facts
+from pipeline.events.spans import with_facts
 from pipeline.identity.crafts import ATTENDANTS, FISHER, SERVICE, YACHT
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
@@ -33,7 +33,7 @@ class Loitering(RuleAlert):
     name, title = "loitering", "Loitering"
     meaning = "A vessel is slow for hours, and is not anchored, moored or fishing."
     settings_type = LoiteringSettings
-    habit = Habit("loitering", did="loitered", within_m=20_000)
+    habit = Habit("loitering", did="loitered", within_m=50_000, by_kind=True)
     severities = (
         Severity(INFO, "It was slow {c.where}.", lambda c: c.is_sheltered),
         Severity(
@@ -51,11 +51,12 @@ class Loitering(RuleAlert):
             INFO, "It is a fishing vessel, which drifts by its gear or for the night.", lambda c: c.craft == FISHER
         ),
         USUAL,
-        Severity(INFO, "It held its position, as vessels do at a work site or at anchor.", lambda c: c.held_position),
         Severity(
-            INFO, "It drifted off a port, as ships do while they wait for a berth.", lambda c: c.port_m < _APPROACHES_M
+            INFO,
+            "It drifted off a port, as ships do while they wait for a berth.",
+            lambda c: c.port_m < _APPROACHES_M and not c.is_rare,
         ),
-        Severity(LOW, "A {c.craft} drifted {c.offshore}, away from any port or known anchorage."),
+        Severity(LOW, "A {c.craft} drifted {c.offshore}, where ships are not known to wait."),
     )
 
     def rules(self) -> dict[str, Rule]:
@@ -65,7 +66,7 @@ class Loitering(RuleAlert):
 
     def rows(self, batch: Batch, episodes: np.ndarray) -> pa.Table:
         fishes = batch.gears[episodes["window"]] != ""
-        return with_facts(batch.rows(episodes, self.name), moved_m=apart_m(episodes), fishes=fishes)
+        return with_facts(batch.rows(episodes, self.name), fishes=fishes)
 
     def _is_idle(self, r: Reports) -> np.ndarray:
         # Tugs and launches are slow most of the day, between berths that they leave too soon for a stay to open.

@@ -6,14 +6,16 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.activity.roles import ANCHORED
-from pipeline.alerts.alert import INFO, LOW, Severity
+from pipeline.alerts.alert import INFO, LOW, USUAL, Severity
 from pipeline.alerts.episodes import EpisodeLimits
 from pipeline.alerts.reports import Reports
 from pipeline.alerts.rules import Rule, RuleAlert
+from pipeline.events.spans import with_facts
 from pipeline.identity.crafts import SERVICE, YACHT
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
 from pipeline.units import HOUR_MS, MINUTE_MS
+from pipeline.usual.habit import Habit
 
 _SAYS_RESTING = np.isin(np.arange(256), (1, 5, 6))  # at anchor, moored, aground
 _SAYS_MOVING = np.isin(np.arange(256), (0, 7, 8))  # under way using engine, fishing, under way sailing
@@ -36,6 +38,7 @@ class StatusMismatch(RuleAlert):
     name, title = "status_mismatch", "Status mismatch"
     meaning = "The navigational status that the crew set contradicts what the vessel does."
     settings_type = StatusMismatchSettings
+    habit = Habit("status_mismatch", did="sailed with a stale status", within_m=20_000)
     severities = (
         Severity(INFO, "It lay still with its status left at {c.status}.", lambda c: _SAYS_MOVING[c.nav_status]),
         Severity(
@@ -43,6 +46,7 @@ class StatusMismatch(RuleAlert):
             "It is a {c.craft}, whose crew seldom changes the status from {c.status}.",
             lambda c: c.craft in SERVICE or c.craft == YACHT,
         ),
+        USUAL,
         Severity(LOW, "It was sailing while its status said {c.status}."),
     )
 
@@ -57,7 +61,8 @@ class StatusMismatch(RuleAlert):
         }
 
     def rows(self, batch: Batch, episodes: np.ndarray) -> pa.Table:
-        return batch.rows(episodes, self.name, nav_status=episodes["nav_status"])
+        statuses = episodes["nav_status"]
+        return with_facts(batch.rows(episodes, self.name, nav_status=statuses), counts=_SAYS_RESTING.take(statuses))
 
     def _moves(self, r: Reports) -> np.ndarray:
         return _SAYS_RESTING.take(r.nav_status) & (r.sog >= self.settings.status_moving_kn)

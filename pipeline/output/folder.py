@@ -40,6 +40,7 @@ _RESULTS = {
     "tracks",
     "vessels",
     "rejects",
+    "usual",
     "zones.geojson",
     "report.html",
 }

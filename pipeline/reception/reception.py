@@ -9,7 +9,7 @@ from pipeline.kernels import compiled
 from pipeline.reception.signals import ABRUPT
 from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
-from pipeline.units import DAY_MS, DEGREE_M, EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
+from pipeline.units import DEGREE_M, EARTH_RADIUS_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
 SPELL_MS = 30 * MINUTE_MS
 """Vessels are counted once in each spell of this length."""
@@ -17,14 +17,16 @@ JUDGED_MS = 12 * HOUR_MS
 """A silence is judged by this much of its beginning, and by as much time before it."""
 MOST_SPELLS = 48
 CELL_DEG = 0.05
-_EDGE_M, _NEAR_M, _WIDE_M = 15_000, 30_000, 120_000
-_EDGES_MS = 3 * DAY_MS
+_NEAR_M, _WIDE_M = 30_000, 120_000
 _WORKING_KN = 5.0
 """A slower vessel is fishing, drifting or at rest, and its course says little about where it will be."""
 _AHEAD_S = 2 * 3600
 _FEWEST_CLEAR, _CLEAR_SHARE = 6, 0.7
 """Reception is good where this many hearings were clear, and this share of all. Stray ones come from far beyond."""
 _FEWEST_IF_ABRUPT = 2
+_SUDDEN_SHARE = 0.6
+_FEWEST_TO_MISS, _DOWN_SHARE = 4, 0.2
+"""An area's receivers are down if they heard this many other vessels, and now hear less than this share of them."""
 
 EVIDENCE = np.dtype(
     [
@@ -32,11 +34,9 @@ EVIDENCE = np.dtype(
         ("neighbours", "?"),  # other vessels were heard clearly nearby, for much of it
         ("heard_ahead", "?"),  # some vessel was, where it would be next
         ("covered", "?"),  # reception is good there
-        ("others_lost", "i4"),  # other vessels that have lately had a gap begin nearby
     ]
 )
 _COUNT = np.dtype([("spell", "i4"), ("lat", "f4"), ("lon", "f4"), ("vessels", "i4"), ("clear", "?")])
-_LOSS = np.dtype([("t", "i8"), ("mmsi", "i8"), ("lat", "f4"), ("lon", "f4")])
 
 
 def counted(hearings: np.ndarray) -> np.ndarray:
@@ -55,7 +55,6 @@ def _keys(times: np.ndarray, hearings: np.ndarray) -> np.ndarray:
 
 class Reception(Stateful):
     _counts = array(_COUNT)
-    _losses = array(_LOSS)
 
     def hear(self, cells: np.ndarray) -> None:
         spells = cells["spells"].astype(np.int64)
@@ -64,32 +63,26 @@ class Reception(Stateful):
         _, first, alike = np.unique(_keys(spell, each), return_index=True, return_inverse=True)
         counts = chosen(each, first)
         counts["spell"], counts["vessels"] = spell[first], np.bincount(alike, each["vessels"])
-        self._counts = _joined(self._counts, counts, "spell")
-
-    def lose(self, lost: np.ndarray, known_t: np.ndarray) -> None:
-        """Note where gaps began, and from when on they were known to be gaps."""
-        losses = conformed(lost, _LOSS)
-        losses["t"] = known_t
-        self._losses = _joined(self._losses, losses, "t")
+        self._counts = _joined(self._counts, counts)
 
     def forget(self, until_t: int) -> None:
         """What no silence that is judged from now on needs."""
         self._counts = self._counts[bisect_left(self._counts["spell"], (until_t - 2 * JUDGED_MS) // SPELL_MS) :]
-        self._losses = self._losses[self._losses["t"] >= until_t - _EDGES_MS]
 
-    def evidence(self, lost: np.void, until_t: int, is_final: bool) -> tuple[bool, bool, bool, bool, int]:
+    def evidence(self, lost: np.void, until_t: int, is_final: bool) -> tuple[bool, bool, bool, bool]:
         """The `EVIDENCE` on a silence, from the whole spells before `until_t`."""
         here, since = (float(lost["lat"]), float(lost["lon"])), int(lost["since"])
         first, own, stop = (since - JUDGED_MS) // SPELL_MS, since // SPELL_MS, until_t // SPELL_MS
         starts = [bisect_left(self._counts["spell"], spell) for spell in range(first, stop + 1)]
-        counts = _around(self._counts[starts[0] : starts[-1]], *here, _WIDE_M)
-        away_m = _distances_m(counts, *here)
+        counts, away_m = self._around(here, first, stop)
         near, wide = (_by_spell(counts, away_m < radius_m, first, stop) for radius_m in (_NEAR_M, _WIDE_M))
         before, during = slice(own - first - 4, own - first), slice(own - first + 1, None)
         is_down = np.diff(starts)[during] == 0
         for area in (near, wide):
-            if (usual := np.median(area[before]) - 1) >= 4:  # less the vessel itself
-                is_down |= area[during] < usual / 5
+            if (usual := np.median(area[before]) - 1) >= _FEWEST_TO_MISS:  # less the vessel itself
+                # A receiver fails at once, whereas a fleet takes hours to sail home.
+                is_low, earlier = area[during] < usual * _DOWN_SHARE, area[own - first - 1 : -2]
+                is_down |= is_low & np.logical_or.accumulate(is_low & (earlier >= usual * _SUDDEN_SHARE))
 
         # On a feed that samples its vessels, none is heard without a break.
         is_clear = counts["clear"] | lost["sparse"]
@@ -101,25 +94,39 @@ class Reception(Stateful):
         fewest = _FEWEST_IF_ABRUPT if lost["signal"] == ABRUPT else _FEWEST_CLEAR
         share = 0 if ahead == here and clear >= _FEWEST_CLEAR else _CLEAR_SHARE  # it was itself heard well there
 
-        losses = self._losses[slice(*(bisect_left(self._losses["t"], t) for t in (until_t - _EDGES_MS, until_t + 1)))]
-        losses = _around(losses, *here, _EDGE_M)
-        losses = losses[(_distances_m(losses, *here) < _EDGE_M) & (losses["mmsi"] != lost["mmsi"])]
         return (
             is_down.sum() > 0.3 * len(is_down) or (is_down[-1:].any() and not is_final),
             neighbours.sum() > 0.3 * len(neighbours),
             clear > 0,
             clear >= max(fewest, share * heard),
-            len(np.unique(losses["mmsi"])),
         )
 
+    def heard_around(self, lost: np.void, until_t: int) -> np.ndarray:
+        """How many vessels were heard in the wide area of a silence, in each of its last whole spells."""
+        stop = until_t // SPELL_MS
+        first = max(int(lost["since"]) // SPELL_MS - 1, stop - JUDGED_MS // SPELL_MS)
+        counts, away_m = self._around((float(lost["lat"]), float(lost["lon"])), first, stop)
+        return _by_spell(counts, away_m < _WIDE_M, first, stop)
 
-def _joined(rows: np.ndarray, more: np.ndarray, time: str) -> np.ndarray:
-    """In the order of that field."""
+    def was_down(self, lost: np.void, until_t: int, heard_before: int) -> bool:
+        """Whether the area was unheard for an hour, in the last hours of a silence."""
+        is_down = self.heard_around(lost, until_t) < (heard_before - 1) * _DOWN_SHARE
+        return bool(heard_before > _FEWEST_TO_MISS and is_down.sum() * SPELL_MS >= HOUR_MS)
+
+    def _around(self, here: tuple[float, float], first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """The counts of these spells in the wide area, and their distances."""
+        start, end = (bisect_left(self._counts["spell"], spell) for spell in (first, stop))
+        counts = _around(self._counts[start:end], *here, _WIDE_M)
+        return counts, _distances_m(counts, *here)
+
+
+def _joined(rows: np.ndarray, more: np.ndarray) -> np.ndarray:
+    """In the order of their spells."""
     if not len(more):
         return rows
-    kept = bisect_left(rows[time], more[time].min())
+    kept = bisect_left(rows["spell"], more["spell"].min())
     rest = concatenated([rows[kept:], more])
-    return concatenated([rows[:kept], chosen(rest, np.argsort(rest[time], kind="stable"))])
+    return concatenated([rows[:kept], chosen(rest, np.argsort(rest["spell"], kind="stable"))])
 
 
 def _by_spell(counts: np.ndarray, which: np.ndarray, first: int, stop: int) -> np.ndarray:

@@ -38,6 +38,10 @@ def heading_and_kind(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return keys >> _HEADING_SHIFT & 15, keys & 15
 
 
+def without_heading(keys: np.ndarray) -> np.ndarray:
+    return keys & ~(15 << _HEADING_SHIFT)
+
+
 class Grid:
     """One habit's cells, which are squares in degrees."""
 

@@ -4,7 +4,8 @@
         habit = Habit("drifting", did="drifted", within_m=15_000)
         severities = (Severity(HIGH, ...), USUAL, Severity(LOW, ...))
 
-Each of its events is then counted where it began, and judged against the whole days before it opened.
+Each of its events is then counted where it began, and judged against the whole days before it opened. An
+event whose fact `counts` is false is judged, but not counted.
 """
 
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from pipeline.usual.cells import Grid, kinds_of, sectors_of
 
 ANYONE = 0
 """In place of an MMSI, in a count that does not tell vessels apart."""
+_MANY_PASSAGES = 50
 
 
 class Usual(NamedTuple):
@@ -61,6 +63,10 @@ class Habit:
 
     def is_usual(self, usual: Usual) -> bool:
         return usual.vessels >= self.least_vessels and usual.times >= self.least_share * usual.passages
+
+    def is_rare(self, usual: Usual) -> bool:
+        """Many have passed and hardly any did it, which outweighs a guess about the place."""
+        return usual.passages >= _MANY_PASSAGES * max(usual.times, 1)
 
     def evidence(self, usual: Usual) -> str:
         """One sentence, or none if nothing is known of the place."""
