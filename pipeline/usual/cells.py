@@ -62,6 +62,7 @@ class Grid:
 
     def around(self, lat: float, lon: float, within_m: float) -> np.ndarray:
         """The lowest key of the position's cell, and of each cell whose centre is that near."""
+        lon = (lon + 180) % 360 - 180
         (row, column), cell_m, shrink = self._cell(lat, lon), self._cell_deg * DEGREE_M, np.cos(np.radians(lat))
         north = int(within_m / cell_m) + 1
         east = min(int(within_m / cell_m / shrink) + 1, (self._columns - 1) // 2)
@@ -76,7 +77,7 @@ class Grid:
 
     def _cell(self, lat: ArrayLike, lon: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         rows, columns = np.add(lat, 90) / self._cell_deg, np.add(lon, 180) / self._cell_deg
-        return rows.astype(np.int64), columns.astype(np.int64)
+        return rows.astype(np.int64), columns.astype(np.int64) % self._columns
 
     def _key(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self._habit << _HABIT_SHIFT | rows << _ROW_SHIFT | columns << CELL_SHIFT

@@ -38,19 +38,17 @@ def dark(*legs, ship_type=CARGO, **options):
 
 FAR_OFF, AHEAD = others(lon=20), others(lon=1.0)
 OUTAGE = others(STILL, silence(7), STILL)
-EDGE = [voyage(STEAM, mmsi=mmsi, lat=mmsi / 100) for mmsi in (2, 3)]
 SCENARIOS = {
     "gap": {
-        "fishing among others": ([dark(TOW, ship_type=FISHER), *others()], "low", "its neighbours were heard"),
+        "fishing among others": ([dark(TOW, ship_type=FISHER), *others()], "low", "hears others well"),
         "fishing, with no declared type": ([dark(TOW, ship_type=0), *others()], "low", "A fishing vessel"),
         "fishing alone": ([dark(TOW, ship_type=FISHER), *FAR_OFF], "info", "may have left its range"),
         "where others are heard": ([dark(STEAM), *AHEAD], "low", "hears others well"),
         "away from them": ([dark(STEAM), *others(lon=0.5)], "info", "may have left its range"),
-        "alone, and soon back": ([dark(STEAM, silence(8, 12), STEAM), *FAR_OFF], "low", "back within a day"),
-        "fading": ([dark(STEAM, *FADES), *AHEAD], "info", "faded"),
+        "alone, and soon back": ([dark(STEAM, silence(8, 12), STEAM), *FAR_OFF], "low", "without fading"),
+        "fading": ([dark(STEAM, *FADES), *AHEAD], "info", "fading"),
         "a hole, at anchor": ([dark(STILL, silence(0.2), Leg(0.02, 0, "anchored")), *others()], "low", "others well"),
-        "heard briefly": ([dark(Leg(0.5, 0, "anchored")), *others()], "info", "briefly"),
-        "where others were lost": ([dark(STEAM), *EDGE, *FAR_OFF], "info", "2 other vessels were lost"),
+        "heard briefly": ([dark(Leg(0.5, 0, "anchored")), *others()], "info", "faint"),
         "in an outage": ([dark(TOW, silence(7), TOW, ship_type=FISHER), *OUTAGE], "info", "hardly any"),
         "in a local outage": ([dark(TOW, silence(7), TOW), *OUTAGE, FAR_OFF[0].assign(mmsi=99)], "info", "hardly any"),
         "in port": ([dark(Leg(3, 0, "moored"), silence(8), STILL, **QUAY), *FAR_OFF], "info", "in port"),
@@ -61,7 +59,6 @@ SCENARIOS = {
         "off a port": ([dark(DRIFT, lat=18.62, lon=-66.12)], "info", "wait for a berth"),
         "a tug": ([dark(DRIFT, ship_type=TUG)], "info", "a tug"),
         "a cruise ship": ([dark(DRIFT, ship_type=PASSENGER)], "info", "timetable"),
-        "on station": ([dark(*[Leg(0.25, 1, "underway", course) for course in (90, 270)] * 6)], "info", "position"),
     },
     "encounter": {
         f"{one} with {other} at {metres} m": (

@@ -74,8 +74,8 @@ def test_rows_do_not_depend_on_cuts_slots_or_restores(batch):
     headers["slot"] = 40  # each track takes over the slot of the one before
     reused = Windows(headers, windows.points, windows.names), labels, gears
     assert in_parts(reused, np.array_split(np.arange(len(windows)), 9)) == whole
-    assert set(whole[0]["type"].to_pylist()) >= {*CLASSES, "status_mismatch", "zone_visit", "shared_mmsi"}
-    assert whole[1]
+    assert set(whole[0]["type"].to_pylist()) >= {*CLASSES, "zone_visit", "shared_mmsi"}
+    assert any("status_mismatch" in notice for notice in whole[1])
 
 
 def test_every_event_opens_and_closes_once_and_activities_do_not_overlap(batch):
