@@ -1,8 +1,11 @@
 """The fading counts. They change only when a whole day is added, so the order of its marks does not matter."""
 
+from functools import cached_property
+
 import numpy as np
 
-from pipeline.state.arrays import chosen, concatenated, runs_of
+from pipeline.event_time.times import END_T
+from pipeline.state.arrays import chosen, concatenated, conformed, runs_of
 from pipeline.state.declared import Stateful, array, number
 from pipeline.units import DAY_MS
 from pipeline.usual.cells import CELL_SHIFT, NO_HEADING, SECTORS, heading_and_kind, kinds_of, sectors_of
@@ -26,18 +29,14 @@ class Counts(Stateful):
     """Of the days that are not whole yet."""
 
     def __init__(self) -> None:
-        self._keys: np.ndarray | None = None  # those of `_counts` side by side, which a search needs
         self._room = _FEW_MARKS
-
-    @property
-    def waiting_days(self) -> list[int]:
-        return np.unique(self._marks["day"]).tolist()
 
     def add(self, notices: np.ndarray) -> None:
         marks = np.zeros(len(notices), _MARK)
         marks["key"], marks["mmsi"], marks["count"] = notices["key"], notices["mmsi"], notices["vessels"]
         marks["day"] = np.maximum(notices["t"] // DAY_MS, self._day + 1)
         self._marks = concatenated([self._marks, marks])
+        self._changed("_sorted_marks", "first_waiting_day")
         if len(self._marks) > self._room:
             self._marks = _summed(self._marks, "mmsi", "key", "day")
             self._room = len(self._marks) * 3 // 2 + _FEW_MARKS
@@ -46,21 +45,19 @@ class Counts(Stateful):
         """Adds that day's marks to the counts, and returns them. Days end in their order."""
         is_due = self._marks["day"] == day
         marks, self._marks = _summed(chosen(self._marks, is_due), "mmsi", "key"), chosen(self._marks, ~is_due)
-        marks["count"][marks["mmsi"] != ANYONE] = 1  # a vessel counts once a day
         self._counts["count"] *= self._fading(day)
-        counts = np.zeros(len(marks), _COUNT)
-        counts[...] = marks[list(_COUNT.names or ())]
-        counts = _summed(concatenated([self._counts, counts]), "mmsi", "key")
+        counts = _joined(self._counts, _once_a_vessel(marks))
         is_kept = counts["count"] >= _FORGOTTEN
         for is_own in (counts["mmsi"] == ANYONE, counts["mmsi"] != ANYONE):
             if len(rows := np.flatnonzero(is_own & is_kept)) > MOST_COUNTS:
                 is_kept[rows[np.argsort(counts["count"][rows], kind="stable")[:-MOST_COUNTS]]] = False
-        self._counts, self._day, self._keys, self._room = chosen(counts, is_kept), day, None, _FEW_MARKS
+        self._counts, self._day, self._room = chosen(counts, is_kept), day, _FEW_MARKS
+        self._changed("_count_keys", "_sorted_marks", "first_waiting_day")
         return marks
 
     def usual(self, habit: Habit, question: np.void) -> Usual:
-        """By the days that have ended, for a `QUESTION`."""
-        if not len(self._counts):
+        """For a `QUESTION`, by the days before it. One that has not ended counts with the marks that have come."""
+        if not len(self._counts) and self.first_waiting_day >= question["day"]:
             return Usual(0, 0.0, 0.0)
         alike = self._near(habit, habit, question)
         others = alike[(alike["mmsi"] != question["mmsi"]) & (alike["mmsi"] != question["other_mmsi"])]
@@ -72,13 +69,13 @@ class Counts(Stateful):
         return Usual(len(mmsis), float(times.sum()), float(by_cell.max(initial=0)))
 
     def _near(self, counted: Habit, asking: Habit, question: np.void) -> np.ndarray:
-        if self._keys is None:
-            self._keys = self._counts["key"].copy()
+        day = int(question["day"])
         cells = counted.grid.around(float(question["lat"]), float(question["lon"]), asking.within_m)
-        starts, stops = self._keys.searchsorted(cells), self._keys.searchsorted(cells + (1 << CELL_SHIFT))
-        sizes = stops - starts
-        near = chosen(self._counts, np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum()))
-        near["count"] *= self._fading(int(question["day"]) - 1)
+        near = _in_cells(self._counts, self._count_keys, cells)
+        near["count"] *= self._fading(day - 1)
+        if self.first_waiting_day < day:
+            marks = _in_cells(*self._sorted_marks, cells)
+            near = _joined(near, _once_a_vessel(_summed(marks[marks["day"] < day], "mmsi", "key", "day")))
         (headings, kinds), is_alike = heading_and_kind(near["key"]), near["count"] >= _FORGOTTEN
         if asking.by_kind:
             is_alike &= kinds == kinds_of(question["ship_type"])
@@ -86,8 +83,43 @@ class Counts(Stateful):
             is_alike &= (headings != NO_HEADING) & ((headings - own + 1) % SECTORS <= 2)
         return near[is_alike]
 
+    @cached_property
+    def _count_keys(self) -> np.ndarray:
+        """A search needs them side by side."""
+        return self._counts["key"].copy()
+
+    @cached_property
+    def _sorted_marks(self) -> tuple[np.ndarray, np.ndarray]:
+        """They stay sorted, so that the next sort has only the new ones to place."""
+        self._marks = chosen(self._marks, np.argsort(self._marks["key"], kind="stable"))
+        return self._marks, self._marks["key"].copy()
+
+    @cached_property
+    def first_waiting_day(self) -> int:
+        """The first that has marks and has not ended."""
+        return int(self._marks["day"].min()) if len(self._marks) else END_T
+
+    def _changed(self, *cached: str) -> None:
+        for name in cached:
+            vars(self).pop(name, None)
+
     def _fading(self, day: int) -> float:
         return 0.5 ** (max(day - self._day, 0) / _HALF_LIFE_DAYS)
+
+
+def _in_cells(rows: np.ndarray, keys: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    starts, stops = keys.searchsorted(cells), keys.searchsorted(cells + (1 << CELL_SHIFT))
+    sizes = stops - starts
+    return chosen(rows, np.repeat(stops - sizes.cumsum(), sizes) + np.arange(sizes.sum()))
+
+
+def _once_a_vessel(marks: np.ndarray) -> np.ndarray:
+    marks["count"][marks["mmsi"] != ANYONE] = 1
+    return marks
+
+
+def _joined(counts: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    return _summed(concatenated([counts, conformed(marks, _COUNT)]), "mmsi", "key")
 
 
 def _summed(rows: np.ndarray, *fields: str) -> np.ndarray:

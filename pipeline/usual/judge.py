@@ -1,7 +1,8 @@
 """The fleet's part that tells each event what is usual at its place.
 
 An event asks once, when it opens, and the answer is final when all days before that are whole. An open version never
-waits: live, in the first hours of a day, it gets the answer without yesterday. A closed version has the final answer.
+waits: live, in the first hours of a day, it gets the answer by as much of yesterday as has come. A closed version has
+the final answer.
 """
 
 from collections.abc import Mapping, Sequence
@@ -53,7 +54,7 @@ class Judge(Stateful):
     def end_days(self, watermark_t: int) -> list[tuple[int, np.ndarray]]:
         """After every mark and question before the watermark. Returns each day that ended, with its marks."""
         today, ended = watermark_t // DAY_MS, []
-        for day in (day for day in self.counts.waiting_days if day < today):
+        while (day := self.counts.first_waiting_day) < today:
             self._answer_until(day)
             ended.append((day, self.counts.end_day(day)))
         self._answer_until(today)

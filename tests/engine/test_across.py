@@ -12,10 +12,11 @@ from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
 from pipeline.engine.live.partitioning import Read
 from pipeline.engine.upgrade import version_1
 from pipeline.event_time.gathering import Delivery
+from pipeline.event_time.times import NEVER
 from pipeline.reports import REPORTS, STATICS, Decoded
 from pipeline.state.stored import from_bytes, to_bytes
-from pipeline.units import HOUR_MS, MINUTE_MS
-from tests.engine.archives import archived, decoded
+from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
+from tests.engine.archives import Archive, archived, decoded
 from tests.engine.test_live import START_MS, Feed
 
 PAIR, DARK, NEIGHBOURS = (1, 2), 3, range(10, 40)
@@ -51,14 +52,20 @@ class Job(Feed):
         self.region.add(Delivery(0, until_t, next(by_region(handled.outputs.sightings, 1))[1]))
         if until_t > self.region.gathering.released_t:
             self.fleet.add(Delivery(0, until_t, self.region.advance(until_t)))
-            for rows in self.add(self.fleet.advance(until_t)).tables["events"]:
-                self.written_at |= {(row["event_id"], row["version"]): self.minute for row in rows.to_pylist()}
+            self.write(self.fleet.advance(until_t))
+        elif self.region.in_a_hurry:
+            self.fleet.add(Delivery(0, NEVER, self.region.hurry()))
+            self.write(self.fleet.hurry())
         stored = [to_bytes(stage.state()) for stage in (self.region, self.fleet)]
         self.sizes.append(len(stored[0]))
         if len(self.sizes) % 3 == 0:
             self.region, self.fleet = Region(self.config, 1, live=True), Fleet(self.config, 1, live=True)
             self.region.load(from_bytes(stored[0]))
             self.fleet.load(from_bytes(stored[1]))
+
+    def write(self, outputs):
+        for rows in self.add(outputs).tables["events"]:
+            self.written_at |= {(row["event_id"], row["version"]): self.minute for row in rows.to_pylist()}
 
     def play(self, *parts, late_min=lambda mmsis: 0, other_partition=None):
         """Five minutes at a time, in the order of arrival."""
@@ -101,6 +108,47 @@ def test_a_gap_opens_while_the_vessel_is_silent_and_closes_when_it_is_back():
     assert 0 < opened.at_min - 180 - 360 <= 30
     assert (opened.severity, closed.severity, closed.duration_h) == ("low", "low", pytest.approx(521 / 60))
     assert_closed_as_in_a_backfill(job, parts, "gap")
+
+
+def test_a_gap_opens_when_one_batch_holds_both_its_ends():
+    job, reports = Job(), pa.concat_tables([lying([DARK], [*range(180), *range(600, 620)], lat=5.42), neighbours(620)])
+    job.send(reports.sort_by("timestamp"), batch=len(reports))
+    assert list(job.versions("gap").version) == [1]
+
+
+def stale(mmsi, first_min):
+    """It sails for 100 minutes with its status at moored, and then sets it right."""
+    minutes = np.arange(0, 180, 2)
+    return REPORTS.rows(
+        mmsi=np.full(len(minutes), mmsi),
+        timestamp=START_MS + (first_min + minutes) * MINUTE_MS,
+        lat=np.ones(len(minutes)),
+        lon=minutes / 360,
+        sog=np.full(len(minutes), 10.0),
+        nav_status=np.where(minutes < 100, 5, 0),
+    )
+
+
+def test_an_alert_is_judged_at_once_and_closes_as_in_one_run_or_several():
+    """The last two are judged against the first two, and open before the watermark has passed that day."""
+    midnight = -START_MS % DAY_MS // MINUTE_MS
+    starts = {101: 0, 102: 200, 103: midnight + 7, 104: midnight + 307}
+    parts = [*(stale(*each) for each in starts.items()), lying([9], range(0, midnight + 900, 5), lat=8)]
+    job = Job().play(*parts)
+    opened = job.versions("status_mismatch").query("version == 1")
+    assert list(opened.at_min - opened.mmsi.map(starts) <= 60 + 30 + 5) == [True] * 4
+    assert list(opened.severity) == ["low", "low", "info", "info"]
+    assert list(job.versions("status_mismatch").query("version == 2").severity) == ["low", "low", "info", "info"]
+
+    reports, appended = pa.concat_tables(parts).sort_by("timestamp"), Archive(shards=3)
+    for start in range(0, len(reports), 150):
+        appended.append(reports[start : start + 150])
+    is_stale, is_whole = pc.field("type") == "status_mismatch", pc.field("day").cast(pa.int64()) < START_MS
+    found = [
+        (each.last_versions("events").filter(is_stale).to_pylist(), each.rows("usual").filter(is_whole).to_pylist())
+        for each in (archived(reports), job, appended.results)
+    ]
+    assert found[0] == found[1] == found[2] and all(found[0])
 
 
 def test_reports_that_come_late_leave_no_gap():

@@ -109,12 +109,12 @@ def test_a_file_reaches_the_workers_as_its_text(rules_file):
     assert [rule.name for rule in pickle.loads(packed).rules] == ["fast"]
 
 
-def appended(track, alert, before, after):
+def appended(track, alert, before, after, at_h=9):
     """The alert's versions, if the configuration changes while its event is open."""
     rows = pa.Table.from_pandas(track, preserve_index=False)
-    archive = Archive(before).append(rows[: 9 * 60])
+    archive = Archive(before).append(rows[: at_h * 60])
     archive.config = after
-    events = archive.append(rows[9 * 60 :]).results.rows("events").to_pandas()
+    events = archive.append(rows[at_h * 60 :]).results.rows("events").to_pandas()
     return events[events.type == alert]
 
 
@@ -132,10 +132,10 @@ def test_a_rule_survives_a_restart_and_can_be_added_or_removed(rules_file):
 
 
 def test_an_event_has_both_versions_or_none_when_its_alert_is_switched_on_or_off():
-    track = reports(Leg(16, 12, "underway", status=5), ship_type=70)
+    track = reports(Leg(20, 12, "underway", status=5), ship_type=70)
     on, off = PipelineConfig(), PipelineConfig(alerts=AlertSettings(alert_severities="status_mismatch=off"))
-    assert list(appended(track, "status_mismatch", on, off).version) == [1, 2]
-    assert appended(track, "status_mismatch", off, on).empty
+    assert list(appended(track, "status_mismatch", on, off, at_h=13).version) == [1, 2]
+    assert appended(track, "status_mismatch", off, on, at_h=13).empty
 
 
 @pytest.mark.parametrize(

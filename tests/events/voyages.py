@@ -84,7 +84,9 @@ def tracked_and_labelled(voyages, classes=CLASSES, lag_min=0, **tracking):
 
 
 def all_versions(*voyages, classes=CLASSES, zones=None, alerts=None, regions=3, lag_min=0, **tracking):
-    config = PipelineConfig(TrackSettings(**tracking), alerts=alerts or AlertSettings(), zones=zones)
+    # These legs change speed at once, as no ship can.
+    alerts = alerts or AlertSettings(alert_severities="sudden_stop=off")
+    config = PipelineConfig(TrackSettings(**tracking), alerts=alerts, zones=zones)
     tracked, *labelling = tracked_and_labelled(voyages, classes, lag_min, **tracking)
     out, fleet = GivenLabels(classes, config, with_hauls=bool(zones)).run(tracked, *labelling), Fleet(config, regions)
     for number, notices in by_region(out.sightings, regions):
