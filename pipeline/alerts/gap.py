@@ -185,7 +185,7 @@ class Silences(FleetStage):
 
 
 def _is_covered(c: AlertContext) -> bool:
-    """Where silences are usual, today's good reception counts only if the signal stopped at once and most get through."""
+    """Where silences are usual, good reception counts only if the signal stopped at once and most get through."""
     return c.is_rare or (c.covered and not (c.is_usual and (2 * c.usual.times >= c.usual.passages or not c.abrupt)))
 
 
