@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import typer
 
@@ -20,6 +21,7 @@ from pipeline.formats import ReadSettings
 from pipeline.output.folder import Folder
 from pipeline.reports import REPORTS
 from pipeline.traffic.simulator.demo import HOURS, demo_fleet, demo_zones
+from pipeline.traffic.simulator.incidents import CABLE, WATCH_LIST, incident_fleet
 
 
 def command(
@@ -30,12 +32,14 @@ def command(
     names = (Path("out", f"demo-{number}" if number > 1 else "demo") for number in count(1))
     folder = Folder(str(out or next(name for name in names if not name.exists())))
     folder.refuse_if_used()
-    reports = demo_fleet().select(REPORTS.schema.names)
+    reports = pa.concat_tables([demo_fleet(), incident_fleet()]).select(REPORTS.schema.names).sort_by("timestamp")
     print(f"A simulated fleet, not real ships: {len(reports['mmsi'].unique())} vessels over {HOURS} hours.", flush=True)
     with tempfile.TemporaryDirectory(prefix="wakeline-demo-") as scratch:
         zones, archive = Path(scratch, "zones.geojson"), Path(scratch, "simulated-fleet.parquet")
-        zones.write_text(json.dumps(demo_zones()))
-        analysis = Analysis(JobSettings(zones=zones, parallelism=1), PipelineConfig())
+        areas, watch_list = demo_zones(), Path(scratch, "simulated-watch-list.csv")
+        zones.write_text(json.dumps(areas | {"features": [*areas["features"], CABLE]}))
+        watch_list.write_text(WATCH_LIST)
+        analysis = Analysis(JobSettings(zones=zones, lists=[watch_list], parallelism=1), PipelineConfig())
         analysis.about["simulated"] = True
         if live:
             from jobs.commands.live_demo import run_live

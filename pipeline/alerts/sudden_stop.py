@@ -42,6 +42,7 @@ _STOP = np.dtype(
         ("run_s", "f4"),  # time at speed since it last lay still
         ("run_kn", "f4"),  # and the highest that it kept up
         ("fast_s", "f4"),  # the length of the leg that ended at `fast`
+        ("fast_kn", "f4"),  # and the higher of its two speeds
         ("braking_s", "f4"),  # the most time that it can have spent on slowing down since
         ("since_m", "f4"),  # and how far it has come
         ("from_kn", "f4"),
@@ -101,23 +102,22 @@ class SuddenStop(IncidentAlert):
         ),
         Severity(
             INFO,
-            "It is a working {c.craft}, which stops hard at its work.",
+            "It is a {c.craft} at work, which may stop hard.",
             lambda c: c.craft in {FISHER, *SERVICE} or c.nav_status == FISHING,
         ),
         Severity(INFO, "It declares no length, and is probably a launch, which can stop hard.", _is_launch),
         USUAL,
         Severity(
             HIGH,
-            "It stopped from {c.from_kn:.0f} knots within {c.stop_m:,.0f} m, at the shore, as in a grounding.",
+            "It stopped from {c.from_kn:.0f} knots at the shore, as in a grounding.",
             lambda c: c.shore_m < ASHORE_M,
         ),
         Severity(
             HIGH,
-            "It stopped from {c.from_kn:.0f} knots within {c.stop_m:,.0f} m, which a ship of {c.length_m:.0f} m cannot "
-            "do with its engine.",
+            "It stopped from {c.from_kn:.0f} knots {c.where}, faster than a ship of {c.length_m:.0f} m can by itself.",
             lambda c: c.length_m,
         ),
-        Severity(LOW, "A {c.craft} of unknown size stopped from {c.from_kn:.0f} knots within {c.stop_m:,.0f} m."),
+        Severity(LOW, "A {c.craft} of unknown size stopped hard from {c.from_kn:.0f} knots, {c.where}."),
     )
     _stops = per_track(_STOP)
 
@@ -126,9 +126,7 @@ class SuddenStop(IncidentAlert):
         return out[: _follow(legs, self._stops, float(self.settings.sudden_stop_kn), out)]
 
     def facts(self, incidents: np.ndarray) -> dict[str, Any]:
-        stop_m = (incidents["from_kn"] * KNOT_M_PER_S) ** 2 / (2 * incidents["braking"])
         return {
-            "stop_m": np.ceil(stop_m / 10) * 10,
             "new_status": np.where(incidents["nav_status"] == incidents["sailing_status"], -1, incidents["nav_status"]),
             **{name: incidents[name] for name in ("from_kn", "length_m", "has_heading", "cruised")},
         }
@@ -219,7 +217,7 @@ def _follow(legs: np.ndarray, stops: np.ndarray, fast_kn: float, out: np.ndarray
                 stop["run_s"] = 0.0
             stop["run_kn"] = max(stop["run_kn"] if stop["run_s"] else 0.0, min(start["kn"], now["kn"]))
             stop["run_s"] += min(taken_s, _MOST_RUN_A_LEG_S)
-            stop["sailing_status"] = leg["nav_status"]
+            stop["sailing_status"], stop["fast_kn"] = leg["nav_status"], max(start["kn"], now["kn"])
             stop["agility"] = max(stop["agility"], stop["latest_agility"]) / (1 + taken_s / _AGILITY_FADES_S)
             stop["fast_s"], stop["braking_s"], stop["since_m"], stop["latest_agility"] = taken_s, 0.0, 0.0, 0.0
             set_mark(fast, now)
@@ -232,7 +230,7 @@ def _follow(legs: np.ndarray, stops: np.ndarray, fast_kn: float, out: np.ndarray
                 else:
                     stop["braking"] = (fast["kn"] - now["kn"]) * KNOT_M_PER_S / stop["braking_s"]
                 begin(stop, start if leg["is_derived"] else now)
-                stop["from_kn"], stop["length_m"], stop["max_speed_kn"] = fast["kn"], leg["length_m"], 0.0
+                stop["from_kn"], stop["length_m"], stop["max_speed_kn"] = stop["fast_kn"], leg["length_m"], 0.0
                 stop["has_heading"], stop["still_legs"] = not math.isnan(leg["heading"]), 0
                 stop["cruised"] = _CRUISING_KN[0] <= stop["run_kn"] <= _CRUISING_KN[1]
             stop["since_m"] += leg["moved_m"]

@@ -19,6 +19,7 @@ from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
 from pipeline.engine.stages import Engine
 from pipeline.event_time.gathering import Delivery
 from pipeline.event_time.times import END_T, NEVER
+from pipeline.event_time.watermarks import settling_ms, watermark_t
 from pipeline.events.notices import NOTICE, SAILED
 from pipeline.events.table import EVENTS
 from pipeline.places.zones import load_zones
@@ -64,10 +65,12 @@ def versions(*tracks, batch_s=None, zones=None, regions=2, restores=False):
         return Engine(config, None, lambda *_: "", STAGES), Fleet(config, regions, live), *across
 
     def pass_on(out, t):
+        until_t = END_T if t == END_T else watermark_t(t, settling_ms(config.track.lateness))
+        moves = until_t > fleet.gathering.released_t
         for number, notices in by_region(out.sightings, regions):
             (region := across[number]).add(Delivery(0, NEVER, notices))
-            fleet.add(Delivery(number, NEVER, region.advance(t) if t == END_T else region.hurry()))
-        tables = out.tables["events"] + (fleet.advance(t) if t == END_T else fleet.hurry()).tables["events"]
+            fleet.add(Delivery(number, NEVER, region.advance(until_t) if moves else region.hurry()))
+        tables = out.tables["events"] + (fleet.advance(until_t) if moves else fleet.hurry()).tables["events"]
         found.extend(table.to_pandas().assign(written=t) for table in tables)
 
     engine, fleet, *across = built()
@@ -290,12 +293,13 @@ def test_live_each_opens_with_its_evidence_and_gives_the_rows_of_one_run_even_th
     tracks = [
         ship(*GROUNDS, mmsi=211_000_011, at=(41, -40)),
         ship(*BREAKS_DOWN, mmsi=211_000_012, at=(42, -40)),
-        ship(*DRAGS, (420, 0, 180, 0), mmsi=211_000_013, at=OFF_NORWAY, every_s=30, nav_status=1),
+        ship(*DRAGS, mmsi=211_000_013, at=OFF_NORWAY, every_s=30, nav_status=1),
+        ship((0, 12, 0), (2000, 12, 0), mmsi=211_000_014, at=(30, -30), every_s=3600),  # keeps the feed going
         *crossing(0),
         beacon((3, 14, True), (4, 14, True)),
     ]
     whole, live = versions(*tracks, regions=1), versions(*tracks, batch_s=20)
-    for other in (live, versions(*tracks, batch_s=1500, restores=True)):
+    for other in (live, versions(*tracks, batch_s=1900, restores=True)):
         pd.testing.assert_frame_equal(other.drop(columns="written"), whole.drop(columns="written"))
     opened = live[~live.is_closed].set_index("type").written
     # The drift is under 5 knots from minute 43.5. The drag starts at 120 m from the berth, and takes 300 m more.

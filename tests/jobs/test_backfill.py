@@ -100,7 +100,8 @@ def test_demo_says_that_it_is_simulated_and_shows_every_kind_of_event(tmp_path):
     assert set(table(tmp_path / "out", "events")["type"]) == {
         *("anchored", "moored", "underway", "fishing"),
         *("gap", "loitering", "encounter", "zone_visit", "zone_fishing", "status_mismatch", "shared_mmsi"),
-        "type_mismatch",
+        *("type_mismatch", "slow_over_line", "listed_vessel"),
+        *("drifting", "dragging", "sudden_stop", "close_pass", "distress"),
     }
     assert (tmp_path / "out" / "report.html").stat().st_size > 100_000
 

@@ -1,4 +1,4 @@
-"""The demo's fleet: ordinary traffic, and one staged story for each kind of alert."""
+"""The demo's fleet: ordinary traffic, and staged stories that raise alerts. `incidents` has more of them."""
 
 from itertools import count
 from random import Random

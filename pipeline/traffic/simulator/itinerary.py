@@ -25,12 +25,16 @@ class Manner(NamedTuple):
     """How much the speed varies, as a share of it."""
     weave_m: float = 0.0
     """How far the vessel strays to either side of the leg."""
+    leeway_deg: float = 0.0
+    """How far its course is to starboard of its heading."""
 
 
 MOORED = Manner("moored", 5)
 ANCHORED = Manner("anchored", 1)
 STEAMING = Manner("underway", 0, 0.015, 12)
 DRIFTING = Manner("underway", 0, 0.05, 20)
+ADRIFT = Manner("underway", 2, 0.05, 20, 90)
+DRAGGING = Manner("anchored", 1, 0.05, 20, 180)
 TOWING = Manner("fishing", 7, 0.06, 45)
 SETTING = Manner("fishing", 7, 0.04, 25)
 HAULING = Manner("fishing", 7, 0.5, 45)
@@ -64,6 +68,7 @@ class Leg(NamedTuple):
     swing_m: float
     surge: float
     weave_m: float
+    leeway_deg: float
     activity: int
     status: int
     silent: bool
@@ -149,7 +154,8 @@ class Itinerary:
             status = manner.status if self.status is None else self.status
             line = (lat, lon, to[0] - lat, (to[1] - lon + 180) % 360 - 180)
             labels = (ACTIVITIES.index(manner.activity), status, self.silent)
-            self.legs.append(Leg(self.clock_s, duration_s, *line, swing_m, manner.surge, manner.weave_m, *labels))
+            motion = (swing_m, manner.surge, manner.weave_m, manner.leeway_deg)
+            self.legs.append(Leg(self.clock_s, duration_s, *line, *motion, *labels))
         self.place, self.clock_s = to, self.clock_s + duration_s
 
 

@@ -98,7 +98,9 @@ def _legs(itineraries: Sequence[Itinerary], duration_s: float, every_s: int, ran
         "phase": random.uniform(0, 2 * np.pi, len(vessel)).astype(np.float32),
         "pace": random.uniform(0.7, 1.4, len(vessel)).astype(np.float32),
     }
-    legs |= {name: legs[name].astype(np.float32) for name in ("duration_s", "swing_m", "surge", "weave_m")}
+    legs |= {
+        name: legs[name].astype(np.float32) for name in ("duration_s", "swing_m", "surge", "weave_m", "leeway_deg")
+    }
     return {name: values[legs["count"] > 0] for name, values in legs.items()}
 
 
@@ -123,6 +125,7 @@ def _reports(legs: Columns, random: np.random.Generator) -> Columns:
     lon = leg["lon"] + share * leg["east_deg"] + (offset_m.imag + leg["gps_m"] * noise[1]) / leg["east_m_per_deg"]
     error = np.where(leg["velocity"] == 0, np.float32(0.015), np.float32(0.04) + leg["surge"] * np.float32(0.3))
     north, east = velocity.real + error * noise[2], velocity.imag + error * noise[3]
+    bow = np.where(leg["velocity"] == 0, bow, np.angle(velocity) - np.radians(leg["leeway_deg"]))
     return {
         "vessel": leg["vessel"],
         "second": second.astype(np.int32),
@@ -130,9 +133,7 @@ def _reports(legs: Columns, random: np.random.Generator) -> Columns:
         "lon": np.rint((lon - 360 * np.floor((lon + 180) / 360)) * AIS_STEPS_PER_DEGREE) / AIS_STEPS_PER_DEGREE,
         "sog": np.round(np.sqrt(north * north + east * east) / np.float32(KNOT_M_PER_S), 1),
         "cog": _compass(np.arctan2(east, north), 10),
-        "heading": np.where(
-            leg["class_b"], np.nan, _compass(np.where(leg["velocity"] == 0, bow, np.angle(velocity)), 1)
-        ),
+        "heading": np.where(leg["class_b"], np.nan, _compass(bow, 1)),
         "status": leg["status"],
         "activity": leg["activity"],
     }
