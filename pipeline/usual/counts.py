@@ -36,28 +36,34 @@ class Counts(Stateful):
         marks["key"], marks["mmsi"], marks["count"] = notices["key"], notices["mmsi"], notices["vessels"]
         marks["day"] = np.maximum(notices["t"] // DAY_MS, self._day + 1)
         self._marks = concatenated([self._marks, marks])
-        self._changed("_sorted_marks", "first_waiting_day")
+        self._changed("_sorted_marks", "_first_waiting_day")
         if len(self._marks) > self._room:
-            self._marks = _summed(self._marks, "mmsi", "key", "day")
+            self._marks = summed(self._marks, "mmsi", "key", "day")
             self._room = len(self._marks) * 3 // 2 + _FEW_MARKS
 
-    def end_day(self, day: int) -> np.ndarray:
-        """Adds that day's marks to the counts, and returns them. Days end in their order."""
-        is_due = self._marks["day"] == day
-        marks, self._marks = _summed(chosen(self._marks, is_due), "mmsi", "key"), chosen(self._marks, ~is_due)
-        self._counts["count"] *= self._fading(day)
-        counts = _joined(self._counts, _once_a_vessel(marks))
+    def take_days(self, today: int) -> np.ndarray:
+        """The marks before that day, added up and in the order of their days. Each day must then go to `add_day`."""
+        if self._first_waiting_day >= today:
+            return self._marks[:0]
+        is_due = self._marks["day"] < today
+        marks, self._marks = chosen(self._marks, is_due), chosen(self._marks, ~is_due)
+        self._room = _FEW_MARKS
+        self._changed("_sorted_marks", "_first_waiting_day")
+        return _once_a_vessel(summed(marks, "mmsi", "key", "day"))
+
+    def add_day(self, marks: np.ndarray) -> None:
+        self._counts["count"] *= self._fading(day := int(marks["day"][0]))
+        counts = _joined(self._counts, marks)
         is_kept = counts["count"] >= _FORGOTTEN
         for is_own in (counts["mmsi"] == ANYONE, counts["mmsi"] != ANYONE):
             if len(rows := np.flatnonzero(is_own & is_kept)) > MOST_COUNTS:
                 is_kept[rows[np.argsort(counts["count"][rows], kind="stable")[:-MOST_COUNTS]]] = False
-        self._counts, self._day, self._room = chosen(counts, is_kept), day, _FEW_MARKS
-        self._changed("_count_keys", "_sorted_marks", "first_waiting_day")
-        return marks
+        self._counts, self._day = chosen(counts, is_kept), day
+        self._changed("_count_keys")
 
     def usual(self, habit: Habit, question: np.void) -> Usual:
         """For a `QUESTION`, by the days before it. One that has not ended counts with the marks that have come."""
-        if not len(self._counts) and self.first_waiting_day >= question["day"]:
+        if not len(self._counts) and self._first_waiting_day >= question["day"]:
             return Usual(0, 0.0, 0.0)
         alike = self._near(habit, habit, question)
         others = alike[(alike["mmsi"] != question["mmsi"]) & (alike["mmsi"] != question["other_mmsi"])]
@@ -73,9 +79,9 @@ class Counts(Stateful):
         cells = counted.grid.around(float(question["lat"]), float(question["lon"]), asking.within_m)
         near = _in_cells(self._counts, self._count_keys, cells)
         near["count"] *= self._fading(day - 1)
-        if self.first_waiting_day < day:
+        if self._first_waiting_day < day:
             marks = _in_cells(*self._sorted_marks, cells)
-            near = _joined(near, _once_a_vessel(_summed(marks[marks["day"] < day], "mmsi", "key", "day")))
+            near = _joined(near, _once_a_vessel(summed(marks[marks["day"] < day], "mmsi", "key", "day")))
         (headings, kinds), is_alike = heading_and_kind(near["key"]), near["count"] >= _FORGOTTEN
         if asking.by_kind:
             is_alike &= kinds == kinds_of(question["ship_type"])
@@ -95,8 +101,7 @@ class Counts(Stateful):
         return self._marks, self._marks["key"].copy()
 
     @cached_property
-    def first_waiting_day(self) -> int:
-        """The first that has marks and has not ended."""
+    def _first_waiting_day(self) -> int:
         return int(self._marks["day"].min()) if len(self._marks) else END_T
 
     def _changed(self, *cached: str) -> None:
@@ -119,13 +124,13 @@ def _once_a_vessel(marks: np.ndarray) -> np.ndarray:
 
 
 def _joined(counts: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    return _summed(concatenated([counts, conformed(marks, _COUNT)]), "mmsi", "key")
+    return summed(concatenated([counts, conformed(marks, _COUNT)]), "mmsi", "key")
 
 
-def _summed(rows: np.ndarray, *fields: str) -> np.ndarray:
+def summed(rows: np.ndarray, *fields: str) -> np.ndarray:
     """One row for all that are alike in these fields, sorted by the last of them."""
     rows = chosen(rows, np.lexsort([rows[field] for field in fields]))
     is_first, run = runs_of(*(rows[field] for field in fields))
-    summed = chosen(rows, is_first)
-    summed["count"] = np.bincount(run, rows["count"])
-    return summed
+    sums = chosen(rows, is_first)
+    sums["count"] = np.bincount(run, rows["count"])
+    return sums

@@ -51,14 +51,17 @@ class Judge(Stateful):
         if new:
             self._questions = concatenated([self._questions, np.array(new, QUESTION)])
 
-    def end_days(self, watermark_t: int) -> list[tuple[int, np.ndarray]]:
-        """After every mark and question before the watermark. Returns each day that ended, with its marks."""
-        today, ended = watermark_t // DAY_MS, []
-        while (day := self.counts.first_waiting_day) < today:
-            self._answer_until(day)
-            ended.append((day, self.counts.end_day(day)))
-        self._answer_until(today)
-        return ended
+    def end_days(self, watermark_t: int) -> np.ndarray:
+        """Call it after every mark and question before the watermark. It returns the marks of the days that ended."""
+        marks = self.counts.take_days(today := watermark_t // DAY_MS)
+        waiting = np.flatnonzero(~self._questions["is_final"])
+        waiting = waiting[np.argsort(self._questions["day"][waiting])]
+        days, answered = self._questions["day"][waiting].astype(np.int64), 0
+        for of_day in np.split(marks, np.flatnonzero(np.diff(marks["day"])) + 1) if len(marks) else []:
+            self._answer(waiting[answered : (answered := int(days.searchsorted(of_day["day"][0], "right")))])
+            self.counts.add_day(of_day)
+        self._answer(waiting[answered : days.searchsorted(today, "right")])
+        return marks
 
     def judged(self, records: Sequence[Record]) -> list[Record]:
         """Those of these and of the held ones that can be written, with the fact `usual`. Call `ask` first."""
@@ -80,9 +83,9 @@ class Judge(Stateful):
             self._questions = chosen(self._questions, np.delete(np.arange(len(self._questions)), is_over))
         return ready
 
-    def _answer_until(self, day: int) -> None:
+    def _answer(self, rows: np.ndarray) -> None:
         questions = self._questions
-        for row in np.flatnonzero(~questions["is_final"] & (questions["day"].astype(np.int64) <= day)):
+        for row in rows:
             questions["usual"][row] = self.counts.usual(self._habits[questions["habit"][row]], questions[row])
             questions["is_final"][row] = True
 

@@ -1,14 +1,13 @@
 """The `usual` table: each day's counts by cell, for maps of traffic density and reception."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pyarrow as pa
 
-from pipeline.state.arrays import runs_of
+from pipeline.state.arrays import chosen
 from pipeline.tables import TIME, Column, Table
 from pipeline.units import DAY_MS
 from pipeline.usual.cells import KINDS, heading_and_kind, without_heading
+from pipeline.usual.counts import summed
 from pipeline.usual.habit import Habit
 
 MOST_ROWS_A_DAY = 200_000
@@ -33,24 +32,21 @@ USUAL_COUNTS = Table(
 )
 
 
-def day_rows(day: int, marks: np.ndarray, habits: Iterable[Habit]) -> pa.Table:
-    keys = without_heading(marks["key"])
-    order = np.argsort(keys)
-    is_first, run = runs_of(keys[order])
-    keys, counts, tables = keys[order][is_first], np.bincount(run, marks["count"][order]), []
-    for habit in habits:
-        rows = np.flatnonzero(habit.grid.holds(keys))
-        rows = np.sort(rows[np.argsort(counts[rows], kind="stable")[-MOST_ROWS_A_DAY:]])
-        lat, lon = habit.grid.centres(keys[rows])
-        tables.append(
-            USUAL_COUNTS.rows(
-                day=np.full(len(rows), day * DAY_MS),
-                habit=pa.repeat(habit.name, len(rows)),
-                lat=lat.round(6),
-                lon=lon.round(6),
-                kind=pa.array(KINDS).take(heading_and_kind(keys[rows])[1]),
-                cell_deg=np.full(len(rows), habit.cell_deg),
-                count=counts[rows].astype(np.int32),
-            )
-        )
-    return pa.concat_tables(tables)
+def usual_rows(marks: np.ndarray, habit: Habit) -> pa.Table:
+    """From the marks of whole days, of any habits."""
+    marks = chosen(marks, habit.grid.holds(marks["key"]))
+    marks["key"] = without_heading(marks["key"])
+    marks = summed(marks, "key", "day")
+    order = np.lexsort((-marks["count"], marks["day"]))
+    ranks = np.arange(len(marks)) - np.searchsorted(marks["day"].copy(), marks["day"])
+    marks = chosen(marks, np.sort(order[ranks < MOST_ROWS_A_DAY]))
+    lat, lon = habit.grid.centres(marks["key"])
+    return USUAL_COUNTS.rows(
+        day=marks["day"].astype(np.int64) * DAY_MS,
+        habit=pa.repeat(habit.name, len(marks)),
+        lat=lat.round(6),
+        lon=lon.round(6),
+        kind=pa.array(KINDS).take(heading_and_kind(marks["key"])[1]),
+        cell_deg=np.full(len(marks), habit.cell_deg),
+        count=marks["count"].astype(np.int32),
+    )

@@ -189,7 +189,7 @@ def test_the_counts_are_bounded_and_keep_the_busiest_cells(monkeypatch):
     kept, lon = Counts(), np.append(np.arange(1000) / 10, np.full(70, -5.0))
     for day in (1, 2, 3):
         kept.add(PASSAGES.marks(np.full(len(lon), day * DAY_MS), ANYONE, np.where(lon < 0, 0.0, day), lon, 0))
-        kept.end_day(day)
+        kept.add_day(kept.take_days(day + 1))
     question = np.zeros(1, QUESTION)[0]
     question["lon"], question["day"] = -5, 4
     assert len(kept.state()["counts"]) == 100 and not len(kept.state()["marks"])

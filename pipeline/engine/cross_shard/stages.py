@@ -38,7 +38,7 @@ from pipeline.units import MINUTE_MS
 from pipeline.usual.habit import added_up
 from pipeline.usual.judge import Judge
 from pipeline.usual.passages import PASSAGES
-from pipeline.usual.table import USUAL_COUNTS, day_rows
+from pipeline.usual.table import USUAL_COUNTS, usual_rows
 
 _MOST_REGIONS = 8
 _LEGS_WAIT_MS = 30 * MINUTE_MS
@@ -184,10 +184,10 @@ class Fleet(Across):
         records += [record for name, rows in found if name in HABITS for record in records_of(name, rows)]
         self._judge.counts.add(concatenated(batch.marks))
         self._judge.ask(records)
-        days = [day_rows(day, marks, [PASSAGES, *HABITS.values()]) for day, marks in self._judge.end_days(until_t)]
+        ended = self._judge.end_days(until_t)
         out = self._written(records, [(name, rows) for name, rows in found if name not in HABITS])
-        for rows in days:
-            out.add(USUAL_COUNTS, rows)
+        for habit in (PASSAGES, *HABITS.values()) if len(ended) else ():
+            out.add(USUAL_COUNTS, usual_rows(ended, habit))
         return out
 
     def _written(self, asking: list[Record], others: list[tuple[str, pa.Table]]) -> Outputs:
