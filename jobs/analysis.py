@@ -81,7 +81,8 @@ class Analysis:
         activity, profiler = describe(job.model), Profiler(job.vessel_type_model, job.gear_model)
         if "window_h" not in chosen and config.track.window_h == TrackSettings().window_h:
             config = replace(config, track=replace(config.track, window_h=activity.window_h))
-        config = with_side_files(config, job, profiler.gear.classes, say)
+        self.gears = profiler.gear.classes
+        config = with_side_files(config, job, self.gears, say)
         if job.rules:
             config = replace(config, rules=RuleSet.of(job.rules))
             say(f"Your rules: {', '.join(rule.name for rule in config.rules.rules)}")

@@ -36,28 +36,31 @@ class SideFiles(Settings):
         if self.zones is None and (self.zone_columns or self.zone_properties):
             raise UserError("--zone-columns and --zone-properties need --zones.")
 
-    @property
-    def side_paths(self) -> list[Path]:
-        return [Path(path) for path in (self.zones, self.places, self.registry, *(self.lists or ())) if path]
-
 
 def with_side_files(
-    config: PipelineConfig, files: SideFiles, gears: Collection[str], say: Callable[[str], None]
+    config: PipelineConfig,
+    files: SideFiles,
+    gears: Collection[str],
+    say: Callable[[str], None],
+    only: str | None = None,
 ) -> PipelineConfig:
-    """`gears` are those of the gear model. `say` is told what was made of each file. Raises `UserError`."""
-    if files.zones is not None:
+    """`gears` are those of the gear model. `say` is told what was made of each file. Raises `UserError`.
+
+    `only` names the one field of `config` to read again.
+    """
+    if files.zones and only in (None, "zones"):
         zones = load_zones(files.zones, files.zone_columns, files.zone_properties)
         # Without a registry, a closure to a gear that the model never gives would raise nothing, and say nothing.
         zones.check_gears(list(dict.fromkeys([*gears, *GEARS])) if files.registry else gears)
         config = replace(config, zones=zones)
         say(f"{files.zones.name}: {zones.describe()}")
-    if files.places is not None:
+    if files.places and only in (None, "places"):
         config = replace(config, places=(places := load_places(files.places)))
         say(f"{files.places.name}: {places.describe()}")
-    if files.registry is not None:
+    if files.registry and only in (None, "registry"):
         config = replace(config, registry=(registry := load_registry(files.registry)))
         say("\n".join(registry.notes))
-    if files.lists:
+    if files.lists and only in (None, "lists"):
         config = replace(config, lists=(lists := load_lists(map(Path, files.lists))))
         say("\n".join(lists.notes))
     return config

@@ -12,6 +12,7 @@ from pyflink.datastream.state import ListStateDescriptor, ValueStateDescriptor
 from pipeline.engine.archive.open_rows import OpenRows
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.cross_shard.stages import Fleet, Region, by_region
+from pipeline.engine.live.editions import Editions
 from pipeline.engine.outputs import result_tables
 from pipeline.engine.upgrade import version_1
 from pipeline.engine.upgrade.endings import reconcile_fleet
@@ -115,6 +116,7 @@ class LiveFleet(_InTimeOrder):
     def __init__(
         self,
         config: PipelineConfig,
+        editions: Editions,
         routing: Routing,
         backfilled: Snapshots | None,
         outlet: StreamOutlet,
@@ -122,15 +124,33 @@ class LiveFleet(_InTimeOrder):
         upgrade: str,
     ) -> None:
         super().__init__(config, routing, backfilled)
-        self._outlet, self._out, self._upgrade = outlet, out, upgrade
+        self._editions, self._outlet, self._out, self._upgrade = editions, outlet, out, upgrade
 
     def open(self, runtime_context: RuntimeContext) -> None:
         super().open(runtime_context)
         self._outlet.open("fleet")
         self._upgraded = runtime_context.get_state(ValueStateDescriptor("upgrade", Types.STRING()))
+        self._edition = runtime_context.get_state(ValueStateDescriptor("edition", Types.STRING()))
         self._reconciler = Reconciler(is_fleet=True)
+        self._editions.open()
+
+    def close(self) -> None:
+        self._editions.close()
+
+    def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
+        if (key := context.get_current_key()) in self._stages and self._in_use != self._editions.newest:
+            self._use(self._editions.newest)
+            state, self._stages[key] = self._stages[key].state(), Fleet(self._config, self._routing.shards, live=True)
+            self._stages[key].load(state)
+            self.store(self._stages[key])
+        return super().process_element(packed, context)
+
+    def _use(self, edition: str) -> None:
+        self._config, self._in_use = self._editions.config_of(edition), edition
+        self._edition.update(edition)
 
     def restore(self, key: int, stored: list[bytes]) -> Iterator[Any]:
+        self._use(self._edition.value() or self._editions.newest)
         if stored:
             load_into({"reconciler": self._reconciler}, from_bytes(stored[0]))
         yield from super().restore(key, stored)

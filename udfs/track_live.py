@@ -12,7 +12,7 @@ from pyflink.datastream.state import ValueStateDescriptor
 
 from models.serving import ModelFolders, ServedModels
 from pipeline.compression.table import TRACKS
-from pipeline.engine.config import PipelineConfig
+from pipeline.engine.live.editions import Editions
 from pipeline.engine.live.shard import LiveShard
 from pipeline.engine.packets import Packet, shards_of
 from pipeline.engine.upgrade import version_1
@@ -44,6 +44,7 @@ class _Working:
     number: int
     stored: StoredShard
     present: TailPublisher
+    edition: str
     resumed: list[Outputs]
     """What an upgrade or carrying on from a backfill gave, until it has been put out."""
     timer_ms: int = 0
@@ -59,7 +60,7 @@ class TrackLive(KeyedProcessFunction):
 
     def __init__(
         self,
-        config: PipelineConfig,
+        editions: Editions,
         folders: ModelFolders,
         topic: str,
         awaited: tuple[int, ...],
@@ -69,7 +70,7 @@ class TrackLive(KeyedProcessFunction):
         upgrade: str,
         backfilled: Snapshots | None = None,
     ) -> None:
-        self._config, self._folders, self._topic, self._awaited = config, folders, topic, awaited
+        self._editions, self._folders, self._topic, self._awaited = editions, folders, topic, awaited
         self._upgrade = upgrade
         self._routing, self._outlet, self._out, self._backfilled = routing, outlet, out, backfilled
 
@@ -78,6 +79,8 @@ class TrackLive(KeyedProcessFunction):
         self._outlet.open("track")
         self._states = ShardStates(runtime_context)
         self._upgraded = runtime_context.get_state(ValueStateDescriptor("upgrade", Types.STRING()))
+        self._edition = runtime_context.get_state(ValueStateDescriptor("edition", Types.STRING()))
+        self._editions.open()
         self._models = ServedModels(self._folders)
         self._working: dict[int, _Working] = {}
         self._metrics = TrackMetrics(
@@ -86,12 +89,21 @@ class TrackLive(KeyedProcessFunction):
             lambda: sum(working.shard.vessels for working in list(self._working.values())),
         )
 
+    def close(self) -> None:
+        self._editions.close()
+
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         if (key := context.get_current_key()) not in self._working:
             # Flink's own watermark moves only when a stop drains the job, so this fires just before the savepoint.
             context.timer_service().register_event_time_timer(END_T)
             yield from self._put(self._restore(key).resumed.pop())
         working, wall_ms = self._working[key], int(time.time() * 1000)
+        if working.edition != (edition := self._editions.newest):
+            # So a journal has seen one edition only, and a restore replays it with that one.
+            working.shard.use(self._editions.config_of(edition))
+            working.stored.replace(working.shard.snapshot())
+            self._edition.update(edition)
+            working.edition = edition
         handled = working.shard.handle(packed, wall_ms)
         working.stored.add(handled.entry, working.shard.state)
         out = handled.outputs
@@ -125,7 +137,8 @@ class TrackLive(KeyedProcessFunction):
         # Each shard has a limit of its own, so that they do not all take a snapshot at once.
         stored, out = StoredShard(self._states, 0.5 + 0.5 * number / shards), Outputs()
         limits = {"opening_ms": _OPENING_MS, "most_rows": MOST_ROWS // shards}
-        shard = LiveShard(self._config, self._models, self._locate, self._awaited, **limits)
+        self._edition.update(edition := self._edition.value() or self._editions.newest)
+        shard = LiveShard(self._editions.config_of(edition), self._models, self._locate, self._awaited, **limits)
         snapshot, journal = stored.read()
         self._metrics.packets_replayed += len(journal)
         if snapshot and (self._upgraded.value() or "") == self._upgrade:
@@ -142,7 +155,7 @@ class TrackLive(KeyedProcessFunction):
             stored.replace(shard.snapshot())
             self._upgraded.update(self._upgrade)
         present = TailPublisher(self._out, number, shard.tails)
-        working = self._working[key] = _Working(shard, number, stored, present, [out])
+        working = self._working[key] = _Working(shard, number, stored, present, edition, [out])
         return working
 
     def _locate(self, partition: int, offset: int) -> str:

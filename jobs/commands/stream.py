@@ -15,13 +15,15 @@ from jobs.kafka.access import Address, KafkaAccess, PropertiesFile, check_topic_
 from jobs.kafka.connector import Connector, transaction_ms
 from jobs.layers import sent
 from jobs.live.history import History
-from jobs.live.saying import say
+from jobs.live.reloading import Reloader
+from jobs.live.saying import say, say_timed
 from jobs.live.settings import StreamSettings
 from jobs.live.supervisor import WRITER, follow
 from jobs.live.topics import Topics
 from jobs.options import Chosen
 from jobs.processes import interrupt_on_termination
 from pipeline.engine.config import PipelineConfig
+from pipeline.engine.live.editions import Editions, publish
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.output.counts import Counts
@@ -101,6 +103,12 @@ def stream(
     if topic in outputs:
         raise UserError(f"{topic} is one of the job's own output topics.")
     interrupt_on_termination()
+    reloader = Reloader(analysis, out, say_timed)
+
+    def between_looks() -> None:
+        meanwhile()
+        reloader.look()
+
     with sole_writer(out, "wakeline stream"):
         history = History(Folder(live.state) if live.state else out / STATE, out, analysis, topic, live.topic_prefix)
         history.refuse_unless_resumable()
@@ -117,13 +125,14 @@ def stream(
                 if history.original:
                     raise UserError(f"This job is on the cluster already, and writes to {history.original.location}.")
                 say("This job is on the cluster already, with the settings that it was started with. Following it.")
+                publish(out, analysis.config.layers(), keeps_others=True)
             else:
                 _build(session, connector, topics, tables, analysis, live, read)
                 beginning = _restore(session, history) or f"Reading {topic} from its {live.start} message."
                 running = RunningJob.submit(session, name)
                 say(beginning)
             if not session.is_detached:
-                follow(running, session, history, tables, meanwhile, is_resumable)
+                follow(running, session, history, tables, between_looks, is_resumable)
 
 
 def _checkpointing(history: History, live: StreamSettings, kafka: KafkaAccess) -> dict[str, str]:
@@ -172,14 +181,15 @@ def _build(
     backfilled = history.backfill.snapshots(tables.folder) if history.backfill else None
     routing, config = Routing(shard_keys(analysis.shards), is_live=True), sent(session, analysis.config)
     models = analysis.send_models(session)
-    track = TrackLive(config, models, topic, tuple(ends), routing, outlet, tables.folder, history.upgrade, backfilled)
+    editions = Editions(tables.folder, config, publish(tables.folder, analysis.config.layers(), keeps_others=False))
+    track = TrackLive(editions, models, topic, tuple(ends), routing, outlet, tables.folder, history.upgrade, backfilled)
     write = WriteTables(tables, live.write_every_s, history.id, outlet, history.upgrade)
 
     decode = DecodeMessages(topic, read, analysis.shards, ends, tables.corrections)
     packets, nmea = connector.read(topic, offsets, group, decode, routing)
     joined = keyed_step(nmea, "join NMEA", JoinNmea(topic, read, routing), routing).set_parallelism(1)
     regions = LiveRegions(config, routing, backfilled)
-    fleet = LiveFleet(config, routing, backfilled, outlet, tables.folder, history.upgrade)
+    fleet = LiveFleet(config, editions, routing, backfilled, outlet, tables.folder, history.upgrade)
     tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
     results = side_output(results_tag(), tracked, encounters, joined).union(connector.read_receipts(topics.receipts))
     writer = keyed_step(results, WRITER, write, routing).set_parallelism(1)

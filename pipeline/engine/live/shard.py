@@ -92,6 +92,12 @@ class LiveShard(Stateful):
         entry = Entry(packet, wall_ms, self._models.take_answers())
         return Handled(outputs, watermark_t, entry.to_bytes(), packet.arrival_ms)
 
+    def use(self, config: PipelineConfig) -> None:
+        """Goes on with other zones, places, registry or lists. Take a snapshot afterwards, in place of the journal."""
+        state, self._config = self._engine.state(), config
+        self._engine = Engine(config, self._models, self._locate)
+        self._engine.load(state)
+
     def tails(self) -> pa.Table | None:
         """The newest part of each track, which no row of `tracks` has yet."""
         return cast(Compression, self._engine.parts()[Compression.name]).tails(self._engine.tracker.unsettled())
