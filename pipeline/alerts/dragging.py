@@ -16,10 +16,11 @@ from pipeline.alerts.incidents import (
     begin,
     extend,
     finish,
+    is_at_work,
 )
 from pipeline.alerts.leeward import WAY_FIELDS, Leeward, note_way
 from pipeline.geo import turn_deg
-from pipeline.identity.crafts import ATTENDANTS, FISHER, SERVICE, UNKNOWN_CRAFT
+from pipeline.identity.crafts import UNKNOWN_CRAFT
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.places.ports import ASHORE_M
 from pipeline.places.shore import shore_m
@@ -67,7 +68,7 @@ class Dragging(IncidentAlert):
         Severity(
             INFO,
             "It is a {c.craft}, which shifts its position at its work.",
-            lambda c: c.craft in {FISHER, *SERVICE, *ATTENDANTS} and c.nav_status != AT_ANCHOR,
+            lambda c: is_at_work(c) and c.nav_status != AT_ANCHOR,
         ),
         Severity(
             INFO,

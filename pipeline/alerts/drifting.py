@@ -10,27 +10,30 @@ from typing import Any
 import numpy as np
 
 from pipeline.alerts.alert import HIGH, INFO, LOW, USUAL, Severity
+from pipeline.alerts.context import AlertContext
 from pipeline.alerts.incidents import (
     AT_ANCHOR,
     FISHING,
     INCIDENT_FIELDS,
     MOORED,
     NOT_UNDER_COMMAND,
+    UNDEFINED,
     IncidentAlert,
     announce,
     begin,
     extend,
     finish,
+    is_at_work,
 )
 from pipeline.alerts.leeward import WAY_FIELDS, Leeward, note_way
-from pipeline.identity.crafts import ATTENDANTS, FISHER, SERVICE, is_merchant
+from pipeline.identity.crafts import is_merchant
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.settings import Settings, setting
 from pipeline.stage.stage import Setup
 from pipeline.state.declared import per_track
 from pipeline.tracks.legs import MARK, between_m, seconds_between, set_mark
 from pipeline.tracks.stopped import STOPPED_KN
-from pipeline.units import DAY_MS, KNOT_M_PER_S
+from pipeline.units import DAY_MS, HOUR_MS, KNOT_M_PER_S
 from pipeline.usual.habit import Habit
 
 _DRIFT = np.dtype(
@@ -39,17 +42,18 @@ _DRIFT = np.dtype(
         *WAY_FIELDS,
         ("reviewed", MARK),  # when its path was last looked along
         ("drifted_t", "i8"),  # the end of its last drift
+        ("sailed_t", "i8"),  # when it was last too fast to drift
         ("askew_s", "f4"),  # for which it has been too fast to drift, with a heading far from its course
-        ("is_fresh", "?"),  # it was on passage, and had not drifted for a day
+        ("is_fresh", "?"),  # it was on passage shortly before, and had not drifted for a day
         ("is_sideways", "?"),  # its heading showed it
-        ("has_sailed", "?"),
         ("threatens", "?"),  # something lay in its way when it opened
     ],
     align=True,
 )
-_FASTEST_KN, _STEERAGE_KN = 5.0, 3.0
+_FASTEST_KN, _STEERAGE_KN = 5.0, 2.0
 _SIDEWAYS, _STILL_SIDEWAYS = math.sin(math.radians(45)), math.sin(math.radians(30))
 _LEAST_M, _BLIND_TIMES = 500.0, 4
+_RUNS_DOWN_MS = 2 * HOUR_MS
 _WRONG_HEADING_S, _APPROACHES_M = 600.0, 75_000
 _BREAK_S, _OVER_S, _REVIEW_S, _LONGEST_STEP_S = 120.0, 3600.0, 1800.0, 1800.0
 
@@ -58,6 +62,10 @@ _BREAK_S, _OVER_S, _REVIEW_S, _LONGEST_STEP_S = 120.0, 3600.0, 1800.0, 1800.0
 class DriftingSettings(Settings):
     drifting_kn: float = setting(1.0, "A `drifting` ship is carried at least this fast.", low=0.5, high=3)
     drifting_min: float = setting(10.0, "It lasts at least this long.", low=1, high=1440)
+
+
+def _may_be_ferry_in_danger(c: AlertContext) -> bool:
+    return c.craft == "passenger ship" and c.is_fresh and c.is_sideways and c.reaches
 
 
 class Drifting(IncidentAlert):
@@ -69,7 +77,12 @@ class Drifting(IncidentAlert):
         Severity(
             INFO,
             "It is a {c.craft}, which moves sideways at its work.",
-            lambda c: c.craft in {FISHER, *SERVICE, *ATTENDANTS} and c.nav_status != NOT_UNDER_COMMAND,
+            lambda c: is_at_work(c) and c.nav_status != NOT_UNDER_COMMAND and not _may_be_ferry_in_danger(c),
+        ),
+        Severity(
+            INFO,
+            "It declares no type, size or status, and is probably a boat that lies with its engine off.",
+            lambda c: c.nav_status == UNDEFINED and not (c.ship_type or c.length_m),
         ),
         Severity(
             INFO,
@@ -82,9 +95,7 @@ class Drifting(IncidentAlert):
             lambda c: c.reaches,
         ),
         USUAL,
-        Severity(
-            INFO, "It has been drifting on and off, with sea room, as ships do to wait.", lambda c: not c.is_fresh
-        ),
+        Severity(INFO, "It has sea room and was not just on passage, as when a ship waits.", lambda c: not c.is_fresh),
         Severity(INFO, "It is slow and has sea room, and no heading shows how it lies.", lambda c: not c.is_sideways),
         Severity(
             LOW,
@@ -129,7 +140,8 @@ class Drifting(IncidentAlert):
             begin(drift, leg["end"])
         for name, _ in WAY_FIELDS:
             drift[name] = ahead[name]
-        drift["is_fresh"] = drift["has_sailed"] and drift["start"]["t"] - drift["drifted_t"] > DAY_MS
+        start_t = drift["start"]["t"]
+        drift["is_fresh"] = start_t - drift["sailed_t"] < _RUNS_DOWN_MS and start_t - drift["drifted_t"] > DAY_MS
         drift["threatens"] = threatens
         return announce(drift, leg, out, count)
 
@@ -151,8 +163,8 @@ def _is_adrift(drift: np.void, leg: np.void, least_kn: float) -> bool:
     if leg["nav_status"] in (AT_ANCHOR, MOORED, FISHING) or seconds_between(leg["start"], leg["end"]) > _LONGEST_STEP_S:
         return False
     if not _has_heading(drift, leg):
-        is_ship = leg["length_m"] > 0 or is_merchant(leg["ship_type"]) or leg["nav_status"] == NOT_UNDER_COMMAND
-        return is_ship and kn < _STEERAGE_KN
+        is_ship = leg["length_m"] > 0 or is_merchant(leg["ship_type"])
+        return leg["nav_status"] == NOT_UNDER_COMMAND or (is_ship and kn < _STEERAGE_KN)
     return across > (_STILL_SIDEWAYS if drift["announced"] else _SIDEWAYS)
 
 
@@ -165,8 +177,9 @@ def _follow(
         leg = legs[index]
         drift, now = drifts[leg["slot"]], leg["end"]
         if leg["first"]:
-            drift["askew_s"], drift["drifted_t"], drift["has_sailed"] = 0.0, 0, False
-        drift["has_sailed"] |= now["kn"] > _FASTEST_KN
+            drift["askew_s"], drift["drifted_t"], drift["sailed_t"] = 0.0, 0, 0
+        if now["kn"] > _FASTEST_KN:
+            drift["sailed_t"] = now["t"]
         if leg["ends"] or not _is_adrift(drift, leg, least_kn):
             broken_s = seconds_between(drift["end"], now)
             may_go_on = drift["announced"] and now["kn"] <= _FASTEST_KN

@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.alerts.alert import Alert
+from pipeline.alerts.context import AlertContext
 from pipeline.events.spans import SPAN, span_rows, with_facts
+from pipeline.identity.crafts import ATTENDANTS, FISHER, SERVICE
 from pipeline.identity.declarations import names_of
 from pipeline.kernels import part_of_kernel
 from pipeline.stage.batch import Batch
@@ -15,13 +17,14 @@ from pipeline.state.arrays import conformed
 from pipeline.state.declared import Stateful
 from pipeline.tracks.legs import MARK, NO_LEGS, Legs, set_mark
 
-AT_ANCHOR, NOT_UNDER_COMMAND, MOORED, AGROUND, FISHING = 1, 2, 5, 6, 7
+AT_ANCHOR, NOT_UNDER_COMMAND, MOORED, AGROUND, FISHING, UNDEFINED = 1, 2, 5, 6, 7, 15
 """Navigational statuses."""
 INCIDENT_FIELDS = [
     ("start", MARK),
     ("end", MARK),  # the newest report at which it went on
     ("known_t", "i8"),  # when it opened
     ("max_speed_kn", "f4"),
+    ("length_m", "f4"),  # as declared, or 0
     ("step", "i4"),  # the step of this batch that opened or closed it
     ("nav_status", "i1"),  # when it opened
     ("active", "?"),
@@ -32,6 +35,7 @@ INCIDENT_FIELDS = [
 _SPAN = np.dtype([*((name, SPAN[name]) for name in SPAN.names or ()), ("max_speed_kn", "f4")])
 _TRACK = np.dtype([(name, "i8") for name in ("mmsi", "track_start", "ordinal", "ship_type")])
 _DECIMALS = 5
+_LINER_M = 100
 
 
 class ShipLegs(Stage):
@@ -79,7 +83,12 @@ class IncidentAlert(Alert):
         spans["began_before"] = start["t"] == steps["track_start"]
         names, status = names_of(steps["row"]["name"], batch.names), found["nav_status"]
         rows = span_rows(spans, tracks, names, self.name, nav_status=pa.array(status, mask=status < 0))
-        return with_facts(rows, known_t=found["known_t"], **self.facts(found))
+        return with_facts(rows, known_t=found["known_t"], length_m=found["length_m"], **self.facts(found))
+
+
+def is_at_work(c: AlertContext) -> bool:
+    """It is of a kind that moves slowly and sideways on purpose. Crew boats declare themselves passenger ships."""
+    return c.craft in {FISHER, *SERVICE} or (c.craft in ATTENDANTS and c.length_m < _LINER_M)
 
 
 @part_of_kernel
@@ -101,6 +110,7 @@ def announce(incident: np.void, leg: np.void, out: np.ndarray, count: int) -> in
     """This and `finish` give the number of rows in `out`."""
     incident["announced"], incident["nav_status"], incident["known_t"] = True, leg["nav_status"], leg["end"]["t"]
     incident["step"], incident["closed"], incident["cut_short"] = leg["step"], False, False
+    incident["length_m"] = leg["length_m"]
     out[count] = incident
     return count + 1
 

@@ -1,5 +1,6 @@
-"""What lies in the way of a ship that drifts or drags: the shore, or one of the user's zones."""
+"""What lies in the way of a ship that drifts or drags: the shore, or one of the user's zones or cables."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import shapely
 
 from pipeline.geo import bearing_deg
 from pipeline.kernels import part_of_kernel
+from pipeline.places.lines import GATE
 from pipeline.places.shore import shore_m
 from pipeline.places.zones import Zones
 from pipeline.stage.stage import Setup
@@ -47,20 +49,20 @@ class Leeward:
         lon = incident["way_lon"] + run_m * np.sin(course) / DEGREE_M / np.cos(np.radians(from_lat))
         lon, widths_m = (lon + 180) % 360 - 180, _SHOAL_M + _SPREAD * run_m
         ashore = np.flatnonzero(shore_m(lat, lon, most_m=widths_m[-1] + 1) < widths_m)
-        reached = [(hours[step], "the shore") for step in ashore[:1]] + [
-            (hours[step], f"the zone {name}") for step, name in self._zones_entered(lat, lon)
-        ]
-        reach_h, words = min(reached, default=(np.inf, ""))
-        return words, float(reach_h)
+        step, words = min([*((step, "the shore") for step in ashore[:1]), *self._entered(lat, lon)], default=(-1, ""))
+        return words, float(hours[step])
 
-    def _zones_entered(self, lat: np.ndarray, lon: np.ndarray) -> list[tuple[int, str]]:
+    def _entered(self, lat: np.ndarray, lon: np.ndarray) -> Iterator[tuple[int, str]]:
         """By the step of the path. A zone that it is in already, such as a country's waters, is no news."""
-        if not self._zones.areas:
-            return []
-        points = np.column_stack([lon, lat])
+        points, zones, lines = np.column_stack([lon, lat]), self._zones, self._zones.lines
         pieces = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
-        steps, numbers = self._zones.near(pieces)
-        shapes = self._zones.shapes[numbers]
-        enters = shapely.intersects(shapes, pieces[steps]) & ~shapely.intersects_xy(shapes, lon[0], lat[0])
-        enters &= np.abs(np.diff(lon))[steps] < 180
-        return [(step, self._zones.areas[number].name) for step, number in np.column_stack([steps, numbers])[enters]]
+        pieces[np.abs(np.diff(lon)) > 180] = None
+        if zones.areas:
+            for step, number in zip(*zones.near(pieces), strict=True):
+                shape = zones.shapes[number]
+                if shape.intersects(pieces[step]) and not shapely.intersects_xy(shape, lon[0], lat[0]):
+                    yield step, f"the zone {zones.areas[number].name}"
+        if lines:
+            for step, segment in lines.segments.tree.query(pieces, "intersects").T:
+                if (line := lines[lines.segments.line[segment]]).kind != GATE:
+                    yield step, f"the {line.kind} {line.name}"

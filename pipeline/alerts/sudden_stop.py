@@ -17,6 +17,7 @@ from pipeline.alerts.incidents import (
     FISHING,
     INCIDENT_FIELDS,
     NOT_UNDER_COMMAND,
+    UNDEFINED,
     IncidentAlert,
     announce,
     begin,
@@ -49,10 +50,10 @@ _STOP = np.dtype(
         ("braking", "f4"),  # m/s², at least
         ("agility", "f4"),  # the braking that its earlier starts, turns and stops show it to be capable of
         ("latest_agility", "f4"),  # counts once it has sailed on, because a sheer can be part of the accident
-        ("length_m", "f4"),
         ("sailing_status", "i1"),
         ("still_legs", "i1"),
         ("has_heading", "?"),
+        ("has_speed", "?"),
         ("cruised", "?"),  # at a ship's speed, and not at a yacht's or a speedboat's
     ],
     align=True,
@@ -64,11 +65,11 @@ _MERCHANT_M, _OTHER_M, _UNKNOWN_M = 180.0, 50.0, 350.0
 _HARDER, _TURNING_LENGTHS, _YAW_DEG = 2.0, 2.0, 10.0
 """A ship can brake twice as hard as it usually starts and stops, and its tightest turn has a radius of two lengths."""
 _MOST_AGILE, _AGILITY_FADES_S = 0.5, 24 * 3600.0
-_RUN_S, _UNKNOWN_RUN_S, _MOST_RUN_A_LEG_S = 180.0, 600.0, 150.0
-"""It must have kept up its speed for so long, and over several reports."""
+_RUN_S, _UNKNOWN_RUN_S = 180.0, 600.0
+"""It must have kept up its speed for so long, and over two legs at least."""
 _HELD_S, _STATUS_WAIT_S = 120.0, 3600.0
 _STEADY, _SLEWING_KN, _OFF_M = 0.75, 1.5, 300.0
-_CRUISING_KN = 8.0, 22.0
+_CRUISING_KN, _BOATS_GO_M = (8.0, 22.0), 20_000
 _STAMP_ERROR_S, _ROUNDED_S, _FIX_ERROR_M = 5.0, 30.0, 10.0
 """The second is for times that are whole minutes."""
 
@@ -79,8 +80,10 @@ class SuddenStopSettings(Settings):
 
 
 def _is_launch(c: AlertContext) -> bool:
-    """Ships have a compass that feeds their AIS. Without any type, a missing heading may be the feed's doing."""
-    lacks_compass = c.ship_type and not c.has_heading
+    """Ships send a heading. But if a vessel has no type either, that may only be a feed with few columns."""
+    has_status = c.nav_status not in (None, UNDEFINED)
+    sends_as_boats_do = c.has_speed and not has_status and ASHORE_M < c.shore_m < _BOATS_GO_M
+    lacks_compass = not c.has_heading and (c.ship_type or sends_as_boats_do)
     return not c.length_m and c.craft not in MERCHANT and (lacks_compass or not c.cruised)
 
 
@@ -128,7 +131,7 @@ class SuddenStop(IncidentAlert):
     def facts(self, incidents: np.ndarray) -> dict[str, Any]:
         return {
             "new_status": np.where(incidents["nav_status"] == incidents["sailing_status"], -1, incidents["nav_status"]),
-            **{name: incidents[name] for name in ("from_kn", "length_m", "has_heading", "cruised")},
+            **{name: incidents[name] for name in ("from_kn", "has_heading", "has_speed", "cruised")},
         }
 
 
@@ -212,25 +215,25 @@ def _follow(legs: np.ndarray, stops: np.ndarray, fast_kn: float, out: np.ndarray
             stop["run_s"] = 0.0
             continue
 
+        least_run_s = _RUN_S if leg["length_m"] or leg["ship_type"] else _UNKNOWN_RUN_S
         if now["kn"] >= fast_kn and _makes_way(leg, fast_kn / 2):
             if start["kn"] < _STEADY * fast_kn:
                 stop["run_s"] = 0.0
             stop["run_kn"] = max(stop["run_kn"] if stop["run_s"] else 0.0, min(start["kn"], now["kn"]))
-            stop["run_s"] += min(taken_s, _MOST_RUN_A_LEG_S)
+            stop["run_s"] += min(taken_s, least_run_s / 2)
             stop["sailing_status"], stop["fast_kn"] = leg["nav_status"], max(start["kn"], now["kn"])
             stop["agility"] = max(stop["agility"], stop["latest_agility"]) / (1 + taken_s / _AGILITY_FADES_S)
             stop["fast_s"], stop["braking_s"], stop["since_m"], stop["latest_agility"] = taken_s, 0.0, 0.0, 0.0
             set_mark(fast, now)
         elif stop["run_s"]:
             stop["braking_s"] += _braking_s(leg, is_still)
-            is_known = leg["length_m"] > 0 or leg["ship_type"] > 0
-            if is_still and stop["run_s"] >= (_RUN_S if is_known else _UNKNOWN_RUN_S) and not stop["active"]:
+            if is_still and stop["run_s"] >= least_run_s and not stop["active"]:
                 if leg["is_derived"]:
                     stop["braking"] = _braking_by_positions(stop, leg)
                 else:
                     stop["braking"] = (fast["kn"] - now["kn"]) * KNOT_M_PER_S / stop["braking_s"]
                 begin(stop, start if leg["is_derived"] else now)
-                stop["from_kn"], stop["length_m"], stop["max_speed_kn"] = stop["fast_kn"], leg["length_m"], 0.0
+                stop["from_kn"], stop["has_speed"], stop["max_speed_kn"] = stop["fast_kn"], not leg["is_derived"], 0.0
                 stop["has_heading"], stop["still_legs"] = not math.isnan(leg["heading"]), 0
                 stop["cruised"] = _CRUISING_KN[0] <= stop["run_kn"] <= _CRUISING_KN[1]
             stop["since_m"] += leg["moved_m"]

@@ -1,5 +1,7 @@
 """Ships in trouble. A track is written as speeds, courses and headings at some minutes, and is smooth in between."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -166,6 +168,20 @@ def test_a_drift_is_judged_by_what_lies_to_leeward(tmp_path):
     for west, expected in ((-39.9, "high"), (-40.1, "low")):  # the second holds the ship already
         (path := tmp_path / "farm.geojson").write_text(shapely.to_geojson(shapely.box(west, 39.9, -39.8, 40.1)))
         assert verdicts(ship(*BREAKS_DOWN, at_min=50), zones=load_zones(path)) == [f"{expected} drifting"]
+
+
+def test_a_drag_towards_a_cable_is_high_and_towards_a_gate_is_not(tmp_path):
+    line = shapely.LineString([(5.3, 58.27), (5.5, 58.27)]).__geo_interface__
+    for kind, expected in (("cable", "high"), ("gate", "low")):
+        feature = {"type": "Feature", "properties": {"name": "N", "kind": kind}, "geometry": line}
+        (path := tmp_path / "line.geojson").write_text(json.dumps(feature))
+        assert verdicts(ship(*DRAGS, at=OFF_NORWAY, nav_status=1), zones=load_zones(path)) == [f"{expected} dragging"]
+
+
+def test_a_liner_adrift_is_no_crew_boat_at_work():
+    assert verdicts(ship(*BREAKS_DOWN, ship_type=60, length_m=230.0)) == ["low drifting"]
+    assert verdicts(ship(*BREAKS_DOWN, ship_type=60)) == ["info drifting"]
+    assert verdicts(ship(*BREAKS_DOWN, ship_type=60, at=(58.5, 5.55), at_min=50)) == ["high drifting"]
 
 
 def test_a_long_drift_is_raised_again_when_the_shore_comes_near():
