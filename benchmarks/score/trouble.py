@@ -2,7 +2,7 @@
 
 Only `low` and `high` alerts count as raised. The feeds are taken as ordinary traffic, so all five alerts together
 should be rare in them. A vessel-day is a vessel that is heard on a date. The alerts were tuned on `noaa`, `brest`,
-`voyages`, `santa_barbara` and `incidents`, and on no other feed.
+`voyages`, `santa_barbara`, `wind_installers` and `incidents`, and on no other feed.
 
 The drags, stops and near collisions are not real: they are planted in real tracks of merchant ships, by
 `benchmarks/score/planted.py`, and reported at the interval that the figure names. For them, "Vessels" counts accidents.

@@ -66,7 +66,7 @@ class ClosePass(Alert):
         ),
         Severity(
             HIGH,
-            "A {c.craft} and a {c.other_craft} came within {c.separation_m:.0f} m {c.where}, closing at "
+            "It came within {c.separation_m:.0f} m of a {c.other_craft}, {c.where}, closing at "
             "{c.closing_kn:.0f} knots, and may have collided.",
             lambda c: c.may_touch and c.ships == 2,
         ),
@@ -80,8 +80,7 @@ class ClosePass(Alert):
         ),
         Severity(
             LOW,
-            "A {c.craft} and a {c.other_craft} passed {c.separation_m:.0f} m apart {c.where}, closing at "
-            "{c.closing_kn:.0f} knots.",
+            "It passed {c.separation_m:.0f} m from a {c.other_craft}, {c.where}, closing at {c.closing_kn:.0f} knots.",
         ),
     )
 

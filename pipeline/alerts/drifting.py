@@ -50,7 +50,7 @@ _DRIFT = np.dtype(
     ],
     align=True,
 )
-_FASTEST_KN, _STEERAGE_KN = 5.0, 2.0
+_FASTEST_KN, _TOWED_KN, _STEERAGE_KN = 5.0, 3.0, 2.0
 _SIDEWAYS, _STILL_SIDEWAYS = math.sin(math.radians(45)), math.sin(math.radians(30))
 _LEAST_M, _BLIND_TIMES = 500.0, 4
 _RUNS_DOWN_MS = 2 * HOUR_MS
@@ -164,7 +164,7 @@ def _is_adrift(drift: np.void, leg: np.void, least_kn: float) -> bool:
         return False
     if not _has_heading(drift, leg):
         is_ship = leg["length_m"] > 0 or is_merchant(leg["ship_type"])
-        return leg["nav_status"] == NOT_UNDER_COMMAND or (is_ship and kn < _STEERAGE_KN)
+        return kn < _TOWED_KN if leg["nav_status"] == NOT_UNDER_COMMAND else is_ship and kn < _STEERAGE_KN
     return across > (_STILL_SIDEWAYS if drift["announced"] else _SIDEWAYS)
 
 

@@ -32,8 +32,8 @@ from pipeline.settings import Settings, setting
 from pipeline.state.declared import per_track
 from pipeline.tracks.legs import MARK, between_m, seconds_between, set_mark
 from pipeline.tracks.steps import ZERO
-from pipeline.tracks.stopped import SAILING_KN
-from pipeline.units import KNOT_M_PER_S, MINUTE_MS
+from pipeline.tracks.stopped import LONG_STEP_MS, SAILING_KN
+from pipeline.units import KNOT_M_PER_S, MINUTE_MS, SECOND_MS
 from pipeline.usual.habit import Habit
 
 _STOP = np.dtype(
@@ -139,7 +139,7 @@ class SuddenStop(IncidentAlert):
 def _braking_s(leg: np.void, is_still: bool) -> float:
     """It slowed quickly if it got nearly as far as its first speed would take it, or no further than its last."""
     taken_s, was, now = seconds_between(leg["start"], leg["end"]), leg["start"]["kn"], leg["end"]["kn"]
-    if not was - now > SAILING_KN:
+    if not was - now > SAILING_KN or taken_s * SECOND_MS > LONG_STEP_MS:
         return taken_s
     was, now = was * KNOT_M_PER_S, now * KNOT_M_PER_S
     off_m = abs(was * taken_s - leg["moved_m"])
