@@ -1,10 +1,11 @@
 """The fading counts. They change only when a whole day is added, so the order of its marks does not matter."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from pipeline.event_time.times import END_T
+from pipeline.places.shore import shore_m
 from pipeline.state.arrays import chosen, concatenated, conformed, runs_of
 from pipeline.state.declared import Stateful, array, number
 from pipeline.units import DAY_MS
@@ -13,7 +14,7 @@ from pipeline.usual.habit import ANYONE, Habit, Usual
 from pipeline.usual.passages import PASSAGES
 
 MOST_COUNTS = 1_000_000
-"""Of passages, and as many of all other habits. Beyond that the smallest are dropped, which are the open ocean's."""
+"""Of passages, and as many of all other habits. Beyond that the smallest are dropped."""
 _HALF_LIFE_DAYS, _FORGOTTEN = 14, 0.25
 """So what a vessel did once counts for four weeks."""
 _COUNT = np.dtype([("key", "i8"), ("mmsi", "i8"), ("count", "f4")])
@@ -38,7 +39,7 @@ class Counts(Stateful):
         self._marks = concatenated([self._marks, marks])
         self._changed("_sorted_marks", "_first_waiting_day")
         if len(self._marks) > self._room:
-            self._marks = summed(self._marks, "mmsi", "key", "day")
+            self._marks = _bounded(self._marks)
             self._room = len(self._marks) * 3 // 2 + _FEW_MARKS
 
     def take_days(self, today: int) -> np.ndarray:
@@ -49,7 +50,7 @@ class Counts(Stateful):
         marks, self._marks = chosen(self._marks, is_due), chosen(self._marks, ~is_due)
         self._room = _FEW_MARKS
         self._changed("_sorted_marks", "_first_waiting_day")
-        return _once_a_vessel(summed(marks, "mmsi", "key", "day"))
+        return _once_a_vessel(_bounded(marks))
 
     def add_day(self, marks: np.ndarray) -> None:
         self._counts["count"] *= self._fading(day := int(marks["day"][0]))
@@ -110,6 +111,29 @@ class Counts(Stateful):
 
     def _fading(self, day: int) -> float:
         return 0.5 ** (max(day - self._day, 0) / _HALF_LIFE_DAYS)
+
+
+def _bounded(marks: np.ndarray) -> np.ndarray:
+    """Added up, with no more than `MOST_COUNTS` passages a day: those nearest to a shore.
+
+    That order does not depend on the counts, so the same ones are kept however the marks came.
+    """
+    marks = summed(marks, "mmsi", "key", "day")
+    is_kept, is_passage = np.ones(len(marks), np.bool_), marks["mmsi"] == ANYONE
+    days, sizes = np.unique(marks["day"][is_passage], return_counts=True)
+    for day in days[sizes > MOST_COUNTS]:
+        rows = np.flatnonzero(is_passage & (marks["day"] == day))
+        lat, lon = PASSAGES.grid.centres(marks["key"][rows])
+        offshore = _offshore_km()[np.minimum(lat + 90, 179).astype(int), (lon + 180).astype(int)]
+        is_kept[rows[np.argsort(offshore, kind="stable")[MOST_COUNTS:]]] = False
+    return chosen(marks, is_kept)
+
+
+@cache
+def _offshore_km() -> np.ndarray:
+    """By whole degrees from the south-west."""
+    lon, lat = np.meshgrid(np.arange(-179.5, 180), np.arange(-89.5, 90))
+    return (shore_m(lat.ravel(), lon.ravel()) // 1000).astype(np.int16).reshape(lat.shape)
 
 
 def _in_cells(rows: np.ndarray, keys: np.ndarray, cells: np.ndarray) -> np.ndarray:

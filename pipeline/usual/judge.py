@@ -58,8 +58,10 @@ class Judge(Stateful):
         waiting = waiting[np.argsort(self._questions["day"][waiting])]
         days, answered = self._questions["day"][waiting].astype(np.int64), 0
         for of_day in np.split(marks, np.flatnonzero(np.diff(marks["day"])) + 1) if len(marks) else []:
-            self._answer(waiting[answered : (answered := int(days.searchsorted(of_day["day"][0], "right")))])
+            stop = int(days.searchsorted(of_day["day"][0], "right"))
+            self._answer(waiting[answered:stop])
             self.counts.add_day(of_day)
+            answered = stop
         self._answer(waiting[answered : days.searchsorted(today, "right")])
         return marks
 

@@ -186,7 +186,7 @@ def test_a_search_finds_the_cells_around_it(lat, lon):
 
 def test_the_counts_are_bounded_and_keep_the_busiest_cells(monkeypatch):
     monkeypatch.setattr(counts, "MOST_COUNTS", 100)
-    kept, lon = Counts(), np.append(np.arange(1000) / 10, np.full(70, -5.0))
+    kept, lon = Counts(), np.append(np.arange(80) / 10, np.full(70, -5.0))
     for day in (1, 2, 3):
         kept.add(PASSAGES.marks(np.full(len(lon), day * DAY_MS), ANYONE, np.where(lon < 0, 0.0, day), lon, 0))
         kept.add_day(kept.take_days(day + 1))
@@ -196,6 +196,21 @@ def test_the_counts_are_bounded_and_keep_the_busiest_cells(monkeypatch):
     assert kept.usual(Habit("any", "did"), question).passages == pytest.approx(
         70 * (1 + 0.5 ** (1 / 14) + 0.5 ** (2 / 14))
     )
+
+
+def test_a_day_with_too_many_passages_keeps_the_same_coastal_ones_however_they_came(monkeypatch):
+    monkeypatch.setattr(counts, "MOST_COUNTS", 100)
+    monkeypatch.setattr(counts, "_FEW_MARKS", 10)
+    lon = np.random.default_rng(0).uniform(-35, -10, 3000)  # from the middle of the Atlantic to Ireland
+    marks, found = PASSAGES.marks(np.full(len(lon), DAY_MS), ANYONE, np.full(len(lon), 53.0), lon, 0), []
+    for parts in (1, 300):
+        kept = Counts()
+        for part in np.array_split(marks, parts):
+            kept.add(part)
+            assert len(kept.state()["marks"]) <= 160
+        found.append(kept.take_days(2))
+    assert found[0].tolist() == found[1].tolist() and len(found[0]) == 100
+    assert PASSAGES.grid.centres(found[0]["key"])[1].min() > -16
 
 
 def test_the_table_counts_each_vessel_once_in_each_cell_that_it_crosses():
