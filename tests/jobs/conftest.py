@@ -34,7 +34,8 @@ def backfilled(tmp_path_factory, archive, zones):
 @pytest.fixture(scope="session")
 def rule_events(archive):
     """What the user's rule finds without Flink."""
-    events = analyse(archive, rules=WITH_RULES[1]).events
+    with pytest.warns(UserWarning, match="The rule broken stopped"):
+        events = analyse(archive, rules=WITH_RULES[1]).events
     found = events[events["type"] == "brisk"]
     assert len(found) > 3
     return found
