@@ -18,6 +18,7 @@ from pipeline.output.outbox import OVERTAKEN
 
 WRITER = "write tables"
 _WRITER_CLOSES_S = 30
+_OVERLAP = "Reports that the backfill already had are left out. summary.json counts them as overlap."
 
 
 def follow(
@@ -63,13 +64,14 @@ class _News:
         self._running, self._history, self._tables = running, history, tables
         self._written_to = [history.checkpoints / running.id, *[Folder(str(session.scratch))] * session.is_embedded]
         self._said, self._failed_checkpoints = set[str](), 0
-        self._lost = self._summary().get("messages_lost", 0)
+        self._lost, self._overlap = (self._summary().get(name, 0) for name in ("messages_lost", "overlap"))
 
     def tell(self) -> None:
         summary = self._summary()
+        overlap = [_OVERLAP] * (summary.get("overlap", 0) > self._overlap)
         with suppress(OSError):
             self._tables.folder.check_leases()
-            for line in [*self._tables.corrections.said(), *summary.get("failed_rules", ())]:
+            for line in [*self._tables.corrections.said(), *summary.get("failed_rules", ()), *overlap]:
                 if line not in self._said:
                     say(line)
                     self._said.add(line)

@@ -39,6 +39,7 @@ def test_an_unkeyed_backlog_with_bad_messages_carries_a_backfill_on(tmp_path, br
     with live.start("--shards", 4) as job:
         job.until_it_says("Carrying on from the backfill")
         live.finish(job, reports, backfilled)
+        job.until_it_says("Reports that the backfill already had are left out")
 
         def counts_every_label():
             return metrics(job, "track").get("windows_classified") == str(len(live.live_rows("activities")))

@@ -1,8 +1,12 @@
 """Python workers of an embedded Flink."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from jobs.flink.rest import WORKER_DIED, cause_in
+from jobs.live.disks import why_checkpoints_fail
+from pipeline.output.folder import Folder
 from tests.jobs.mishaps import QuietDeath, users_folder
 from tests.jobs.running import Command
 
@@ -16,6 +20,13 @@ def test_a_backfill_ends_when_a_worker_dies_with_its_last_data_unsent(tmp_path, 
         job.until_it_says("The job failed: a Python worker died")
         assert job.process.wait() == 1
         assert not job.processes()
+
+
+@pytest.mark.parametrize(("free_mb", "fault"), [(40, "has only 40 MB free"), (40_000, None)])
+def test_a_disk_that_is_nearly_full_is_named_when_checkpoints_fail(tmp_path, monkeypatch, free_mb, fault):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free_mb << 20))
+    assert why_checkpoints_fail([Folder(str(tmp_path))]) == (fault and f"the disk of {tmp_path} {fault}")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
