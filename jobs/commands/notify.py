@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import typer
 
 from jobs.live.saying import say_timed
-from jobs.notify.choosing import Choice, types_named, watch_list, zones_named
+from jobs.notify.choosing import Choice, types_named
+from jobs.notify.edits import EditedChoice
 from jobs.notify.new_alerts import NewAlerts
 from jobs.notify.receiver import TRIES, Receiver
 from jobs.processes import interrupt_on_termination
@@ -43,8 +44,8 @@ def command(
     (folder := Folder(results)).refuse_if_file()
     if not {SUMMARY, STATE} & set(folder.names()):
         raise UserError(f"{folder.location} is not a result folder: it has no {SUMMARY}.")
-    vessels = (*(vessel or ()), *(watch_list(watch) if watch else ()))
-    choice = Choice(severity.lower(), types_named(types or [], folder), zones_named(zone or [], folder), vessels)
+    given = Choice(severity.lower(), types_named(types or [], folder), vessels=tuple(vessel or ()))
+    chosen = EditedChoice(given, folder, zone or [], watch)
     receivers = [
         Receiver(url, number, folder, console, most, say_timed) for number, url in enumerate(dict.fromkeys(to), 1)
     ]
@@ -52,10 +53,13 @@ def command(
     alerts = NewAlerts(folder, say_timed)
     with ExitStack() as leases, suppress(KeyboardInterrupt):
         for receiver in receivers:
-            own = receiver.folder / hashlib.sha256(str(choice).encode()).hexdigest()[:12]
+            own = receiver.folder / hashlib.sha256(str(chosen.choice).encode()).hexdigest()[:12]
             leases.enter_context(lease(own, "wakeline notify"))
         leases.callback(_await_answers, receivers)
-        (_send_once if once else _follow)(alerts, choice, receivers)
+        if once:
+            _send_once(alerts, chosen.choice, receivers)
+        else:
+            _follow(alerts, chosen, receivers)
     for receiver in receivers:
         print(f"{receiver.count:,} new alert{'s' * (receiver.count != 1)} sent to {receiver.name}.")
     if once and (failed := [receiver for receiver in receivers if receiver.waiting]):
@@ -88,12 +92,14 @@ def _send_once(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> 
         _send(busy)
 
 
-def _follow(alerts: NewAlerts, choice: Choice, receivers: list[Receiver]) -> None:
+def _follow(alerts: NewAlerts, chosen: EditedChoice, receivers: list[Receiver]) -> None:
     say_timed("Following the folder. Ctrl-C stops it.")
     while True:
         try:
+            if chosen.refresh(say_timed):
+                alerts.start_over()  # as a restart would, so that none from around the edit is missed
             with suppress(FileNotFoundError):  # a merge or an append has replaced it
-                _offer(alerts, choice, receivers)
+                _offer(alerts, chosen.choice, receivers)
             next_look_s = time.monotonic() + _LOOK_EVERY_S
             while time.monotonic() < next_look_s:
                 _send(receivers)

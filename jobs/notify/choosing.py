@@ -66,17 +66,19 @@ def types_named(names: list[str], folder: Folder) -> tuple[str, ...]:
     return wanted
 
 
-def zones_named(names: list[str], folder: Folder) -> tuple[tuple[str, shapely.Geometry], ...]:
+def zones_named(names: list[str], stored: bytes | None, results: str) -> tuple[tuple[str, shapely.Geometry], ...]:
+    """Areas and lines, out of the GeoJSON that is `stored` with the results."""
     if not names:
         return ()
-    if (stored := folder.get("zones.geojson")) is None:
-        raise UserError(f"--zone needs results that were made with --zones, and {folder.location} has none.")
+    if stored is None:
+        raise UserError(f"--zone needs results that were made with --zones, and {results} has none.")
     with TemporaryDirectory() as scratch:
         (path := Path(scratch, "zones.geojson")).write_bytes(stored)
-        areas = load_zones(path).areas
+        zones = load_zones(path)
+    shapes = [(area.name, area.shape) for area in zones.areas] + [(line.name, line.shape) for line in zones.lines.lines]
     wanted = [name.strip().casefold() for name in names]
-    _check("--zone", wanted, {area.name.casefold() for area in areas})
-    return tuple((area.name, area.shape) for area in areas if area.name.casefold() in wanted)
+    _check("--zone", wanted, {name.casefold() for name, _ in shapes})
+    return tuple((name, shape) for name, shape in shapes if name.casefold() in wanted)
 
 
 def watch_list(path: Path) -> list[int]:

@@ -31,6 +31,10 @@ class NewAlerts:
         self.earlier_ids: dict[str, list[str]] = {}
         """The ids that an alert had before its day was redone."""
 
+    def start_over(self) -> None:
+        """The next `read` gives all alerts again."""
+        self._seen, self._summary = set(), None
+
     def read(self) -> pa.Table:
         """In the order of their versions."""
         parts, unreadable = [EVENTS.schema.empty_table()], dict[str, Exception]()

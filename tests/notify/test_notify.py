@@ -15,8 +15,8 @@ from markdown_it import MarkdownIt
 from typer.testing import CliRunner
 
 from jobs.cli import build
-from jobs.notify import receiver, service
-from jobs.notify.choosing import watch_list
+from jobs.notify import edits, receiver, service
+from jobs.notify.choosing import Choice, watch_list
 from jobs.notify.plain_text import as_plain_text
 from jobs.processes import free_port
 from pipeline.errors import UserError
@@ -276,6 +276,36 @@ def test_a_repeat_is_sent_only_if_it_is_raised(alerts, hook):
     assert [each["message"].rpartition("=")[2] for each in hook.got] == ["worse", "first"]
     assert "after 2 earlier" in hook.got[0]["message"]
     assert "1 new alert sent" in alerts.notify("--to", hook.url, "--severity", "info")
+
+
+def test_an_edited_watch_list_takes_effect_unless_it_is_broken(alerts, hook, tmp_path):
+    (listed := tmp_path / "list.txt").write_text("1\n")
+    alerts.write({"mmsi": 1}, {"mmsi": 2})
+    with Command(tmp_path, "notify", alerts.folder.location, "--to", hook.url, "--watch", listed) as following:
+        following.until_it_says("Sent to .*MMSI 1")
+        listed.write_text("2\n")
+        following.until_it_says("Sent to .*MMSI 2")
+        listed.write_text("1\noops\n")
+        following.until_it_says("last good version stays in use: .*line 2")
+        alerts.write({"mmsi": 1, "event_id": "later-1"}, {"mmsi": 2, "event_id": "later-2"})
+        following.until(lambda: len(hook.got) == 3, "the later alert")
+        assert following.stop() == 0
+    assert hook.vessels() == [1, 2, 2] and following.said.count("last good version") == 1
+
+
+def test_new_zones_take_effect_unless_they_are_broken_and_may_be_lines(alerts, monkeypatch):
+    def wanted_after(content):
+        alerts.folder.put("zones.geojson", content)
+        chosen.refresh(said.append)
+        return chosen.choice.wants(alerts.folder.read("events")).tolist()
+
+    monkeypatch.setattr(edits, "_READ_ZONES_EVERY_S", 0)
+    alerts.write({"mmsi": 1, "lat": 1.0, "lon": 1.0}, {"mmsi": 2, "zone": "Box"})
+    chosen, said = edits.EditedChoice(Choice("low"), alerts.folder, ["box"], None), []
+    assert wanted_after(b"{") == wanted_after(b"{") == [True, True] and len(said) == 1
+    line = {"type": "LineString", "coordinates": [[5, 5], [6, 6]]}
+    feature = {"type": "Feature", "properties": {"name": "Box"}, "geometry": line}
+    assert wanted_after(json.dumps(feature).encode()) == [False, True]
 
 
 def test_what_a_receiver_did_not_take_is_sent_later_and_no_secret_shows(alerts, hook, monkeypatch, capfd, tmp_path):
