@@ -6,8 +6,8 @@ vessel that is heard on a day in UTC. Every type of alert counts, by its last ve
 true. "With repeats" also counts the later events of a case that are above `info`, as release 0.2 did.
 
 The cuts remove seven hours from up to 150 vessels, once each. Each is 5 km or more offshore, and is otherwise heard at
-least every half hour, from two hours before the cut to one hour after. The outage removes seven hours from all vessels.
-The rules were tuned on all these feeds but `british_columbia`.
+least every half hour, from two hours before the cut to one hour after. A feed with fewer than ten such vessels has no
+figure. The outage removes seven hours from all vessels. The rules were tuned on all these feeds but `british_columbia`.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from pipeline.places.shore import shore_m
 
 _HOUR, _HISTORY = pd.Timedelta(hours=1), pd.Timedelta(days=4)
 _CUT, _LONGEST_STEP = 7 * _HOUR, _HOUR / 2
-_AT_SEA_M, _MOST_CUTS = 5000, 150
+_AT_SEA_M, _FEWEST_CUTS, _MOST_CUTS = 5000, 10, 150
 
 
 def figures(run: Run) -> Iterator[Figure]:
@@ -37,7 +37,7 @@ def figures(run: Run) -> Iterator[Figure]:
     for name, column in (("Raised", "is_raised"), ("With repeats", "is_above_info")):
         yield Figure(f"{name}, in 1,000 vessel-days", 1000 * alerts[column].sum() / vessel_days, vessels, style=".1f")
 
-    if len(cuts := chosen_cuts(reports, first)):
+    if len(cuts := chosen_cuts(reports, first)) >= _FEWEST_CUTS:
         gaps = _gaps(run, reports["timestamp"] - cuts.reindex(reports["mmsi"]).array)
         is_cut = (gaps["start"] - cuts.reindex(gaps["mmsi"]).array).abs() < _LONGEST_STEP
         yield Figure("Seven-hour cuts raised", gaps["is_raised"][is_cut].sum() / len(cuts), len(cuts), style=".0%")

@@ -32,6 +32,7 @@ _LONGEST_BREAK_MS = 3 * HOUR_MS
 """And for this long once it is an encounter. One hull shields the other's aerial, and ships cast off to moor anew."""
 _ALONGSIDE_M, _SMALL_CRAFT_ALONGSIDE_M = 250, 100
 """Between the aerials of two vessels that lie side by side, with the approach averaged in."""
+_TERRITORIAL_M = 12 * 1852
 _MEETS = Habit("encounter", did="lay close to another", least_vessels=3)
 _MEETING = np.dtype(
     [("first", PAIR), ("last", PAIR), ("sum_m", "f8"), ("count", "i8"), ("announced", "?"), ("withdrawn", "?")]
@@ -183,8 +184,10 @@ class Encounter(Alert):
         USUAL,
         Severity(
             INFO,
-            "A {c.craft} and a {c.other_craft} held one spot, as supply and crew boats do at a work site.",
-            lambda c: c.crafts & ATTENDANTS and c.held_position,
+            "A {c.craft} and a {c.other_craft} held one spot, as boats do at a work site or between tows.",
+            lambda c: (
+                c.held_position and (c.crafts & ATTENDANTS or (c.crafts == {FISHER} and c.shore_m < _TERRITORIAL_M))
+            ),
         ),
         Severity(
             INFO,

@@ -16,8 +16,8 @@ from pipeline.places.ports import SHELTERED_M
 from pipeline.places.shore import shore_m
 from pipeline.reception.hearings import Hearings
 from pipeline.reception.losses import Losses
-from pipeline.reception.reception import EVIDENCE, JUDGED_MS, Reception
-from pipeline.reception.signals import ABRUPT, FADING
+from pipeline.reception.reception import EVIDENCE, JUDGED_MS, WORKING_KN, Reception
+from pipeline.reception.signals import ABRUPT, FADING, STEADY
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
 from pipeline.stage.fleet import FleetBatch, FleetStage
@@ -184,6 +184,11 @@ class Silences(FleetStage):
         return found
 
 
+def _is_weak(c: AlertContext) -> bool:
+    """A vessel on passage whose last reports thinned out a little has left the range, unless more speaks against it."""
+    return c.weak or (c.thinning and not (c.soon_back or c.is_rare or (c.craft == FISHER and c.closed_zone)))
+
+
 def _is_covered(c: AlertContext) -> bool:
     """Where silences are usual, good reception counts only if the signal stopped at once and most get through."""
     return c.is_rare or (c.covered and not (c.is_usual and (2 * c.usual.times >= c.usual.passages or not c.abrupt)))
@@ -209,9 +214,7 @@ class Gap(Alert):
         ),
         Severity(INFO, "It fell silent {c.where}.", lambda c: c.is_inshore or c.is_in_port),
         Severity(INFO, "Its MMSI went on reporting from another position.", lambda c: c.elsewhere),
-        Severity(
-            INFO, "Its signal was faint or fading before it was lost, as at the edge of reception.", lambda c: c.weak
-        ),
+        Severity(INFO, "Its signal was faint or fading before it was lost, as at the edge of reception.", _is_weak),
         Severity(INFO, "The feed heard hardly any other vessel in the area either.", lambda c: c.outage),
         Severity(
             HIGH,
@@ -289,6 +292,7 @@ def _rows(
         withdrawn=spans["closed"] & ~silences["certain"],
         soon_back=np.append(np.zeros(len(opened), np.bool_), is_back & (over_t - ends["start"] <= _SOON_MS)),
         weak=lost["signal"] <= FADING,
+        thinning=(lost["signal"] == STEADY) & ~lost["sparse"] & (lost["speed_kn"] >= WORKING_KN),
         sailed_unheard=silences["sailed_unheard"],
         abrupt=lost["signal"] == ABRUPT,
         elsewhere=lost["elsewhere"],

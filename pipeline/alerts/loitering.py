@@ -19,8 +19,8 @@ from pipeline.usual.habit import Habit
 
 _LEAST_M = 100
 """A vessel that has sailed less lies still, whatever its label."""
-_APPROACHES_M = 45_000
-"""Where the water is too deep to anchor, ships wait adrift up to two hours from the pilot."""
+_APPROACHES_M = 75_000
+"""Where the water is too deep to anchor, ships wait adrift up to three hours from the pilot."""
 
 
 @dataclass(frozen=True)

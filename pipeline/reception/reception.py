@@ -18,7 +18,7 @@ JUDGED_MS = 12 * HOUR_MS
 MOST_SPELLS = 48
 CELL_DEG = 0.05
 _NEAR_M, _WIDE_M = 30_000, 120_000
-_WORKING_KN = 5.0
+WORKING_KN = 5.0
 """A slower vessel is fishing, drifting or at rest, and its course says little about where it will be."""
 _AHEAD_S = 2 * 3600
 _FEWEST_CLEAR, _CLEAR_SHARE = 6, 0.7
@@ -135,7 +135,7 @@ def _by_spell(counts: np.ndarray, which: np.ndarray, first: int, stop: int) -> n
 
 def _ahead(lat: float, lon: float, speed_kn: float, course_deg: float) -> tuple[tuple[float, float], float]:
     """The middle and the radius of the circle that a vessel sails into. It leaves out the waters that it came from."""
-    if not speed_kn >= _WORKING_KN or np.isnan(course_deg):
+    if not speed_kn >= WORKING_KN or np.isnan(course_deg):
         return (lat, lon), _NEAR_M
     run_m, course = min(speed_kn * KNOT_M_PER_S * _AHEAD_S, _WIDE_M / 3), np.radians(course_deg)
     north = min(max(lat + run_m * np.cos(course) / DEGREE_M, -89.9), 89.9)

@@ -47,6 +47,7 @@ SCENARIOS = {
         "away from them": ([dark(STEAM), *others(lon=0.5)], "info", "may have left its range"),
         "alone, and soon back": ([dark(STEAM, silence(8, 12), STEAM), *FAR_OFF], "low", "without fading"),
         "fading": ([dark(STEAM, *FADES), *AHEAD], "info", "fading"),
+        "thinning out": ([dark(STEAM, silence(0.08, 12), Leg(0.02, 12, "underway")), *AHEAD], "info", "fading"),
         "a hole, at anchor": ([dark(STILL, silence(0.2), Leg(0.02, 0, "anchored")), *others()], "low", "others well"),
         "heard briefly": ([dark(Leg(0.5, 0, "anchored")), *others()], "info", "faint"),
         "in an outage": ([dark(TOW, silence(7), TOW, ship_type=FISHER), *OUTAGE], "info", "hardly any"),
