@@ -8,10 +8,14 @@ from pipeline.events.spans import SPAN, span_rows, with_facts
 from pipeline.geo import distance_m
 from pipeline.identity.declarations import Texts, are_ships, names_of
 from pipeline.stage.batch import Batch
-from pipeline.tracks.steps import FROZEN, LEAP, RING, SCATTER
+from pipeline.stage.stage import Setup
+from pipeline.tracks.quarantine import BACK_MS
+from pipeline.tracks.settings import TrackSettings
+from pipeline.tracks.steps import ASHORE, FROZEN, LEAP, RING, SCATTER
 from pipeline.units import HOUR_MS
+from pipeline.usual.habit import Habit
 
-_FALSITIES = {FROZEN: "frozen", LEAP: "leap", RING: "ring", SCATTER: "scatter"}
+_FALSITIES = {FROZEN: "frozen", LEAP: "leap", RING: "ring", SCATTER: "scatter", ASHORE: "ashore"}
 _TRACK = np.dtype([(name, "i8") for name in ("mmsi", "track_start", "ordinal", "ship_type")])
 _GLITCH_H = 0.5
 
@@ -20,7 +24,20 @@ class FalsePosition(Alert):
     name, title = "false_position", "False position"
     meaning = "A run of a vessel's positions cannot be true, as under jamming or spoofing."
     needs_windows = False
+    habit = Habit(
+        "false_position", did="had false positions", within_m=1_000, least_vessels=1, cell_deg=0.005, at="other_"
+    )
     severities = (
+        Severity(
+            LOW,
+            "Its position leapt {c.apart_km:,.0f} km to a point that others' leap to as well, as under spoofing.",
+            lambda c: c.falsity in ("leap", "ashore") and c.is_usual,
+        ),
+        Severity(
+            LOW,
+            "Its position leapt {c.apart_km:,.0f} km onto land, faster than it could sail.",
+            lambda c: c.falsity == "ashore",
+        ),
         Severity(
             INFO,
             "Its position strayed {c.apart_km:,.0f} km and came back {c.where}, as with a receiver under a roof.",
@@ -40,11 +57,16 @@ class FalsePosition(Alert):
         Severity(LOW, "Its position leapt {c.apart_km:,.0f} km away, faster than it could sail, and came back."),
     )
 
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._known_after_ms = int(setup.get(TrackSettings).silence_h * HOUR_MS) + BACK_MS  # at the latest
+
     def detect(self, batch: Batch) -> pa.Table | None:
-        return _rows(batch.tracked.steps, batch.names) if len(batch.tracked.rejects) else None
+        steps = batch.tracked.steps
+        return _rows(steps, batch.names, self._known_after_ms) if steps["falsity"].any() else None
 
 
-def _rows(steps: np.ndarray, names: Texts) -> pa.Table | None:
+def _rows(steps: np.ndarray, names: Texts, known_after_ms: int) -> pa.Table | None:
     """Both versions at once, since only its end shows that a run was false. Where the ship was by then is not known."""
     (closing,) = steps["falsity"].nonzero()
     steps = steps[closing[are_ships(steps["row"]["name"][closing])].repeat(2)]
@@ -62,5 +84,6 @@ def _rows(steps: np.ndarray, names: Texts) -> pa.Table | None:
         span_rows(spans, tracks, ships, "false_position", other_lat=false["lat"], other_lon=false["lon"]),
         falsity=[_FALSITIES[falsity] for falsity in steps["falsity"].tolist()],
         apart_km=np.array(list(map(distance_m, true["lat"], true["lon"], false["lat"], false["lon"]))) / 1000,
+        known_t=last["t"] + known_after_ms,
         lasted_h=(last["t"] - false["t"]) / HOUR_MS,
     )

@@ -49,6 +49,27 @@ def shore_m(lat: ArrayLike, lon: ArrayLike, shoreline: Shoreline | None = None, 
     return _distances(lat, lon, float(most_m), *(shoreline or shipped_shoreline()))
 
 
+class ShoreSearch(NamedTuple):
+    """The shoreline, with room to search it, for a kernel that allocates nothing."""
+
+    shoreline: Shoreline
+    nodes: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def shipped(cls) -> "ShoreSearch":
+        return cls(shipped_shoreline(), np.empty(64, np.int64), np.empty(64))
+
+
+@part_of_kernel
+def is_inland(lat: float, lon: float, least_m: float, search: ShoreSearch) -> bool:
+    """On land, and at least this far from the shore."""
+    (points, leaves, spheres, land), east = search.shoreline, turn_deg(lon)
+    if not _is_land(lat, east, points, leaves, spheres, land, search.nodes):
+        return False
+    return _nearest_m(lat, east, least_m, points, leaves, spheres, search.nodes, search.bounds) >= least_m
+
+
 @compiled
 def _distances(
     lat: np.ndarray,

@@ -4,14 +4,18 @@ import numpy as np
 
 from pipeline.event_time.times import NEVER
 from pipeline.kernels import kernel, part_of_kernel
+from pipeline.places.shore import ShoreSearch
 from pipeline.rows import COARSE, STATIC, TICK
+from pipeline.tracks.ashore import LANDING, is_ashore, leaps_from
 from pipeline.tracks.batches import AFTER_FALSE
 from pipeline.tracks.steps import (
     APPEND,
+    ASHORE,
     COARSE_ERROR_M,
     COARSE_POSITION,
     DUPLICATE,
     END,
+    EXPOSE,
     FALSE_POSITION,
     FIX,
     INSERT,
@@ -20,6 +24,7 @@ from pipeline.tracks.steps import (
     NONE,
     PAUSE,
     TOO_MANY_TRACKS,
+    WRONG_TIME,
     ZERO,
     brisk_reach_m,
     claim,
@@ -30,13 +35,14 @@ from pipeline.tracks.steps import (
     release,
     set_fix,
 )
-from pipeline.tracks.suspicion import WATCH
+from pipeline.tracks.suspicion import ENOUGH, SHORTEST_RUN_MS, WATCH
+from pipeline.tracks.wrong_times import AHEAD, ASTERN, along_course
 
 MAX_TRACKS = 4
 """Per MMSI."""
 MAX_UNASSOCIATED = 2 * MAX_TRACKS
 """Reports of one vessel that fit no track yet."""
-STEPS_A_ROW = 2 * (MAX_TRACKS + 2 * MAX_UNASSOCIATED + 1)
+STEPS_A_ROW = 2 * (2 * MAX_TRACKS + 2 * MAX_UNASSOCIATED + 1)
 """More than one row can lead to."""
 
 VESSEL = np.dtype(
@@ -65,7 +71,10 @@ TRACK = np.dtype(
         ("false_until_t", "i8"),
         ("last_action", "i8"),
         ("newest_kn", "f8"),
-    ]
+        ("newest_cog", "f4"),
+        ("landing", LANDING),
+    ],
+    align=True,
 )
 
 
@@ -128,6 +137,7 @@ def _add(step: np.void, tracks: np.ndarray, limits: np.void, vessel: np.void, or
             step["sharpens"] = precise["t"] < newest["t"]
             set_fix(precise, row)
         step["unheard_t"], track["newest_kn"] = max(newest["t"], track["false_until_t"]), row["sog"]
+        track["newest_cog"] = row["cog"]
         if track["false_until_t"] > newest["t"] and not step["resumes"]:
             step["row"]["flags"] |= AFTER_FALSE
         set_fix(track["previous"], newest)
@@ -136,18 +146,83 @@ def _add(step: np.void, tracks: np.ndarray, limits: np.void, vessel: np.void, or
 
 
 @part_of_kernel
-def _refuse_false(step: np.void, tracks: np.ndarray, vessel: np.void, sifted: np.void) -> None:
-    """The report is not used, but it keeps the track that was heard last from falling silent."""
-    row, chosen, newest_t = sifted["row"], NONE, NEVER
+def _heard_last(tracks: np.ndarray, vessel: np.void) -> int:
+    chosen, newest_t = NONE, NEVER
     for ordinal in range(MAX_TRACKS):
         if vessel["slots"][ordinal] != NONE and tracks[vessel["slots"][ordinal]]["newest"]["t"] > newest_t:
             chosen, newest_t = ordinal, tracks[vessel["slots"][ordinal]]["newest"]["t"]
+    return chosen
+
+
+@part_of_kernel
+def _has_landed(tracks: np.ndarray, limits: np.void, vessel: np.void, row: np.void, shore: ShoreSearch) -> bool:
+    """For the track that was heard last, if no other track could have got there."""
+    last = _heard_last(tracks, vessel)
+    for ordinal in range(MAX_TRACKS):
+        slot = vessel["slots"][ordinal]
+        if (
+            ordinal != last
+            and slot != NONE
+            and tracks[slot]["last_action"] != END
+            and not leaps_from(limits, tracks[slot], row)
+        ):
+            return False
+    return (
+        last != NONE and row["t"] > vessel["newest_t"] and is_ashore(limits, tracks[vessel["slots"][last]], row, shore)
+    )
+
+
+@part_of_kernel
+def _end_landing(steps: np.ndarray, count: int, tracks: np.ndarray, vessel: np.void, ordinal: int) -> int:
+    """A run ashore has ended. It is an event if it was more than a glitch."""
+    track, step = tracks[vessel["slots"][ordinal]], steps[count]
+    reports, track["landing"]["reports"] = track["landing"]["reports"], 0
+    if reports < ENOUGH or track["false_until_t"] - track["false_from"]["t"] < SHORTEST_RUN_MS:
+        return count
+    _address(step, tracks, vessel, ordinal, EXPOSE)
+    step["slot"], step["falsity"], step["row"]["t"] = NONE, ASHORE, track["false_until_t"]
+    set_fix(step["false_from"], track["false_from"])
+    set_fix(step["rival"], track["newest"])
+    return count + 1
+
+
+@part_of_kernel
+def _on_own_course(tracks: np.ndarray, vessel: np.void, row: np.void, where: int) -> int:
+    """The ordinal of a track that goes on, and that has the report `ASTERN` or `AHEAD`; or `NONE`."""
+    for ordinal in range(MAX_TRACKS):
+        slot = vessel["slots"][ordinal]
+        if slot != NONE and tracks[slot]["last_action"] != END and along_course(tracks[slot], row) == where:
+            return ordinal
+    return NONE
+
+
+@part_of_kernel
+def _least_promising(limits: np.void, unassociated: np.ndarray, row: np.void) -> int:
+    """The newest that agrees with no other. Dropping the oldest would let many ships in turn push each other out."""
+    for index in range(MAX_UNASSOCIATED - 1, 0, -1):
+        is_alone = not _agree(limits, unassociated[index], row)
+        for other in range(MAX_UNASSOCIATED):
+            is_alone &= other == index or not _agree(limits, unassociated[index], unassociated[other])
+        if is_alone:
+            return index
+    return ZERO
+
+
+@part_of_kernel
+def _refuse_false(step: np.void, tracks: np.ndarray, vessel: np.void, sifted: np.void) -> None:
+    """The report is not used, but it keeps the track that was heard last from falling silent."""
+    row, chosen = sifted["row"], _heard_last(tracks, vessel)
     step["row"] = row
     if chosen != NONE:
         _address(step, tracks, vessel, chosen, ZERO)
     refuse(step, FALSE_POSITION)
     if chosen != NONE:
         track = tracks[vessel["slots"][chosen]]
+        landing = track["landing"]
+        if landing["reports"]:  # whatever else is wrong with it, it is part of the run ashore
+            sifted["opens"] = sifted["closes"] = False
+        if landing["reports"] or sifted["falsity"] == ASHORE:
+            landing["reports"] += 1
         if sifted["opens"]:
             set_fix(track["false_from"], row)
         track["false_until_t"] = max(track["false_until_t"], row["t"])
@@ -188,6 +263,7 @@ def _open_track(tracks: np.ndarray, free: np.ndarray, vessel: np.void, track_sta
         track = tracks[slots[chosen]]
         track["track_start"], track["last_action"] = track_start, END
         track["newest"]["t"] = track["previous"]["t"] = track["precise"]["t"] = track["false_until_t"] = NEVER
+        track["landing"]["at"]["t"] = track["landing"]["reports"] = 0
     return chosen
 
 
@@ -239,6 +315,7 @@ def place(
     tracks: np.ndarray,
     free: np.ndarray,
     all_limits: np.ndarray,
+    shore: ShoreSearch,
     rows: np.ndarray,
     steps: np.ndarray,
 ) -> tuple[int, int]:
@@ -267,6 +344,8 @@ def place(
             slot = vessel["slots"][ordinal]
             if slot != NONE and t - tracks[slot]["newest"]["t"] > limits["pause_ms"]:
                 count = _pass_time(steps, count, tracks, limits, vessel, ordinal, row)
+                if _silent_ms(tracks[slot], row) > limits["silence_ms"]:
+                    count = _end_landing(steps, count, tracks, vessel, ordinal)
                 if _silent_ms(tracks[slot], row) > limits["forget_ms"]:
                     release(free, slot)
                     vessel["slots"][ordinal] = NONE
@@ -283,10 +362,16 @@ def place(
         if row["flags"] & STATIC:
             continue
 
+        if not sifted["falsity"] and not is_apart and _has_landed(tracks, limits, vessel, row, shore):
+            sifted["falsity"], sifted["opens"] = ASHORE, True
         if sifted["falsity"]:
             _refuse_false(steps[count], tracks, vessel, sifted)
             count += 1
             continue
+        for ordinal in range(MAX_TRACKS):
+            slot = vessel["slots"][ordinal]
+            if slot != NONE and tracks[slot]["landing"]["reports"] and t > tracks[slot]["false_until_t"]:
+                count = _end_landing(steps, count, tracks, vessel, ordinal)
 
         ordinal, beyond_m = _nearest_ordinal(tracks, limits, vessel, row, is_apart)
         fault = LATE if t < vessel["newest_t"] - limits["max_late_ms"] else NONE
@@ -294,6 +379,8 @@ def place(
             fault = FALSE_POSITION
         if fault == NONE and ordinal == NONE and beyond_m < _OTHER_SHIP_M:
             fault = JUMP
+        if fault == NONE and ordinal == NONE and _on_own_course(tracks, vessel, row, ZERO + ASTERN) != NONE:
+            fault = WRONG_TIME
         if fault == NONE and ordinal == NONE:
             # Two reports that agree open a vessel's first track. It takes three to show a second ship.
             needed, track_start = 1 if beyond_m == np.inf else 2, t
@@ -306,14 +393,17 @@ def place(
                     )
             if fault == NONE and needed > 0:
                 if vessel["unassociated_count"] == MAX_UNASSOCIATED:
-                    _refuse(steps[count], unassociated[0], JUMP)
+                    index = _least_promising(limits, unassociated, row)
+                    _refuse(steps[count], unassociated[index], JUMP)
                     count += 1
-                    _drop(vessel, unassociated, ZERO)
+                    _drop(vessel, unassociated, index)
                 unassociated[vessel["unassociated_count"]] = row
                 vessel["unassociated_count"] += 1
                 continue
             if fault == NONE:
-                ordinal = _open_track(tracks, free, vessel, track_start)
+                # If they lie ahead on a track's own course, it was the track's last reports that had wrong times.
+                ordinal = _on_own_course(tracks, vessel, row, ZERO + AHEAD)
+                ordinal = _open_track(tracks, free, vessel, track_start) if ordinal == NONE else ordinal
                 fault = TOO_MANY_TRACKS if ordinal == NONE else NONE
             index = ZERO
             while fault == NONE and index < vessel["unassociated_count"]:

@@ -39,8 +39,8 @@ from pipeline.units import HOUR_MS, MINUTE_MS
 HELD = np.dtype([("row", ROW), ("next", "i4"), ("doubted", "?")], align=True)
 LONGEST_MS, MOST_HELD = 12 * HOUR_MS, 8192
 """After this a vessel is believed, wherever it is."""
-_BACK_MS = 10 * MINUTE_MS
-"""A second ship would have been heard again by then."""
+BACK_MS = 10 * MINUTE_MS
+"""How long a vessel must be back from a leap. A second ship with its MMSI would have been heard again by then."""
 _UNDER_WAY_KN = 5.0
 
 
@@ -112,7 +112,7 @@ def _decide(
 def _is_overdue(limits: np.void, watch: np.void, now_t: int, final_t: int) -> bool:
     if watch["length"] >= MOST_HELD or final_t - watch["doubted_t"] > LONGEST_MS:
         return True
-    if final_t - watch["seen_t"] > limits["silence_ms"] or (watch["back_t"] and now_t - watch["back_t"] > _BACK_MS):
+    if final_t - watch["seen_t"] > limits["silence_ms"] or (watch["back_t"] and now_t - watch["back_t"] > BACK_MS):
         return True
     # Ordinary vessels raise the other doubts too, and their labels must not wait for long.
     return watch["doubt"] != FROZEN and watch["doubt"] != LEAP and now_t - watch["seen_t"] > limits["pause_ms"]

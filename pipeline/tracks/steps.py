@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.event_time.times import NEVER  # noqa: F401
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.rows import ROW
@@ -26,14 +25,16 @@ _LEAP_M, _BRISK_MS = 1_000.0, 20 * MINUTE_MS
 
 REASONS = (
     *("duplicate", "late", "same_second", "jump", "coarse_position", "too_many_tracks", "future_time"),
-    *("redundant", "false_position"),
+    *("redundant", "false_position", "wrong_time"),
 )
 DUPLICATE, LATE, SAME_SECOND, JUMP, COARSE_POSITION, TOO_MANY_TRACKS, FUTURE_TIME, REDUNDANT, FALSE_POSITION = range(9)
-REFUSE, APPEND, INSERT, PAUSE, END = range(6, 11)
-"""A step's action. Stored state holds these numbers."""
-FROZEN, LEAP, RING, SPIKE, WANDER, SCATTER = range(1, 7)
+WRONG_TIME = 9
+REFUSE, APPEND, INSERT, PAUSE, END, EXPOSE = range(6, 12)
+"""A step's action. `EXPOSE` has no report, and only closes a run of false ones. Stored state holds these numbers."""
+FROZEN, LEAP, RING, SPIKE, WANDER, SCATTER, ASHORE = range(1, 8)
 """What is wrong with positions. A `SPIKE` is a step that is too long for the speeds at its ends, but that a vessel
-could have made unheard. A `SCATTER` is one leap after another. A `WANDER` is any move of a lying vessel soon after."""
+could have made unheard. A `SCATTER` is one leap after another. A `WANDER` is any move of a lying vessel soon after.
+`ASHORE` is a leap onto land."""
 
 LIMITS = np.dtype(
     [(name, "i8") for name in ("pause_ms", "lateness_ms", "max_late_ms", "silence_ms", "forget_ms")]

@@ -56,7 +56,9 @@ _FROZEN_KN, _SAILING_KN = 2.0, 5.0
 _FROZEN_MS, _FROZEN_M = 2 * MINUTE_MS, 300.0
 _RING_KN, _SPURT_KN, _RING_ACROSS_M, _RING_LAPS = 10.0, 6.0, 3_000.0, 3
 _SAILED_ON_M = 20_000.0
-_SHORTEST_MS, _SETTLED_MS, _STAMP_ERROR_MS = 5 * MINUTE_MS, 30 * MINUTE_MS, 45 * MINUTE_MS
+SHORTEST_RUN_MS = 5 * MINUTE_MS
+"""False positions that last less than this are a glitch."""
+_SETTLED_MS, _STAMP_ERROR_MS = 30 * MINUTE_MS, 45 * MINUTE_MS
 _NEAR_M, _BERTH_M, _LYING_KN, _SHAKEN_MS = 1_000.0, 300.0, 1.0, 60 * MINUTE_MS
 
 
@@ -155,14 +157,16 @@ def bearing_on(limits: np.void, watch: np.void, row: np.void) -> int:
 def lasted(watch: np.void) -> bool:
     """The doubted reports are more than a glitch, and more than another ship's between two of this one's."""
     span_ms = watch["away"]["t"] - watch["doubted_t"]
-    return watch["doubted"] >= ENOUGH and (watch["scattered"] or span_ms >= max(_SHORTEST_MS, 2 * watch["interval_ms"]))
+    return watch["doubted"] >= ENOUGH and (
+        watch["scattered"] or span_ms >= max(SHORTEST_RUN_MS, 2 * watch["interval_ms"])
+    )
 
 
 @part_of_kernel
 def is_ring(watch: np.void, held: np.ndarray) -> bool:
     """The doubted reports lie on one circle (by Kåsa's least squares), and go round it at speed, lap after lap."""
     origin, span_ms = watch["landing"], watch["away"]["t"] - watch["doubted_t"]
-    if watch["doubted"] < 2 * ENOUGH or span_ms < 2 * _SHORTEST_MS:
+    if watch["doubted"] < 2 * ENOUGH or span_ms < 2 * SHORTEST_RUN_MS:
         return False
     squeeze, node, count = math.cos(math.radians(origin["lat"])), watch["first"], watch["doubted"]
     x = y = z = xx = xy = yy = xz = yz = zz = kn = 0.0

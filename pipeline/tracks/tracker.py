@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.event_time.overlap import HEARD
 from pipeline.event_time.times import END_T, NEVER
 from pipeline.identity.registry import Registry
+from pipeline.places.shore import ShoreSearch
 from pipeline.rows import NO_ROWS, ROW, TICK, Names, by_vessel, take
 from pipeline.state.arrays import Arrays, runs_of
 from pipeline.state.declared import Stateful, array
@@ -87,6 +88,7 @@ class Tracker(Stateful):
         self._reorder, self._windows = ReorderBuffer(self._limits), SlidingWindows(settings)
         self._mmsis = np.zeros(0, np.int64)  # those of `_vessels`, which are in this order
         self._registry = Registry(int(self._limits["forget_ms"][0]))
+        self._shore = ShoreSearch.shipped()
         self.names: Names = {}
 
     def __len__(self) -> int:
@@ -183,12 +185,11 @@ class Tracker(Stateful):
             self._vessels, self._mmsis = np.delete(self._vessels, old), np.delete(self._mmsis, old)
             self._unassociated = np.delete(self._unassociated.view(np.uint8), old, axis=0).view(ROW)
             self._registry.keep(self._mmsis)
-        if len(self.names) > 3 * len(self):
-            unassociated, held = (
-                self._unassociated["name"][self._vessels["unassociated_count"] > 0].ravel(),
-                self._held["row"]["name"],
-            )
-            keys = np.unique(np.concatenate([self._registry.keys, self._vessels["name"], unassociated, held])).tolist()
+        if len(old) or len(self.names) > 3 * len(self):
+            is_waiting = np.arange(MAX_UNASSOCIATED) < self._vessels["unassociated_count"][:, None]
+            held = np.delete(self._held["row"]["name"], self._free_held[1 : self._free_held[0] + 1])
+            in_use = self._registry.keys, self._vessels["name"], self._unassociated["name"][is_waiting], held
+            keys = np.unique(np.concatenate(in_use)).tolist()
             self.names = {key: self.names[key] for key in keys if key in self.names}
 
     def _find(self, mmsis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -223,7 +224,7 @@ class Tracker(Stateful):
             steps, count = np.empty(min(2 * len(rows), _STEPS_AT_ONCE) + STEPS_A_ROW, STEP), 0
             while len(rows) and count + STEPS_A_ROW <= len(steps):
                 self._tracks, self._free = with_free_rows(self._tracks, self._free, 2)
-                memory = self._vessels, self._unassociated, self._tracks, self._free, self._limits
+                memory = self._vessels, self._unassociated, self._tracks, self._free, self._limits, self._shore
                 taken, made = place(*memory, rows, steps[count:])
                 rows, count = rows[taken:], count + made
             if count:

@@ -22,8 +22,9 @@ from pipeline.output.folder import Folder
 from pipeline.places.zones import load_zones
 from pipeline.reports import REPORTS
 from pipeline.state.stored import from_bytes, to_bytes
+from pipeline.units import DAY_MS, HOUR_MS, MINUTE_MS
 from tests.engine.archives import Archive, models
-from tests.engine.test_live import Feed, locate
+from tests.engine.test_live import START_MS, Feed, locate
 from tests.jobs.feed import FIRST_PACER, fleet_reports, pacers, write_zones
 
 OTHER_RULES = {"step": 17, "hold_min": 10, "stop_min": 60, "loitering_h": 1, "zone_exit_min": 90, "piece_h": 2}
@@ -152,3 +153,26 @@ def test_an_append_closes_the_events_that_a_changed_engine_has_lost(config):
     assert len(inventory.still_open(EVENTS, archive.final.rows("events"))) > 50
     archive.stored["shard-0"] = dropped(archive.stored["shard-0"], ("activity", "zone_visit", "build"))
     assert_whole(archive.append(reports()[count:]).results)
+
+
+@pytest.mark.parametrize("is_in_journal", [True, False])
+def test_an_alert_that_waits_in_the_fleet_for_its_severity_closes_once(tmp_path, is_in_journal):
+    """It ends so soon after midnight that yesterday's counts are not yet whole."""
+    minutes = np.arange(600)
+    knots = np.where(minutes < 240, 10.0, 0.0)
+    is_frozen = (minutes > 100) & (minutes < 130)
+    lat = np.where(is_frozen, 10 + 100 / 360, 10 + np.minimum(minutes, 240) / 360)
+    start_ms = (START_MS // DAY_MS + 1) * DAY_MS - 2 * HOUR_MS
+    sent = REPORTS.rows(mmsi=[1] * 600, timestamp=start_ms + minutes * MINUTE_MS, lat=lat, lon=[-30.0] * 600, sog=knots)
+    job = Job(PipelineConfig()).send(sent[:50])
+    job.take_snapshot()
+    job.send(sent[50:200], batch=10)
+    if not is_in_journal:
+        job.take_snapshot()
+
+    def versions():
+        return job.rows("events").to_pandas().query("type == 'false_position'")["version"].tolist()
+
+    assert versions() == [1]
+    job.upgrade(tmp_path, job.config).send(sent[200:], batch=10).send(pacers(sent), batch=500)
+    assert versions() == [1, 2]

@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 
 from pipeline.tracks.association import MAX_TRACKS
-from tests.tracks.scenes import HOUR, one_by_one, report, sailing
+from pipeline.tracks.settings import TrackSettings
+from pipeline.tracks.tracker import Tracker
+from tests.tracks.scenes import HOUR, START_S, one_by_one, report, rows_of, sailing
 
 
 def interleaved(*ships):
     return [each for turn in zip(*ships, strict=True) for each in turn]
+
+
+def stamped_late(seconds, by_s):
+    return [each | {"second": each["second"] + by_s} for each in sailing([second - by_s for second in seconds])]
 
 
 SCENES = {
@@ -69,6 +75,21 @@ SCENES = {
         [[0, 60, 120, 180], [30, 90, 150, 210]],
         {},
     ),
+    "reports that were stamped hours late lie astern, and are no second ship": (
+        interleaved(sailing(range(0, 360, 60)), stamped_late(range(30, 390, 60), 2 * HOUR)),
+        [list(range(0, 360, 60))],
+        {"wrong_time": 5, "jump": 1},
+    ),
+    "nor are the true ones, if those came first": (
+        [*stamped_late([0, 60], 2 * HOUR), *sailing([120, 180, 240, 300]), *stamped_late([330], 2 * HOUR)],
+        [[0, 60, 120, 180, 240, 300]],
+        {"wrong_time": 1},
+    ),
+    "a ship on the same line that sails the other way is a second one": (
+        interleaved(sailing([0, 60, 120, 180]), [report(30 + 60 * n, 47.5 - n / 300, cog=180.0) for n in range(4)]),
+        [[0, 60, 120, 180], [30, 90, 150, 210]],
+        {},
+    ),
     "across 180 degrees": (
         [report(60 * n, 0, lon) for n, lon in enumerate((179.997, 180, -179.997))],
         [[0, 60, 120]],
@@ -111,3 +132,12 @@ def test_missing_speed_and_course_are_derived_and_reported_ones_kept():
     (points,) = one_by_one([*sailing([0, 60, 120]), *sailing([180], sog=3.0), *sailing([90])]).tracks.values()
     assert [point["sog"] for point in points] == pytest.approx([np.nan, 12, 12, 12, 3], abs=0.02, nan_ok=True)
     assert [point["cog"] % 360 for point in points[1:]] == pytest.approx([0] * 4)
+
+
+def test_a_name_is_forgotten_with_its_vessel():
+    tracker, later_s = Tracker(TrackSettings(forget_days=1)), 100 * HOUR
+    gone = [each for ship in range(2) for each in sailing([0, 60], mmsi=ship + 1, name=f"GONE {ship}")]
+    staying = [each for ship in range(9) for each in sailing([0, later_s], mmsi=ship + 10, name=f"HERE {ship}")]
+    list(tracker.feed(*rows_of(gone + staying)))
+    list(tracker.pass_time((START_S + later_s) * 1000))
+    assert len(tracker) == 9 and b"GONE" not in tracker.state()["name_texts"].tobytes()

@@ -6,9 +6,11 @@ from pipeline.engine.config import PipelineConfig
 from pipeline.engine.cross_shard.stages import Fleet
 from pipeline.engine.stages import Engine
 from pipeline.engine.upgrade.inventory import Inventory
-from pipeline.engine.upgrade.reconciler import Reconciler
+from pipeline.engine.upgrade.reconciler import FLEET_TYPES, Reconciler
+from pipeline.engine.upgrade.rows import rows_in
 from pipeline.event_time.times import END_T
 from pipeline.event_time.watermarks import settling_ms
+from pipeline.events.table import EVENTS
 from pipeline.stage.models import Models
 from pipeline.stage.outputs import Outputs
 from pipeline.state.stored import from_bytes, to_bytes
@@ -38,4 +40,12 @@ def reconcile_fleet(
     copy = Fleet(config, shards)  # a live one would look ahead, and open again what it has just closed
     copy.load(from_bytes(to_bytes(fleet.state())))
     now_t = fleet.gathering.released_t + (settling_ms(config.track.lateness) if live else 0)
-    return reconciler.begin(written, Outputs(), copy.advance(END_T), now_t, lambda mmsi: now_t)
+    ending = copy.advance(END_T)
+    # A shard's alert that waits here for its final severity looks open in the tables, so its shard closes it again.
+    waiting = [
+        row for row in rows_in(ending.tables[EVENTS.name]) if row["is_closed"] and row["type"] not in FLEET_TYPES
+    ]
+    out = reconciler.begin(written, Outputs(), ending, now_t, lambda mmsi: now_t)
+    were_written = {row["event_id"] for row in rows_in([written.open_rows[EVENTS.name]])} if live else set()
+    reconciler.supersede([row["event_id"] for row in waiting if row["event_id"] in were_written])
+    return out

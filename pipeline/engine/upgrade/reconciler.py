@@ -30,7 +30,7 @@ from pipeline.units import DAY_MS, SECOND_MS
 
 _MEMORY_MS = 2 * DAY_MS
 """No stage holds back a row for this long, apart from the events that it has open."""
-_FLEET_TYPES = frozenset(alert.name for alert in ALERTS if alert.fleet_stage)
+FLEET_TYPES = frozenset(alert.name for alert in ALERTS if alert.fleet_stage)
 
 
 class _Reached(NamedTuple):
@@ -48,6 +48,9 @@ class _Alias(NamedTuple):
     id: str
     start: int
     version: int
+
+
+_SUPERSEDED = _Alias("", 0, 0)
 
 
 class Reconciler(Stateful):
@@ -93,6 +96,10 @@ class Reconciler(Stateful):
         self._forget(now_t - _MEMORY_MS)
         return out
 
+    def supersede(self, events: list[str]) -> None:
+        """After `begin`: leaves out the next closed version of each of these, because a shard gives one."""
+        self._aliases |= dict.fromkeys(events, _SUPERSEDED)
+
     def revise(self, out: Outputs, now_t: int) -> Outputs:
         """Every later output passes through this."""
         if now_t > self._until_t:
@@ -122,7 +129,7 @@ class Reconciler(Stateful):
         self._aliases = {own: _Alias(*alias) for own, alias in aliases.items()}
 
     def _owns(self, row: Row) -> bool:
-        return (row.get("type") in _FLEET_TYPES) == self._is_fleet
+        return (row.get("type") in FLEET_TYPES) == self._is_fleet
 
     def _match(
         self, table: Table, inherited: list[Row], own: list[Row], heard_t: Callable[[int], int]
@@ -159,7 +166,8 @@ class Reconciler(Stateful):
             yield from self._renamed(table, row) if _id(table, row) in self._aliases else [row]
 
     def _renamed(self, table: Table, row: Row) -> Iterator[Row]:
-        alias = self._aliases.pop(own := _id(table, row))
+        if (alias := self._aliases.pop(own := _id(table, row))) == _SUPERSEDED:
+            return
         if not row["is_closed"]:
             self._aliases[own] = alias._replace(version=max(alias.version, row["version"]))
         if row["is_closed"] or row["version"] > alias.version:
