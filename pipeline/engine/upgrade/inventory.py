@@ -61,7 +61,8 @@ class Inventory:
     def of(cls, folder: Folder, tables: Iterable[Table], counts: Counts) -> Self:
         inventory = cls(pending={shard: count - 1 for shard, count in under(PENDING, counts).items()})
         for table in tables:
-            inventory._add(folder, table)
+            if "mmsi" in table.schema.names:  # the others are written by the fleet, which replays nothing
+                inventory._add(folder, table)
         return inventory
 
     @staticmethod
