@@ -59,7 +59,8 @@ class Distress(Alert):
             return None
         spans = np.array(found, _SIGNAL)
         devices = [_DEVICES[mmsi // 1_000_000] for mmsi in spans["mmsi"].tolist()]
-        events = span_rows(spans, spans, [None] * len(spans), self.name, nav_status=_ACTIVE + spans["is_test"])
+        status = np.where(spans["is_test"], _TEST, _ACTIVE)
+        events = span_rows(spans, spans, [None] * len(spans), self.name, nav_status=status)
         return with_facts(events, device=devices, is_test=spans["is_test"])
 
 
@@ -89,5 +90,7 @@ def _heard(signals: dict[int, np.void], row: np.void, text: str) -> list[np.void
 
 def _closed(signal: np.void) -> np.void:
     signal["closed"] = signal["cut_short"] = True
-    signal["end_m"] = np.nan if np.isnan(signal["lat"]) else distance_m(*signal[["lat", "lon", "end_lat", "end_lon"]])
+    signal["end_m"] = distance_m(signal["lat"], signal["lon"], signal["end_lat"], signal["end_lon"])
+    if np.isnan(signal["lat"]):
+        signal["end_m"] = np.nan
     return signal

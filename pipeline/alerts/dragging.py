@@ -19,7 +19,6 @@ from pipeline.alerts.incidents import (
     is_at_work,
 )
 from pipeline.alerts.leeward import WAY_FIELDS, Leeward, note_way
-from pipeline.geo import turn_deg
 from pipeline.identity.crafts import UNKNOWN_CRAFT
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.places.ports import ASHORE_M
@@ -27,7 +26,7 @@ from pipeline.places.shore import shore_m
 from pipeline.settings import Settings, setting
 from pipeline.stage.stage import Setup
 from pipeline.state.declared import per_track
-from pipeline.tracks.legs import MARK, between_m, seconds_between, set_mark
+from pipeline.tracks.legs import MARK, between_deg, between_m, seconds_between, set_mark
 from pipeline.tracks.steps import ZERO
 from pipeline.units import KNOT_M_PER_S
 
@@ -48,6 +47,7 @@ _DRAG = np.dtype(
 _SPOT_M, _SETTLED_S, _SETTLED_BY_STATUS_S = 120.0, 3600.0, 1200.0
 _CABLE_M, _UNKNOWN_M = 130.0, 250.0
 """The reach of the cable in a moderate wind, and the length of a ship that declares none."""
+_AHEAD_DEG, _ASTERN_DEG = 45, 120
 _TOO_DEEP_M, _CREEP_M_PER_S = 40_000, 0.08
 _SHORTEST_S, _LONGEST_STEP_S = 600.0, 1800.0
 
@@ -144,7 +144,7 @@ def _follow(legs: np.ndarray, drags: np.ndarray, slack_m: float, under_way_kn: f
             begin(drag, now)
             drag["ahead_m"] = 0.0
         extend(drag, now)
-        if abs(turn_deg(np.float64(leg["cog"] - leg["heading"]))) < 45:
+        if between_deg(leg["cog"], leg["heading"]) < _AHEAD_DEG:
             drag["ahead_m"] += leg["moved_m"]
         if between_m(drag, now) > slack_m + _swing_m(drag, leg):
             dragged_m = between_m(drag["start"], now)
@@ -154,6 +154,6 @@ def _follow(legs: np.ndarray, drags: np.ndarray, slack_m: float, under_way_kn: f
                 dragged_m > slack_m and _SHORTEST_S <= seconds_between(drag["start"], now) < dragged_m / _CREEP_M_PER_S
             ):
                 note_way(drag, drag["start"])
-                drag["is_astern"] = abs(turn_deg(np.float64(drag["way_course"] - leg["heading"]))) > 120
+                drag["is_astern"] = between_deg(drag["way_course"], leg["heading"]) > _ASTERN_DEG
                 count = announce(drag, leg, out, count)
     return count

@@ -12,7 +12,7 @@ from pipeline.places.lines import GATE
 from pipeline.places.shore import shore_m
 from pipeline.places.zones import Zones
 from pipeline.stage.stage import Setup
-from pipeline.tracks.legs import between_m, seconds_between
+from pipeline.tracks.legs import between_m, position, seconds_between
 from pipeline.units import DEGREE_M, KNOT_M_PER_S
 
 WAY_FIELDS = [(name, "f4") for name in ("way_lat", "way_lon", "way_kn", "way_course")]
@@ -28,9 +28,8 @@ def note_way(incident: np.void, since: np.void) -> None:
     now = incident["end"]
     incident["way_lat"], incident["way_lon"] = now["lat"], now["lon"]
     incident["way_kn"] = between_m(since, now) / seconds_between(since, now) / KNOT_M_PER_S
-    incident["way_course"] = bearing_deg(
-        np.float64(since["lat"]), np.float64(since["lon"]), np.float64(now["lat"]), np.float64(now["lon"])
-    )
+    (from_lat, from_lon), (lat, lon) = position(since), position(now)
+    incident["way_course"] = bearing_deg(from_lat, from_lon, lat, lon)
 
 
 class Leeward:

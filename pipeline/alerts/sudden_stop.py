@@ -24,13 +24,12 @@ from pipeline.alerts.incidents import (
     extend,
     finish,
 )
-from pipeline.geo import turn_deg
 from pipeline.identity.crafts import FISHER, MERCHANT, SERVICE, is_merchant
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.places.ports import ASHORE_M
 from pipeline.settings import Settings, setting
 from pipeline.state.declared import per_track
-from pipeline.tracks.legs import MARK, between_m, seconds_between, set_mark
+from pipeline.tracks.legs import MARK, between_deg, between_m, seconds_between, set_mark
 from pipeline.tracks.steps import ZERO
 from pipeline.tracks.stopped import LONG_STEP_MS, SAILING_KN
 from pipeline.units import KNOT_M_PER_S, MINUTE_MS, SECOND_MS
@@ -171,7 +170,7 @@ def _agility(leg: np.void, fast_kn: float) -> float:
     if not leg["is_derived"] and _makes_way(leg, kn - gained_kn / 10):  # so its earlier speed was false
         gained_kn = 0.0
     agility = _HARDER * gained_kn * KNOT_M_PER_S / taken_s
-    turned = abs(turn_deg(np.float64(leg["cog"] - leg["start_cog"])))
+    turned = between_deg(leg["cog"], leg["start_cog"])
     if min(was_kn, kn) >= fast_kn and turned > _YAW_DEG:
         agility = max(agility, _CRASH_STOP_M2_S2 * _TURNING_LENGTHS * math.radians(turned) / leg["moved_m"])
     return agility if agility > 0 else 0.0

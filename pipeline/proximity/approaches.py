@@ -34,8 +34,10 @@ _SLOWEST_KN, _BEAMS_A_LENGTH = 2.0, 6.5
 _MERCHANT_M, _OTHER_M, _UNTYPED_M = 180.0, 60.0, 100.0
 _CELL_M, _SAMPLE_MS, _BEND_M = 1600.0, 2 * SECOND_MS, 200.0
 """Two ships that come close within a minute are no more than a cell apart in the middle of it."""
-_MOST_NEIGHBOURS = 200
-"""A leg is compared with no more than this in a row of cells. That is a crowd of false positions, not of ships."""
+_MOST_NEIGHBOURS = 150
+"""More legs than this side by side are a regatta or spoofed positions. They are not compared, which bounds the cost."""
+_EDGE_LON = math.radians(-25)
+"""Cells are widest at this longitude and opposite it, where there is only ocean."""
 _ROW = 1 << 14
 
 
@@ -89,7 +91,7 @@ def _place(legs: np.ndarray, cells: np.ndarray) -> None:
             lat = math.radians(leg.lat + share * (leg.to_lat - leg.lat))
             lon = math.radians(leg.lon + share * turn_deg(leg.to_lon - leg.lon))
             row = int((1 + math.sin(lat)) * EARTH_RADIUS_M / _CELL_M)
-            column = int((1 + math.cos(lat) * math.cos(lon + 0.8)) * EARTH_RADIUS_M / _CELL_M)
+            column = int((1 + math.cos(lat) * math.cos(lon - _EDGE_LON)) * EARTH_RADIUS_M / _CELL_M)
             cells[count] = (minute * _ROW + row) * _ROW + column + 1
             count += 1
 
@@ -115,6 +117,8 @@ def _search(
         while above < len(cells) and cells[above] < cell + _ROW - 1:
             above += 1
         for first, last_cell in ((index + 1, cell + 1), (above, cell + _ROW + 1)):
+            if first + _MOST_NEIGHBOURS < len(cells) and cells[first + _MOST_NEIGHBOURS] <= last_cell:
+                continue
             for near in range(first, min(first + _MOST_NEIGHBOURS, len(cells))):
                 if cells[near] > last_cell:
                     break

@@ -4,6 +4,8 @@ The alerts for ships in trouble work from legs, because a window may be half an 
 as its last report is heard, and late reports are left out.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pipeline.geo import distance_m
@@ -80,9 +82,21 @@ def set_mark(mark: np.void, to: np.void) -> None:
 
 
 @part_of_kernel
+def position(mark: np.void) -> tuple[Any, Any]:
+    """In double precision, which distances need."""
+    return np.float64(mark["lat"]), np.float64(mark["lon"])
+
+
+@part_of_kernel
 def between_m(one: np.void, other: np.void) -> float:
-    lat, lon = np.float64(one["lat"]), np.float64(one["lon"])
-    return distance_m(lat, lon, np.float64(other["lat"]), np.float64(other["lon"]))
+    (lat, lon), (other_lat, other_lon) = position(one), position(other)
+    return distance_m(lat, lon, other_lat, other_lon)
+
+
+@part_of_kernel
+def between_deg(one_deg: float, other_deg: float) -> float:
+    """From 0 to 180, or NaN if either is missing."""
+    return abs((one_deg - other_deg + 180) % 360 - 180)
 
 
 @part_of_kernel
