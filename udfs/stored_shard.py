@@ -27,7 +27,7 @@ _JOURNAL_ENTRIES, _JOURNAL_SHARE, _SMALLEST_JOURNAL_BYTES = 2_000, 0.4, 256 << 1
 
 
 class ShardStates:
-    """Flink points these at the key of the record in hand."""
+    """Flink's keyed states. They always show the shard whose record is being processed."""
 
     def __init__(self, context: RuntimeContext) -> None:
         self.current = context.get_state(ValueStateDescriptor("current", Types.INT()))
@@ -38,7 +38,7 @@ class ShardStates:
         self._packer, self._packing = ThreadPoolExecutor(1), False
 
     def pack(self, state: Callable[[], Arrays]) -> Future[pa.Buffer] | None:
-        """None while another shard's copy is in memory."""
+        """Starts to pack a copy of the state, or returns None while another shard's copy is still in memory."""
         if self._packing:
             return None
         self._packing = True

@@ -40,7 +40,7 @@ class FeedClocks(Stateful):
         self._clocks["idle_ms"][list(awaited)] = 0
 
     def set(self, readings: list[tuple[int, int]], without_positions: list[int], wall_ms: int) -> None:
-        """A partition is idle unless its clock moves: static messages, or a stuck receiver, hold up no other."""
+        """A partition whose clock does not move is idle, so static messages or a stuck receiver hold up no other."""
         if not readings and not without_positions:
             return
         # Time in which the job stood still makes no partition idle.
@@ -60,7 +60,7 @@ class FeedClocks(Stateful):
         return self._clocks["highest_t"].take(partitions, mode="clip")
 
     def now_t(self) -> np.ndarray:
-        """By partition."""
+        """Each partition's time. An idle one has at least that of the slowest that is not idle."""
         times, idle = self._clocks["t"], self._clocks["idle_ms"] >= IDLE_MS
         return (
             np.where(idle, np.maximum(times, times[~idle].min()), times)

@@ -1,4 +1,4 @@
-"""Reports dated far ahead of their vessel and of the feed. Accepted, one would make all that follow it late."""
+"""Reports dated far ahead of their vessel and of the feed. If one were accepted, its vessel's next would be late."""
 
 from collections.abc import Callable
 

@@ -15,7 +15,6 @@ LANDING = np.dtype([("at", FIX), ("reports", "i8")])
 """`at` has the time 0 if there is none. `reports` counts those of a run that is still going on."""
 _INLAND_M, _SAME_PLACE_M = 500.0, 3_000.0
 _ESTABLISHED_MS = 30 * MINUTE_MS
-"""A younger track may itself be the false one."""
 _REMEMBERED_MS = 7 * DAY_MS
 """After this the place is believed: the boat may have gone there by road."""
 
@@ -29,7 +28,7 @@ def is_ashore(limits: np.void, track: np.void, row: np.void, shore: ShoreSearch)
             return True
         if track["landing"]["reports"]:
             return True
-    if newest["t"] - track["track_start"] < _ESTABLISHED_MS or not leaps_from(limits, track, row):
+    if not leaps_from(limits, track, row) or not _is_established(limits, track):
         return False
     if not is_inland(row["lat"], row["lon"], _INLAND_M, shore) or is_inland(
         newest["lat"], newest["lon"], _INLAND_M, shore
@@ -40,8 +39,17 @@ def is_ashore(limits: np.void, track: np.void, row: np.void, shore: ShoreSearch)
 
 
 @part_of_kernel
+def _is_established(limits: np.void, track: np.void) -> bool:
+    """A young track, or one whose last report stands alone, may itself be what is false."""
+    newest, previous, kn = track["newest"], track["previous"], np.fmax(track["newest_kn"], 0.0)
+    step_ms = newest["t"] - previous["t"]
+    follows_on = step_ms < DAY_MS and metres_between(previous, newest) <= leap_m(limits, step_ms, kn, kn)
+    return follows_on and newest["t"] - track["track_start"] >= _ESTABLISHED_MS
+
+
+@part_of_kernel
 def leaps_from(limits: np.void, track: np.void, row: np.void) -> bool:
-    """A report without a speed is judged by the track's, and one from a track without any as if both lay still."""
+    """A speed that is not reported counts as 0 here."""
     kn = np.fmax(np.fmax(track["newest_kn"], row["sog"]), 0.0)
     apart_m = metres_between(track["newest"], row)
     return apart_m > _SAME_PLACE_M and apart_m > leap_m(limits, row["t"] - track["newest"]["t"], kn, kn)

@@ -43,7 +43,7 @@ MAX_TRACKS = 4
 MAX_UNASSOCIATED = 2 * MAX_TRACKS
 """Reports of one vessel that fit no track yet."""
 STEPS_A_ROW = 2 * (2 * MAX_TRACKS + 2 * MAX_UNASSOCIATED + 1)
-"""More than one row can lead to."""
+"""An upper limit on the steps that one row can cause."""
 
 VESSEL = np.dtype(
     [
@@ -81,13 +81,13 @@ TRACK = np.dtype(
 # A jump shorter than this is a glitch of the same ship, which soon comes within reach again.
 _OTHER_SHIP_M = 5_000.0
 _PRECISE_HOLDS_MS = 600_000
-# Of two tracks within reach the nearer wins, and a silence counts as distance: about a knot.
+# Of two tracks within reach the nearer wins. Each hour of a track's silence counts as a further mile.
 _STALE_M_PER_MS = 0.0005
 
 
 @part_of_kernel
 def _final_t(row: np.void) -> int:
-    """Labels go by the feed's clock. What cannot be undone waits until no late report can come."""
+    """The time before which no late report can come. Only that may end a track, because an end cannot be undone."""
     return row["record_number"] if row["flags"] & TICK else row["t"]
 
 
@@ -235,7 +235,7 @@ def _refuse_false(step: np.void, tracks: np.ndarray, vessel: np.void, sifted: np
 def _pass_time(
     steps: np.ndarray, count: int, tracks: np.ndarray, limits: np.void, vessel: np.void, ordinal: int, now: np.void
 ) -> int:
-    """A track's next report and the feed's clock both lead here, so both give the same steps."""
+    """Pauses or ends a silent track. The feed's clock and the next report both call this, so they agree."""
     track = tracks[vessel["slots"][ordinal]]
     while track["last_action"] != END:
         pausing = track["last_action"] == APPEND
@@ -330,7 +330,7 @@ def place(
 
         while vessel["unassociated_count"] and _final_t(row) - unassociated[0]["t"] > limits["silence_ms"]:
             stray = unassociated[0]
-            # Nothing contradicts a vessel's only report.
+            # A vessel's only report is accepted, since nothing contradicts it.
             if (
                 vessel["unassociated_count"] == 1
                 and _nearest_ordinal(tracks, limits, vessel, stray, is_apart)[1] == np.inf

@@ -13,12 +13,12 @@ from pipeline.units import KNOT_M_PER_S, MINUTE_MS
 
 NONE = -1
 ZERO: Any = np.int64(0)
-"""For a literal 0, Numba would compile each helper that it is passed to a second time."""
+"""Pass this in place of a literal 0, for which Numba would compile a second copy of the function."""
 COARSE_ERROR_M = 250.0
 """A long-range position is cut to a tenth of a minute, 185 m, each way."""
 # Receivers stamp one message up to a few seconds apart.
 _ECHO_MS = 3_000
-# What bad stamps and a bad fix can add to the distance between two true reports.
+# Errors in time and position, which can make two true reports look further apart than they are.
 _STAMP_ERROR_MS, _FIX_ERROR_M = 10_000, 300.0
 
 _LEAP_M, _BRISK_MS = 1_000.0, 20 * MINUTE_MS
@@ -107,7 +107,7 @@ def leap_m(limits: np.void, apart_ms: int, kn: float, other_kn: float) -> float:
 
 @part_of_kernel
 def brisk_reach_m(limits: np.void, apart_ms: int, kn: float, other_kn: float) -> float:
-    """How far those speeds take a vessel, at a generous guess. They say little of a long step."""
+    """A generous guess of how far those speeds take a vessel. Over a long step it is only the limit for a leap."""
     most_m = leap_m(limits, apart_ms, kn, other_kn)
     if abs(apart_ms) > _BRISK_MS or math.isnan(kn + other_kn):
         return most_m

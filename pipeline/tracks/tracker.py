@@ -45,7 +45,7 @@ class Tracked:
     """For each reject, an index into `REASONS`."""
     accepted: int
     steps: np.ndarray = field(default_factory=lambda: np.zeros(0, STEP))
-    """For stages that cannot wait for a window. Each step is in one batch, no later than the windows that it fires."""
+    """Each report's `STEP`, for stages that cannot wait for a window. It comes once, no later than its window."""
     silent_ms: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     """By slot, how long each track has surely been silent, or 0. Only the last batch of `pass_time` has it."""
     beacons: np.ndarray = field(default_factory=lambda: NO_ROWS)
@@ -141,7 +141,7 @@ class Tracker(Stateful):
         now_t = feed_t - self._vessels["lag_ms"] - self._limits["lateness_ms"]
         final_t = np.minimum(now_t, feed_t - self._limits["max_late_ms"])
         yield from self._tick(now_t, final_t)
-        # An alert need not wait for late reports on a feed that has none.
+        # If no report has come late for a day, a silence is measured without waiting for late ones.
         silent_ms = self._silent_ms(np.where(now_t - self._late_t < DAY_MS, final_t, now_t))
         self._forget(final_t)
         yield replace(_NOTHING, silent_ms=silent_ms)

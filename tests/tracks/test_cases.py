@@ -108,3 +108,8 @@ def test_a_ship_that_sails_unheard_to_a_berth_up_a_river_is_believed():
     parts = reports_at(244000001, range(0, 120, 3), 51.5, 2.9), reports_at(244000001, range(480, 900, 3), *RIVER_BERTH)
     results = wakeline.analyse(pd.concat(parts))
     assert results.rejects.empty and results.port_calls.berths.max() == 1
+
+
+def test_one_wild_fix_at_sea_does_not_make_a_berth_up_a_river_false():
+    parts = (range(0, 120, 3), *RIVER_BERTH), ([3000], 81.25, 4.38), (range(5800, 6200, 3), *RIVER_BERTH)
+    assert wakeline.analyse(pd.concat([reports_at(244000001, *part) for part in parts])).rejects.empty

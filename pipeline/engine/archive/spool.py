@@ -13,7 +13,7 @@ Record = tuple[int, int, bytes]
 @dataclass(frozen=True)
 class Spool:
     folder: Path | None
-    """With none, as on a cluster, the packets themselves go through Flink."""
+    """None on a cluster, where the packets themselves go through Flink."""
 
     def sent(self, writer: int, records: Iterable[Record]) -> Iterator[Record]:
         if self.folder is None:
@@ -24,7 +24,7 @@ class Spool:
                 yield shard, first_t, _ADDRESS.pack(writer, file.tell(), file.write(packet))
 
     def received(self, sent: bytes) -> bytes:
-        """Only after every writer's `sent` has ended."""
+        """Call it only after every writer's `sent` has ended, or the file may not be complete."""
         if self.folder is None:
             return sent
         writer, offset, size = _ADDRESS.unpack(sent)
