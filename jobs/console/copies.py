@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 from jobs.console.columns import in_milliseconds
 from pipeline.compression.expand import vertices_of
 from pipeline.compression.table import TRACKS
+from pipeline.engine.outputs import result_tables
 from pipeline.events.table import EVENTS
 from pipeline.fishing.table import HAULS
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.ports.tables import PORT_CALLS, VOYAGES
 from pipeline.tables import Table
-from pipeline.tracks.labels import ACTIVITIES, UNKNOWN
+from pipeline.tracks.labels import ACTIVITIES
+from pipeline.usual.table import USUAL_COUNTS
 from pipeline.vessels.table import VESSELS
 
 _POSITION = ("mmsi", "track_id", "timestamp", "lat", "lon", "sog", "activity")
@@ -30,9 +32,10 @@ def _as_it_is(rows: pa.Table) -> pa.Table:
 @dataclass(frozen=True, eq=False)
 class Copy:
     table: Table
-    into: str | None
-    """The index's table. None if only the vessels and times in each file are noted."""
+    into: str
+    """The index's table."""
     key: tuple[str, ...] = ("track_id",)
+    """Empty if no row is ever replaced by a later one."""
     newest_by: str = "timestamp"
     only: tuple[str, ...] = ()
     """The columns to read, if not all."""
@@ -49,7 +52,7 @@ class Copy:
         return self.table.conform(stored).select(self.columns)
 
     def kept(self, rows: pa.Table) -> pa.Table:
-        rows = self.completed(_newest(rows, self.key, self.newest_by))
+        rows = self.completed(_newest(rows, self.key, self.newest_by) if self.key else rows)
         return in_milliseconds(rows)
 
 
@@ -75,28 +78,43 @@ def _with_places(events: pa.Table) -> pa.Table:
     return events.set_column(events.schema.get_field_index("place"), "place", pc.coalesce(events["place"], words))
 
 
-def _last_vertices(pieces: pa.Table) -> pa.Table:
+def last_vertices(pieces: pa.Table) -> pa.Table:
     vertices = vertices_of(pieces)
     last = np.flatnonzero(np.diff(vertices["piece"], append=len(pieces)))
-    return ACTIVITIES.rows(
-        mmsi=pieces["mmsi"],
-        track_id=pieces["track_id"],
-        timestamp=pieces["end"],
-        lat=vertices["lat"][last],
-        lon=vertices["lon"][last],
-        sog=vertices["speeds"][last],
-        activity=[UNKNOWN] * len(pieces),
-    ).select(_POSITION)
+    fixes = pieces.select(["mmsi", "track_id", "end"])
+    for name, each in {"lat": "lat", "lon": "lon", "sog": "speeds", "cog": "courses", "heading": "headings"}.items():
+        fixes = fixes.append_column(name, pa.array(vertices[each][last], from_pandas=True))
+    return fixes
 
 
-LABELS = Copy(ACTIVITIES, "positions", only=_POSITION, span=("timestamp", "timestamp"))
-PIECES = Copy(TRACKS, None, only=("mmsi", "start", "end"), span=("start", "end"))
-UNLABELLED_PIECES = Copy(TRACKS, "positions", newest_by="end", span=("start", "end"), completed=_last_vertices)
-"""In the output of `compress`, only the tracks say where a vessel was last."""
-WHOLE = (
+def _by_cell(counts: pa.Table) -> pa.Table:
+    counts = counts.filter(pc.field("habit").isin(["passage", "gap"]))
+    return counts.group_by(["habit", "lat", "lon"]).aggregate([("count", "sum")])
+
+
+def _of_other(table: Table) -> Copy:
+    plain = (column for column in table.columns if not (pa.types.is_nested(column.type) or column.type == pa.binary()))
+    newest_by = "version" if "version" in table.key else table.dated_by
+    key = tuple(name for name in table.key if name != "version")
+    return Copy(table, f"other_{table.name}", key, newest_by, tuple(column.name for column in plain))
+
+
+LABELS = Copy(ACTIVITIES, "label_rows", only=_POSITION, span=("timestamp", "timestamp"))
+PIECES = Copy(TRACKS, "fix_rows", newest_by="end", span=("start", "end"), completed=last_vertices)
+_KNOWN = (
+    LABELS,
+    PIECES,
     Copy(EVENTS, "event_rows", ("event_id",), "version", completed=_with_places),
     Copy(VESSELS, "profile_rows", only=tuple(name for name in VESSELS.schema.names if not name.startswith("m_"))),
     Copy(PORT_CALLS, "call_rows", ("call_id",), "version"),
     Copy(VOYAGES, "voyage_rows", ("voyage_id",), "start"),
     Copy(HAULS, "haul_rows", ("track_id", "start"), "end"),
+    Copy(USUAL_COUNTS, "usual_rows", (), completed=_by_cell),
 )
+OTHERS = tuple(
+    _of_other(table)
+    for table in result_tables(())
+    if "track_id" in table.schema.names and table.name not in {copy.table.name for copy in _KNOWN}
+)
+"""Any other table about tracks. A vessel's page lists its rows as they are."""
+COPIES = (*_KNOWN, *OTHERS)

@@ -5,58 +5,68 @@ from typing import Any
 import pyarrow.compute as pc
 
 from jobs.console.columns import Columns, columns
-from jobs.console.event_search import EVENT_COLUMNS
+from jobs.console.copies import OTHERS
 from jobs.console.index import Index
 from jobs.console.lines import label_series, line
 from jobs.console.movements import of_track
 from jobs.console.pictures import sheets
-from pipeline.tracks.settings import TrackSettings
 from pipeline.units import HOUR_MS, SECOND_MS
 
+CALL_COLUMNS = """track_id, mmsi, name, port_id, port, start, berthed, "end", lat, lon, waited_h, began_before,
+    cut_short, may_go_on"""
 _MOST_ROWS = 500
 _EFFORT_CELL_DEG = 0.05
 
 
 def vessel(index: Index, track_id: str, since_ms: int, until_ms: int) -> dict[str, Any]:
-    """Who it is, its latest calls, voyages and hauls, and what it did in a period."""
+    """Who it is, its latest rows in each table, and what it did in a period."""
     rows, span = index.database.rows, [track_id, until_ms, since_ms]
-    profile = rows("FROM fleet WHERE track_id = ?", [track_id])
-    pieces, labels = of_track(index, track_id, _mmsi(index, track_id), since_ms, until_ms)
+    pieces, labels = of_track(index, track_id, since_ms, until_ms)
     events = rows(
-        f"""SELECT {EVENT_COLUMNS} FROM events WHERE event_id IN (
+        """FROM events WHERE event_id IN (
         SELECT event_id FROM chosen_events WHERE (track_id = $1 OR other_track_id = $1) AND start <= $2
         ) AND start <= $2 AND until >= $3 ORDER BY start""",
         span,
     )
-    found = {
-        name: columns(rows(f"FROM {name} WHERE track_id = ? ORDER BY start DESC LIMIT {_MOST_ROWS}", [track_id]))
-        for name in ("calls", "voyages", "hauls")
-    }
-    return found | {
-        "profile": columns(profile),
+
+    def latest(table: str, by: str = "start") -> Columns:
+        return columns(rows(f'FROM {table} WHERE track_id = ? ORDER BY "{by}" DESC LIMIT {_MOST_ROWS}', [track_id]))
+
+    activities = events.filter((pc.field("track_id") == track_id) & ~pc.field("is_alert"))
+    return {name: latest(name) for name in ("calls", "voyages", "hauls")} | {
+        "others": {copy.table.name: latest(copy.into, copy.table.dated_by) for copy in OTHERS},
+        "profile": latest("fleet", "timestamp"),
         "events": columns(events),
-        "line": line(pieces, labels, events.filter(pc.field("track_id") == track_id), index.activities),
+        "line": line(pieces, labels, activities, index.activities),
         "labels": label_series(labels, index.activities),
     }
 
 
 def picture(index: Index, track_id: str, t_ms: int) -> dict[str, Any] | None:
     """Of the label in that second."""
-    window_h = index.setting("window_h", TrackSettings.window_h)
-    pieces, labels = of_track(index, track_id, _mmsi(index, track_id), t_ms - int(window_h * HOUR_MS), t_ms + SECOND_MS)
+    window_h = index.setting("window_h")
+    pieces, labels = of_track(index, track_id, t_ms - int(window_h * HOUR_MS), t_ms + SECOND_MS)
     labels = labels.filter(pc.greater_equal(labels["timestamp"].cast("int64"), t_ms))
     return next(iter(sheets(labels, pieces, window_h)), None)
 
 
 def event(index: Index, event_id: str) -> Columns:
-    return columns(index.database.rows(f"SELECT {EVENT_COLUMNS} FROM events WHERE event_id = ?", [event_id]))
+    query = """SELECT *, greatest(1, (SELECT count(*) FROM chosen_events AS alike WHERE alike.case_id = events.case_id))
+        AS case_size FROM events WHERE event_id = ?"""
+    return columns(index.database.rows(query, [event_id]))
 
 
-def port_calls(index: Index, port_id: str) -> Columns:
-    """Those of the vessels that are there, and the latest others."""
-    query = f"""FROM calls WHERE port_id = ?
-        QUALIFY presence IS NOT NULL OR row_number() OVER (PARTITION BY presence ORDER BY start DESC) <= {_MOST_ROWS}"""
-    return columns(index.database.rows(query, [port_id]))
+def verdicts(index: Index, event_id: str) -> Columns:
+    """All that has been said of an alert, in order."""
+    query = "SELECT status, note, reviewed, seen FROM reviews WHERE event_id = ? ORDER BY number"
+    return columns(index.database.rows(query, [event_id]))
+
+
+def calls(index: Index, port_id: str, since_ms: int, until_ms: int) -> Columns:
+    """Those that may reach into a period: of all ports, or the latest of one."""
+    query = f"""SELECT {CALL_COLUMNS} FROM calls WHERE $1 IN ('', port_id) AND start <= $3
+        AND (may_go_on OR "end" >= $2) ORDER BY start DESC {f"LIMIT {_MOST_ROWS}" if port_id else ""}"""
+    return columns(index.database.rows(query, [port_id, since_ms, until_ms]))
 
 
 def effort(index: Index, since_ms: int, until_ms: int) -> Columns:
@@ -66,8 +76,3 @@ def effort(index: Index, since_ms: int, until_ms: int) -> Columns:
         FROM (SELECT start, "end", unnest([lat, end_lat]) AS lat, unnest([lon, end_lon]) AS lon FROM effort)
         WHERE start < $2 AND "end" > $1 GROUP BY 1, 2"""
     return columns(index.database.rows(query, [since_ms, until_ms, _EFFORT_CELL_DEG]))
-
-
-def _mmsi(index: Index, track_id: str) -> int:
-    found = index.database.rows("SELECT mmsi FROM fleet WHERE track_id = ?", [track_id])["mmsi"].to_pylist()
-    return found[0] if found else -1

@@ -7,7 +7,7 @@ Days are read newest first, so that the present can be shown while the past is s
 import re
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,31 +16,39 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jobs.console.copies import LABELS, PIECES, UNLABELLED_PIECES, WHOLE, Copy
+from jobs.console.copies import COPIES, PIECES, Copy
 from jobs.console.database import Cursor, Database
+from jobs.console.partings import LOOK_BACK_MS, partings
+from jobs.console.piece_cache import PieceCache
 from pipeline.activity.settings import EventSettings
-from pipeline.alerts import catalogue
+from pipeline.alerts.catalogue import ALERTS
+from pipeline.compression.table import TRACKS
+from pipeline.engine.config import PipelineConfig
 from pipeline.errors import UserError
+from pipeline.output.earlier_ids import earlier_ids
 from pipeline.output.folder import Folder
-from pipeline.tables import TIME
 from pipeline.tracks.labels import UNKNOWN
-from pipeline.tracks.settings import TrackSettings
-from pipeline.units import DAY_MS, HOUR_MS
-from pipeline.whereabouts.selection import EVERYTHING, Selection
+from pipeline.whereabouts.areas import with_boxes
+from pipeline.whereabouts.selection import EVERYTHING, LATEST_MS, Selection, day_of, touching
+from pipeline.whereabouts.tails import PRESENT, read_tails, tail_files, with_tails
 
-ALERTS = tuple(alert.name for alert in catalogue.ALERTS)
 _DERIVED = Path(__file__).with_name("derived.sql").read_text()
-_FILE = re.compile(r"date=(\d{4}-\d\d-\d\d)/[^/]+\.parquet")
+_DEFAULTS = PipelineConfig().settings()
+_FILE = re.compile(r"(\w+)/date=\d{4}-\d\d-\d\d/[^/]+")
 _BATCH_BYTES, _BATCH_FILES = 32 << 20, 500
 _SHOW_EVERY_S = 5.0
+_NO_PIECES = with_boxes(TRACKS.schema.empty_table())
+_RENAMED = pa.schema([("event_id", pa.string()), ("new_id", pa.string())])
 _TABLES = """
 CREATE TABLE holds (day INTEGER, table_name TEXT, file INTEGER, mmsi BIGINT, first_ms BIGINT, last_ms BIGINT);
-CREATE TABLE verdicts (event_id TEXT, status TEXT, note TEXT, reviewed BIGINT);
-CREATE TABLE fishing_classes (name TEXT);
-CREATE MACRO is_fishing(type) AS type IN (SELECT name FROM fishing_classes);
+CREATE TABLE verdicts (number INTEGER, event_id TEXT, status TEXT, note TEXT, reviewed BIGINT, seen INTEGER);
 """
+_OPEN_ENCOUNTERS = """SELECT event_id, track_id, other_track_id, greatest(start, (SELECT max(last_ms) FROM holds) - ?)
+    AS since FROM event_rows WHERE type = 'encounter' AND other_track_id IS NOT NULL
+    QUALIFY NOT bool_or(is_closed) OVER (PARTITION BY event_id)"""
 Files = dict[str, int]
 """Sizes in bytes, by name within the folder."""
+Keep = Callable[[pa.Table], pa.Table]
 
 
 class Index:
@@ -54,22 +62,25 @@ class Index:
         """Why a file was left out, by its name."""
         self.activities = [UNKNOWN, "underway", "fishing", "anchored", "moored"]
         """The usual ones first, so that each keeps its colour; then those of the user's own model."""
-        self.pool = ThreadPoolExecutor(4 if folder.is_local else 16)
+        self.tails, self.tail_files = _NO_PIECES, list[str]()
+        """A live job's present."""
+        self.pool, self._pieces = ThreadPoolExecutor(4 if folder.is_local else 16), PieceCache(folder)
         self._read: defaultdict[tuple[Copy, int], Files] = defaultdict(dict)
         self._files: list[tuple[str, int]] = []
         self._has_hauls = self._is_behind = False
         with self.database.transaction() as cursor:
-            cursor.execute(f"{_TABLES} CREATE MACRO is_alert(type) AS type IN {ALERTS}")
-            for copy in (LABELS, *WHOLE):
+            cursor.execute(_TABLES)
+            for copy in COPIES:
                 cursor.register("batch", copy.kept(copy.conform(copy.table.schema.empty_table())))
                 cursor.execute(f"CREATE TABLE {copy.into} AS SELECT 0 AS day, * FROM batch")
 
-    def setting(self, name: str, default: Any) -> Any:
-        return self.summary.get("settings", {}).get(name, default)
+    def setting(self, name: str) -> Any:
+        return self.summary.get("settings", {}).get(name, _DEFAULTS[name])
 
     def refresh(self) -> Iterator[None]:
         """Reads what has changed. It pauses whenever there is more to show, and at least once."""
         self.summary = self.folder.summary() or {}
+        self._read_tails()
         while (yield from self._read_changes()):
             pass
         if self._is_behind or not self.version:
@@ -84,7 +95,8 @@ class Index:
         for copy, day in listed.keys() | self._read.keys():
             if listed.get((copy, day), {}) != self._read.get((copy, day), {}):
                 changed[day].append(copy)
-        self.problems = {name: why for name, why in self.problems.items() if any(name in f for f in listed.values())}
+        names = {PRESENT}.union(*listed.values())
+        self.problems = {name: why for name, why in self.problems.items() if name in names}
         show_at = time.monotonic() + _SHOW_EVERY_S * bool(self.version)
         for self.days_left, day in reversed(list(enumerate(sorted(changed)))):
             for copy in changed[day]:
@@ -112,30 +124,48 @@ class Index:
         )
         return [(*self._files[row["file"]], row["last_ms"]) for row in found.to_pylist()]
 
+    def pieces(
+        self, first_ms: int, last_ms: int, keep: Keep, mmsi: int | None = None, most_bytes: float = np.inf
+    ) -> pa.Table:
+        """Those that reach into a period, the present included. Only what is kept of each file stays in memory.
+
+        Files are read newest first, until they have `most_bytes`. An `mmsi` only spares the files that lack it.
+        """
+
+        def kept(pieces: pa.Table) -> pa.Table:
+            return keep(touching(self.selection.of_vessels(pieces), first_ms, last_ms))
+
+        files = self.files(TRACKS.name, first_ms, last_ms, mmsi)
+        files = files[: int(np.searchsorted(np.cumsum([size for _, size, _ in files]), most_bytes)) + 1]
+        parts = self.pool.map(lambda file: kept(self._pieces.read(file[0])), files)
+        return with_tails(pa.concat_tables([_NO_PIECES, *parts]), kept(self.tails))
+
     def close(self) -> None:
         self.pool.shutdown(cancel_futures=True)
+        self._pieces.keep_only(())
         self.database.close()
 
-    def _listed(self) -> dict[tuple[Copy, int], Files]:
-        copies = (LABELS, PIECES, *WHOLE)
-        sizes = self.pool.map(lambda copy: self.folder.sizes(copy.table.name, recursive=True), copies)
-        tables = dict(zip(copies, sizes, strict=True))
-        if not tables[LABELS] and "updated" not in self.summary:
-            tables[UNLABELLED_PIECES] = tables.pop(PIECES)
-        self._has_hauls = any(files for copy, files in tables.items() if copy.into == "haul_rows")
-        listed: defaultdict[tuple[Copy, int], Files] = defaultdict(dict)
-        for copy, files in tables.items():
-            for name, size in files.items():
-                if (match := _FILE.fullmatch(name)) and self._needs(copy, day := _day(match[1])):
-                    listed[copy, day][f"{copy.table.name}/{name}"] = size
-        return listed
+    def _read_tails(self) -> None:
+        if (files := tail_files(self.folder)) != self.tail_files:
+            self.tail_files, self._is_behind = files, True
+            self.problems = {name: why for name, why in self.problems.items() if name != PRESENT}
+            try:
+                self.tails = with_boxes(self.selection.in_period(self.selection.of_vessels(read_tails(self.folder))))
+            except UserError as error:
+                self.problems = self.problems | {PRESENT: str(error)}
 
-    def _needs(self, copy: Copy, day: int) -> bool:
-        """A row is filed under its start. Only labels and pieces have a longest duration."""
-        longest_h = max(self.setting("piece_h", 24), self.setting("hold_h", 24)) + self.setting("silence_h", 48)
-        reach_ms = DAY_MS + (copy is not LABELS) * longest_h * HOUR_MS
-        is_over = copy.span is not None and day * DAY_MS + reach_ms <= self.selection.since_ms
-        return not is_over and (day * DAY_MS < self.selection.until_ms or copy.into == "profile_rows")
+    def _listed(self) -> dict[tuple[Copy, int], Files]:
+        copies, settings = {copy.table.name: copy for copy in COPIES}, self.summary.get("settings", {})
+        files = self.folder.files(*copies)
+        self._pieces.keep_only(files.keys())
+        self._has_hauls = any(name.startswith("hauls/") for name in files)
+        listed: defaultdict[tuple[Copy, int], Files] = defaultdict(dict)
+        for name, size in files.items():
+            if match := _FILE.fullmatch(name):
+                copy, day = copies[match[1]], day_of(name)
+                if copy.into == "profile_rows" or self.selection.needs(copy.table, day, settings):
+                    listed[copy, day][name] = size
+        return listed
 
     def _read_day(self, copy: Copy, day: int, files: Files) -> None:
         """If a file has gone, rows may have gone with it, so the day is read anew."""
@@ -144,32 +174,26 @@ class Index:
             if not known.items() <= files.items():
                 known = {}
                 cursor.execute("DELETE FROM holds WHERE day = ? AND table_name = ?", [day, copy.table.name])
-                if copy.into:
-                    cursor.execute(f"DELETE FROM {copy.into} WHERE day = ?", [day])
+                cursor.execute(f"DELETE FROM {copy.into} WHERE day = ?", [day])
             is_first = not known
             for names in _batches({name: size for name, size in files.items() if name not in known}):
                 parts = dict(zip(names, self.pool.map(lambda name: self._rows(copy, name), names), strict=True))
                 if parts := {name: rows for name, rows in parts.items() if rows}:
                     if copy.span:
                         self._note_vessels(cursor, copy, day, parts, files)
-                    if copy.into:
-                        _merge(cursor, copy, day, copy.kept(pa.concat_tables(parts.values())), is_first)
+                    _merge(cursor, copy, day, copy.kept(pa.concat_tables(parts.values())), is_first)
                     is_first = False
         self._read[copy, day], self._is_behind = files, True
 
     def _rows(self, copy: Copy, name: str) -> pa.Table | None:
         try:
-            rows = copy.conform(self.folder.read_file(name, copy.columns))
+            rows = (
+                self._pieces.read(name) if copy is PIECES else copy.conform(self.folder.read_file(name, copy.columns))
+            )
         except UserError as error:
             self.problems = self.problems | {name: str(error)}
             return None
-        if self.selection.mmsis:
-            columns = {"mmsi", "other_mmsi"}.intersection(rows.column_names)
-            rows = rows.filter(np.any([np.isin(rows[each].to_numpy(), self.selection.mmsis) for each in columns], 0))
-        if copy.span and self.selection != EVERYTHING:
-            since, until = (pa.scalar(ms, TIME) for ms in (self.selection.since_ms, self.selection.until_ms))
-            rows = rows.filter((pc.field(copy.span[1]) >= since) & (pc.field(copy.span[0]) < until))
-        return rows
+        return self.selection.of_vessels(self.selection.in_period(rows) if copy.span else rows)
 
     def _note_vessels(self, cursor: Cursor, copy: Copy, day: int, parts: dict[str, pa.Table], sizes: Files) -> None:
         assert copy.span
@@ -186,27 +210,39 @@ class Index:
         )
 
     def _derive(self) -> None:
-        classes = [name.strip() for name in self.setting("fishing_classes", EventSettings.fishing_classes).split(",")]
-        silence_ms = self.setting("silence_h", TrackSettings.silence_h) * HOUR_MS
+        classes = [*self.activities, *self.summary.get("classes", ())]
+        fishing = sorted(EventSettings(fishing_classes=self.setting("fishing_classes")).fishing_names)
+        alerts = sorted({alert.name for alert in ALERTS} - set(classes))
+        renamed = [{"event_id": was, "new_id": now} for now, ids in earlier_ids(self.folder).items() for was in ids]
+        encounters = self.database.rows(_OPEN_ENCOUNTERS, [LOOK_BACK_MS])
+        meeting = pc.field("track_id").isin(
+            pa.chunked_array(
+                [*encounters["track_id"].chunks, *encounters["other_track_id"].chunks], pa.string()
+            ).unique()
+        )
+        since_ms = min(encounters["since"].to_pylist(), default=LATEST_MS)
+        pieces = self.pieces(since_ms, LATEST_MS, lambda pieces: pieces.filter(meeting))
         with self.database.transaction() as cursor:
-            cursor.execute("DELETE FROM fishing_classes; INSERT INTO fishing_classes SELECT unnest(?)", [classes])
+            cursor.register("new_partings", partings(encounters, pieces, self.setting("encounter_m")))
+            cursor.register("new_renamed", pa.Table.from_pylist(renamed, _RENAMED))
+            cursor.register("tail_fixes", PIECES.kept(self.tails))
             cursor.execute(
-                """CREATE OR REPLACE TABLE period AS
-                SELECT ?::BIGINT AS since_ms, ?::BIGINT AS until_ms, ? AS silence_ms, ? AS has_hauls""",
-                [self.selection.since_ms, self.selection.until_ms, silence_ms, self._has_hauls],
+                """CREATE OR REPLACE TABLE run AS SELECT ?::BIGINT AS since_ms, ?::BIGINT AS until_ms, ? AS has_hauls,
+                ?::TEXT[] AS fishing_classes, ?::TEXT[] AS only_alerts""",
+                [self.selection.since_ms, self.selection.until_ms, self._has_hauls, fishing, alerts],
             )
             cursor.execute(_DERIVED)
-            seen = cursor.execute("SELECT activity FROM fleet UNION SELECT type FROM event_rows").fetchall()
-        names = {name for (name,) in seen} | set(self.summary.get("classes", ()))
-        self.activities += sorted(names - {None, *self.activities, *ALERTS})
+            query = "SELECT activity FROM fleet UNION SELECT type FROM chosen_events WHERE NOT is_alert"
+            seen = cursor.execute(query).fetchall()
+        self.activities += sorted({*classes, *(name for (name,) in seen)} - {None, *self.activities})
         self.version, self._is_behind = self.version + 1, False
 
 
 def _merge(cursor: Cursor, copy: Copy, day: int, rows: pa.Table, is_first: bool) -> None:
     cursor.register("batch", rows)
     same = " AND ".join(["old.day = $1", *(f'old."{name}" = batch."{name}"' for name in copy.key)])
-    by = "timestamp" if copy.into == "positions" else copy.newest_by
-    if is_first:
+    by = copy.newest_by
+    if is_first or not copy.key:
         cursor.execute(f"INSERT INTO {copy.into} SELECT $1, * FROM batch", [day])
         return
     cursor.execute(f'DELETE FROM {copy.into} AS old USING batch WHERE {same} AND old."{by}" < batch."{by}"', [day])
@@ -223,10 +259,6 @@ def _batches(files: Files) -> Iterator[list[str]]:
         batch_bytes += size
     if batch:
         yield batch
-
-
-def _day(date: str) -> int:
-    return int(np.datetime64(date, "D").astype(np.int64))
 
 
 def refuse_if_no_results(folder: Folder) -> None:

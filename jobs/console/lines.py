@@ -8,15 +8,21 @@ import pyarrow as pa
 
 from pipeline.compression.expand import vertices_of
 from pipeline.units import MINUTE_MS, SECOND_MS
+from pipeline.whereabouts.legs import HEARD_EVERY_MS
 
 APART, SILENT, HEARD = range(3)
 """How a vertex is linked to the one before: not at all, across a silence, or by reports."""
-_HEARD_EVERY_MS, _LABELLED_EVERY_MS = 20 * MINUTE_MS, 65 * MINUTE_MS
+_LABELLED_EVERY_MS = 65 * MINUTE_MS
 _STEPS_PER_DEGREE = 100_000
 
 
-def line(pieces: pa.Table, labels: pa.Table, spans: pa.Table, activities: list[str]) -> dict[str, Any]:
-    """`spans` are the activity events: `track_id`, `type`, `start` and `until`."""
+def line(
+    pieces: pa.Table, labels: pa.Table, spans: pa.Table, activities: list[str], period: tuple[int, int] | None = None
+) -> dict[str, Any]:
+    """`spans` are the activity events: `track_id`, `type`, `start` and `until`.
+
+    With a `period`, only the vertices in it are given, and the one on either side.
+    """
     track_ids = pd.Index(np.union1d(*(rows["track_id"].unique().to_pylist() for rows in (pieces, labels))), object)
     labelled, vertices = _labelled(labels, track_ids, activities), vertices_of(pieces)
     points = pd.DataFrame(
@@ -27,23 +33,32 @@ def line(pieces: pa.Table, labels: pa.Table, spans: pa.Table, activities: list[s
             "lon": vertices["lon"],
             "knots": vertices["speeds"],
             "mean_knots": vertices["mean_speeds"],
-            "within_ms": np.maximum(vertices["report_counts"], 1).astype(np.int64) * _HEARD_EVERY_MS,
+            "cog": vertices["courses"],
+            "heading": vertices["headings"],
+            "within_ms": np.maximum(vertices["report_counts"], 1).astype(np.int64) * HEARD_EVERY_MS,
             "opens": np.diff(vertices["piece"], prepend=-1) != 0,
         }
     )
-    # Live, labels are written hours before the piece of track that they lie on. Their positions fill in meanwhile.
+    # Where a live job has published no present, labels come hours before their piece of track, and fill in for it.
     ahead = labelled[~(labelled["t"] <= labelled["track"].map(points.groupby("track")["t"].max()))]
-    ahead = ahead.assign(knots=ahead["sog"], mean_knots=np.nan, within_ms=_LABELLED_EVERY_MS, opens=True)
+    ahead = ahead.assign(
+        knots=ahead["sog"], mean_knots=np.nan, cog=np.nan, heading=np.nan, within_ms=_LABELLED_EVERY_MS, opens=True
+    )
     points = pd.concat([points, ahead[points.columns].astype(points.dtypes)])
     points = points.sort_values(["track", "t", "opens"]).drop_duplicates(["track", "t"], ignore_index=True)
     steps = points[["track", "t"]].diff()
     is_heard = (steps["track"] == 0) & (steps["t"] <= points["within_ms"])
     points["link"] = np.where(is_heard, HEARD, np.where(points["opens"], APART, SILENT))
+    if period:
+        before, after = (points.groupby("track")["t"].shift(by).fillna(points["t"]) for by in (1, -1))
+        points = points[(after >= period[0]) & (before <= period[1])].reset_index(drop=True)
+        points.loc[points["track"].diff() != 0, "link"] = APART
     return _by_track(points, track_ids) | {
         "lat": _steps(points["lat"] * _STEPS_PER_DEGREE, 1 / _STEPS_PER_DEGREE),
         "lon": _steps(points["lon"] * _STEPS_PER_DEGREE, 1 / _STEPS_PER_DEGREE),
         "knots": points["knots"].to_numpy(np.float32).round(1),
         "mean_knots": points["mean_knots"].to_numpy(np.float32).round(1),
+        **{name: (points[name].round() % 360).fillna(-1).to_numpy(np.int16) for name in ("cog", "heading")},
         "link": points["link"].to_numpy(np.int8),
         "activity": _activity_along(points, labelled, spans, track_ids, activities),
     }
@@ -52,14 +67,16 @@ def line(pieces: pa.Table, labels: pa.Table, spans: pa.Table, activities: list[s
 def label_series(labels: pa.Table, activities: list[str]) -> dict[str, Any]:
     track_ids = pd.Index(sorted(labels["track_id"].unique().to_pylist()), object)
     labelled = _labelled(labels, track_ids, activities)
+    deciders = labelled["decided_by"].astype("category").cat
     return _by_track(labelled, track_ids) | {
+        "decided_by": {"codes": deciders.codes.to_numpy(np.int8), "names": deciders.categories.tolist()},
         "activity": labelled["kind"].to_numpy(np.int8),
         "percent": (labelled["confidence"].fillna(0) * 100).round().to_numpy(np.int8),
     }
 
 
 def _labelled(labels: pa.Table, track_ids: pd.Index, activities: list[str]) -> pd.DataFrame:
-    rows = labels.select(["lat", "lon", "sog", "confidence"]).to_pandas()
+    rows = labels.select(["lat", "lon", "sog", "confidence", "decided_by"]).to_pandas()
     rows["track"] = track_ids.get_indexer(labels["track_id"].to_numpy())
     rows["t"] = labels["timestamp"].cast(pa.int64()).to_numpy()
     rows["kind"] = pd.Index(activities).get_indexer(labels["activity"].to_numpy()).clip(0)

@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 
 from jobs.console.chart import chart, land
 from jobs.console.columns import columns
-from jobs.console.event_search import EVENT_COLUMNS
+from jobs.console.copies import OTHERS
+from jobs.console.details import CALL_COLUMNS
 from jobs.console.index import Index
 from jobs.console.lines import label_series, line
-from jobs.console.movements import activity_spans, read_rows, touching
-from jobs.console.overview import feed, fleet, overview, zones
+from jobs.console.movements import activity_spans, labels_in
+from jobs.console.overview import feed, fleet, overview, usual, zones
 from jobs.console.pictures import sheets
 from pipeline.compression.expand import vertices_of
 from pipeline.compression.table import TRACKS
-from pipeline.tables import Table
 from pipeline.tracks.labels import ACTIVITIES
-from pipeline.tracks.settings import TrackSettings
+from pipeline.whereabouts.selection import touching
 
 MOST_WEIGHT = 2_500_000
 """A vertex or a label weighs 1, and an event `_EVENT_WEIGHT`. A day of US waters weighs about half of this."""
@@ -31,35 +31,38 @@ def report_data(index: Index, tiles: str | None) -> dict[str, Any]:
     since_ms, until_ms = index.selection.since_ms, index.selection.until_ms
     shown, vessel_count = _most_wanted(index)
 
-    def movements(table: Table) -> pa.Table:
-        def keep(rows: pa.Table) -> pa.Table:
-            return touching(rows, since_ms, until_ms - 1).filter(pc.field("mmsi").isin(pa.array(shown, pa.int64())))
-
-        return read_rows(index, table, index.files(table.name, since_ms, until_ms), keep)
+    def keep(rows: pa.Table) -> pa.Table:
+        return rows.filter(pc.field("mmsi").isin(pa.array(shown, pa.int64())))
 
     def rows(query: str) -> dict[str, Any]:
         return columns(index.database.rows(f"WITH shown AS (SELECT unnest(?::BIGINT[])) {query}", [shown]))
 
-    pieces, labels = movements(TRACKS), movements(ACTIVITIES)
-    return {name: rows(f"FROM {name} WHERE mmsi IN (FROM shown)") for name in ("voyages", "hauls")} | {
+    def own(table: str) -> dict[str, Any]:
+        return rows(f"FROM {table} WHERE track_id IN (SELECT track_id FROM fleet WHERE mmsi IN (FROM shown))")
+
+    pieces, labels = index.pieces(since_ms, until_ms - 1, keep), labels_in(index, since_ms, until_ms - 1, keep)
+    return {name: own(name) for name in ("voyages", "hauls")} | {
+        "others": {copy.table.name: own(copy.into) for copy in OTHERS},
         "feed": feed(index),
         "overview": overview(index),
         "fleet": fleet(index),
+        "usual": usual(index),
         "chart": chart(tiles),
         "zones": zones(index),
         "selection": index.selection.describe(),
         "left_out": vessel_count - len(shown),
-        "profiles": rows("FROM fleet WHERE mmsi IN (FROM shown)"),
+        "profiles": own("fleet"),
         # A report travels, so officers' notes stay at home.
         "events": rows(
-            f"""SELECT {EVENT_COLUMNS} REPLACE (NULL::TEXT AS note) FROM events
+            """SELECT * REPLACE (NULL::TEXT AS note) FROM events
             WHERE mmsi IN (FROM shown) OR other_mmsi IN (FROM shown) ORDER BY start DESC, event_id"""
         ),
-        "calls": rows("FROM calls WHERE mmsi IN (FROM shown) OR presence IS NOT NULL"),
+        "calls": rows(f"SELECT {CALL_COLUMNS} FROM calls WHERE mmsi IN (FROM shown) OR may_go_on ORDER BY start DESC"),
         "effort": columns(index.database.rows('SELECT start, "end", lat, lon, end_lat, end_lon FROM effort')),
+        "fished": columns(index.database.rows('SELECT event_id, start, "end" FROM fished')),
         "line": line(pieces, labels, activity_spans(index, since_ms, until_ms), index.activities),
         "labels": label_series(labels, index.activities),
-        "sheets": list(sheets(labels, pieces, index.setting("window_h", TrackSettings.window_h))),
+        "sheets": list(sheets(labels, pieces, index.setting("window_h"))),
         "land": _land_near(pieces, labels),
     }
 
@@ -69,7 +72,7 @@ def _most_wanted(index: Index) -> tuple[list[int], int]:
     ranked = index.database.rows(
         """SELECT mmsi, count(type) AS events FROM (SELECT DISTINCT mmsi FROM fleet) LEFT JOIN spans USING (mmsi)
         GROUP BY mmsi ORDER BY bool_or(is_alert AND severity IS DISTINCT FROM 'info') DESC NULLS LAST,
-        bool_or(is_fishing(type)) DESC NULLS LAST, mmsi"""
+        bool_or(is_fishing) DESC NULLS LAST, mmsi"""
     ).to_pydict()
     weights = Counter(dict(zip(ranked["mmsi"], np.multiply(ranked["events"], _EVENT_WEIGHT).tolist(), strict=True)))
     since_ms, until_ms = index.selection.since_ms, index.selection.until_ms

@@ -23,21 +23,24 @@ from pipeline.units import DEGREE_M, HOUR_MS, SECOND_MS
 
 MOST_TRACK_IMAGES, MOST_PAPER_IMAGES = 16_000, 1_500
 _TRACKS_AT_ONCE = 200
-_ROW_NAMES = {
-    track.COVERED: "Heard",
-    track.SOG: "Speed",
-    track.SOG_REPORTED: "Speed reported",
-    track.PROGRESS: "Progress",
-    track.TURN: "Turning",
-    track.FROM_END: "From the end",
-    track.FROM_MIDDLE: "From the middle",
-    track.BOX: "Size of the map",
-    track.SWING_KNOWN: "Heading known",
-    track.SWING: "Swing",
+_ROW_WORDS = {
+    track.COVERED: ("Heard", "Dark where it was heard, pale in a silence, and white before its first report."),
+    track.SOG: ("Speed", "Its speed over ground."),
+    track.SOG_REPORTED: ("Speed reported", "Dark if it sent its speed, and white if that comes from its positions."),
+    track.PROGRESS: ("Progress", "How fast its position really changed."),
+    track.TURN: ("Turning", "How sharply its track bent."),
+    track.FROM_END: ("From the end", "How far it was from where it is at the label."),
+    track.FROM_MIDDLE: ("From the middle", "How far it was from its mean position in these hours."),
+    track.BOX: ("Size of the map", "How much water the left map covers. It is the same all along."),
+    track.SWING_KNOWN: ("Heading known", "Dark during a stop that lasts up to the label, if it sent its heading."),
+    track.SWING: (
+        "Swing",
+        "How far its bow has turned since then. A ship at anchor swings, and one at a berth does not.",
+    ),
 }
 KEY = {
     "map_px": MAP_PX,
-    "rows": [_ROW_NAMES[row] for row in range(ROWS)],
+    "rows": [_ROW_WORDS[row] for row in range(ROWS)],
     "column_edges": track.COLUMN_EDGES,
     "close_up_share": track.CLOSE_UP_SHARE,
     "speed_colours": SPEED_COLOURS,

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, TypeVar
 
 from jobs.console.columns import as_json
@@ -10,14 +11,16 @@ from jobs.console.index import Index
 from jobs.console.overview import feed
 from jobs.console.reviews import Reviews
 from pipeline.output.folder import Folder
+from pipeline.whereabouts.tails import tail_files
 
 _LOOK_EVERY_S, _LIST_EVERY_S = 2.0, 60.0
 Found = TypeVar("Found")
 
 
 class Following:
-    def __init__(self, folder: Folder) -> None:
-        self.index = Index(folder)
+    def __init__(self, folder: Folder, with_job: bool = False) -> None:
+        """`with_job` says that a live job is being started beside it."""
+        self.index, self._with_job = Index(folder), with_job
         self.reviews = Reviews(self.index)
         self._trouble: str | None = None
         self._answers: dict[Callable[[Index], Any], tuple[int, bytes]] = {}
@@ -43,6 +46,7 @@ class Following:
         found = feed(self.index)
         found["problems"] += [self._trouble] if self._trouble else []
         version = f"{self._started_ns}-{self.index.version}"
+        found["is_starting"] = self._is_starting()
         return found | {"version": version, "reviews": len(self.reviews), "now": time.time_ns() // 1_000_000}
 
     def remembered(self, answer: Callable[[Index], Any]) -> bytes:
@@ -67,6 +71,12 @@ class Following:
                 self._wanted.set()
                 self._listed.wait(_LOOK_EVERY_S)
 
+    def _is_starting(self) -> bool:
+        if not self._with_job:
+            return not self.index.summary
+        updated = self.index.summary.get("updated")
+        return not updated or datetime.fromisoformat(updated).timestamp() < self._started_ns / 1e9
+
     def _follow(self) -> None:
         list_at = time.monotonic() + _LIST_EVERY_S
         while not self._over.is_set():
@@ -77,6 +87,7 @@ class Following:
                 self.reviews.refresh()
                 # Every writer ends with the summary, which is far cheaper to ask for than a listing.
                 is_new = (self.index.folder.summary() or {}) != self.index.summary
+                is_new |= tail_files(self.index.folder) != self.index.tail_files
                 if is_wanted or is_new or self._trouble or time.monotonic() > list_at:
                     self._steps, list_at = self.index.refresh(), time.monotonic() + _LIST_EVERY_S
                     self._catch_up()

@@ -1,4 +1,4 @@
-"""What officers have said of alerts and labels. Each mark is a file of its own in `DIR/_review/`, and the last holds.
+"""What officers have said of alerts and labels. Each mark is a file of its own in `DIR/_review/`, and none is lost.
 
 Only the corrections are ever rewritten, and they derive from the marks. So several consoles can share a folder.
 """
@@ -8,6 +8,7 @@ import io
 import threading
 import time
 import uuid
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -27,6 +28,8 @@ class Verdict(msgspec.Struct, tag="alert"):
     status: Literal["new", "acknowledged", "dismissed"]
     note: Note = ""
     at: int = 0
+    seen: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] | None = None
+    """How many earlier ones its writer had been shown. Fewer than there were means that two wrote at once."""
 
 
 class Correction(msgspec.Struct, tag="label"):
@@ -34,16 +37,25 @@ class Correction(msgspec.Struct, tag="label"):
     start: Time
     end: Time
     label: Annotated[str, msgspec.Meta(pattern=r"\A(\w[\w \-]{0,60})?\Z")]
-    """What the vessel really did. Empty withdraws earlier corrections of that time."""
+    """What the vessel really did. Release 0.2 withdrew all earlier corrections of a time with an empty one."""
     note: Note = ""
     at: int = 0
+    id: str = ""
+    """The name of its file, once it has been read."""
 
     def __post_init__(self) -> None:
         if self.end < self.start:
             raise ValueError("the end is before the start")
 
 
-Mark = Verdict | Correction
+class Withdrawal(msgspec.Struct, tag="withdrawal"):
+    """As if that correction had never been made."""
+
+    id: str
+    at: int = 0
+
+
+Mark = Verdict | Correction | Withdrawal
 
 
 class Reviews:
@@ -61,7 +73,7 @@ class Reviews:
         content = msgspec.json.encode(msgspec.structs.replace(mark, at=now_ns // 1_000_000))
         self._folder.put(f"{now_ns}-{uuid.uuid4().hex[:8]}.json", content)
         self.refresh()
-        if isinstance(mark, Correction):
+        if not isinstance(mark, Verdict):
             with self._lock:
                 self._folder.put(_CORRECTIONS, self.corrections_csv().encode())
 
@@ -71,9 +83,14 @@ class Reviews:
             read = zip(names, self._index.pool.map(self._read, names), strict=True)
             if new := {name: mark for name, mark in read if mark}:
                 marks = self._marks | new
-                in_order = [marks[name] for name in sorted(marks)]
-                self._store([mark for mark in in_order if isinstance(mark, Verdict)])
-                self.corrections = _holding([mark for mark in in_order if isinstance(mark, Correction)])
+                withdrawn = {mark.id for mark in marks.values() if isinstance(mark, Withdrawal)}
+                in_order = sorted(marks.items(), key=lambda named: named[0])
+                self._store([mark for _, mark in in_order if isinstance(mark, Verdict)])
+                self.corrections = _holding(
+                    msgspec.structs.replace(mark, id=name)
+                    for name, mark in in_order
+                    if isinstance(mark, Correction) and name not in withdrawn
+                )
                 self._marks = marks
 
     def corrections_csv(self) -> str:
@@ -93,13 +110,16 @@ class Reviews:
             return None
 
     def _store(self, verdicts: list[Verdict]) -> None:
-        if last := {each.event_id: msgspec.structs.asdict(each) for each in verdicts}:
+        if verdicts:
+            rows = [msgspec.structs.asdict(each) | {"number": number} for number, each in enumerate(verdicts)]
             with self._index.database.transaction() as cursor:
-                cursor.register("batch", pa.Table.from_pylist(list(last.values())))
-                cursor.execute("DELETE FROM verdicts; INSERT INTO verdicts FROM batch")
+                cursor.register("batch", pa.Table.from_pylist(rows))
+                cursor.execute(
+                    'DELETE FROM verdicts; INSERT INTO verdicts BY NAME SELECT * RENAME ("at" AS reviewed) FROM batch'
+                )
 
 
-def _holding(corrections: list[Correction]) -> list[Correction]:
+def _holding(corrections: Iterable[Correction]) -> list[Correction]:
     """A later one cuts its time out of the earlier ones."""
     by_vessel: dict[str, list[Correction]] = {}
     for new in corrections:

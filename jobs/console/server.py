@@ -16,19 +16,20 @@ from jobs.console import details
 from jobs.console.access import guard, is_loopback
 from jobs.console.chart import chart, land
 from jobs.console.columns import as_json
-from jobs.console.event_search import Filter, all_events, find_events
-from jobs.console.movements import track_layer
-from jobs.console.overview import fleet, overview, zones
+from jobs.console.event_search import Filter, Time, all_events, find_events
+from jobs.console.movements import labels_of, movement, track_layer, who_was_there
+from jobs.console.overview import fleet, overview, usual, zones
 from jobs.console.page import page
 from jobs.console.refresher import Following
-from jobs.console.reviews import Correction, Mark
+from jobs.console.reviews import Correction, Mark, Verdict
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
+from pipeline.units import DAY_MS, MINUTE_MS
+from pipeline.whereabouts.areas import Area, Circle, Polygon
 from pipeline.whereabouts.selection import EARLIEST_MS, LATEST_MS
 
 PORT = 8642
 _MOST_REQUEST_BYTES = 2 << 20
-Time = Annotated[int, msgspec.Meta(ge=EARLIEST_MS, le=LATEST_MS)]
 Body = TypeVar("Body")
 
 
@@ -40,6 +41,18 @@ class _Question(msgspec.Struct):
     tracks: list[str] = []
     west: Annotated[int, msgspec.Meta(ge=-180, lt=180)] = 0
     south: Annotated[int, msgspec.Meta(ge=-90, lt=90)] = 0
+    corners: list[tuple[float, float]] = []
+    radius_m: float = 0
+
+    @property
+    def area(self) -> Area | None:
+        """One corner is the middle of a circle."""
+        try:
+            if len(self.corners) == 1:
+                return Circle(*self.corners[0], self.radius_m)
+            return Polygon(tuple(self.corners)) if self.corners else None
+        except UserError as error:
+            abort(400, str(error))
 
 
 def application(following: Following, token: str | None, tiles: str | None) -> Flask:
@@ -51,6 +64,7 @@ def application(following: Following, token: str | None, tiles: str | None) -> F
         "status": lambda _: following.status(),
         "overview": lambda _: following.remembered(overview),
         "fleet": lambda _: following.remembered(fleet),
+        "usual": lambda _: following.remembered(usual),
         "chart": lambda _: chart(tiles),
         "zones": lambda _: zones(index),
         "land": lambda asked: land(asked.west, asked.south),
@@ -59,9 +73,12 @@ def application(following: Following, token: str | None, tiles: str | None) -> F
         "corrections": lambda asked: reviews.of_vessel(asked.id),
         "corrections-file": lambda _: reviews.corrections_csv(),
         "picture": lambda asked: details.picture(index, asked.id, asked.until),
-        "port": lambda asked: details.port_calls(index, asked.id),
+        "verdicts": lambda asked: details.verdicts(index, asked.id),
+        "calls": lambda asked: details.calls(index, asked.id, asked.since, asked.until),
+        "there": lambda asked: who_was_there(index, asked.since, asked.until, asked.area),
+        "movement": lambda asked: movement(index, max(asked.since, asked.until - DAY_MS), asked.until),
         "effort": lambda asked: details.effort(index, asked.since, asked.until),
-        "tracks": lambda asked: track_layer(index, asked.since, asked.until, list(asked.box), asked.tracks),
+        "tracks": lambda asked: track_layer(index, asked.since, asked.until, asked.box, asked.tracks),
     }
 
     @app.get("/")
@@ -86,10 +103,18 @@ def application(following: Following, token: str | None, tiles: str | None) -> F
     def review() -> Response:
         mark: Mark = _body(Mark)  # type: ignore[arg-type]
         if isinstance(mark, Correction):
-            if mark.label and mark.label not in (*index.activities[1:], "not_fishing"):
+            if mark.label not in (*index.activities[1:], "not_fishing"):
                 abort(400, f"The model has no activity called {mark.label}.")
-        elif not details.event(index, mark.event_id)["event_id"]:
-            abort(400, "The folder has no such alert.")
+            # A label stands for the time before it.
+            last_ms = mark.end + int(index.setting("step_min") * MINUTE_MS)
+            mmsi = min(int(mark.mmsi), 2**63 - 1)
+            if not len(following.from_files(lambda: labels_of(index, mmsi, mark.start, last_ms))):
+                abort(400, "The vessel was not heard in that period.")
+        elif isinstance(mark, Verdict):
+            if not details.event(index, mark.event_id)["event_id"]:
+                abort(400, "The folder has no such alert.")
+        elif not any(each.id == mark.id for each in reviews.corrections):
+            abort(400, "That correction has been withdrawn or replaced meanwhile.")
         reviews.add(mark)
         return _json(None)
 
@@ -105,9 +130,14 @@ def application(following: Following, token: str | None, tiles: str | None) -> F
 
 @contextmanager
 def serving(
-    folder: Folder, host: str = "127.0.0.1", port: int = PORT, token: str | None = None, tiles: str | None = None
+    folder: Folder,
+    host: str = "127.0.0.1",
+    port: int = PORT,
+    token: str | None = None,
+    tiles: str | None = None,
+    with_job: bool = False,
 ) -> Iterator[str]:
-    """Serves in the background, and gives the address."""
+    """Serves in the background, and gives the address. `with_job` says that a live job is about to start."""
     if not (token or is_loopback(host)):
         raise UserError(f"Listening on {host} needs a token.")
     try:
@@ -115,10 +145,12 @@ def serving(
     except (OSError, OverflowError) as error:
         raise UserError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from error
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for many things at once
-    with listener, closing(Following(folder)) as following:
+    with listener, closing(Following(folder, with_job)) as following:
         app, channels = application(following, token, tiles), dict[int, Any]()
         following.start()
-        server = create_server(app, channels, sockets=[listener], threads=8, max_request_body_size=_MOST_REQUEST_BYTES)
+        # A proxy's headers are only ever believed when they make the cookie stricter.
+        limits = {"max_request_body_size": _MOST_REQUEST_BYTES, "clear_untrusted_proxy_headers": False}
+        server = create_server(app, channels, sockets=[listener], threads=8, **limits)
         (thread := threading.Thread(target=server.run, daemon=True)).start()
         try:
             yield f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"

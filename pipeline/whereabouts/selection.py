@@ -56,9 +56,8 @@ class Selection:
         return day * DAY_MS < self.until_ms and (day + 1) * DAY_MS + longest_ms > self.since_ms
 
     def of_vessels(self, rows: pa.Table) -> pa.Table:
-        if not self.mmsis:
+        if not self.mmsis or not (columns := {"mmsi", "other_mmsi"}.intersection(rows.column_names)):
             return rows
-        columns = {"mmsi", "other_mmsi"}.intersection(rows.column_names)
         wanted = pa.array(self.mmsis, pa.int64())
         return rows.filter(np.any([pc.is_in(rows[name], wanted).to_numpy() for name in columns], axis=0))
 
@@ -71,6 +70,10 @@ EVERYTHING = Selection()
 
 def touching(rows: pa.Table, first_ms: int, last_ms: int) -> pa.Table:
     """The rows that reach into a period, both ends included. One that has no end yet goes on."""
+    if "day" in rows.column_names:
+        return rows.filter(pc.field("day").cast(pa.int64()) > first_ms - DAY_MS).filter(
+            pc.field("day").cast(pa.int64()) <= last_ms
+        )
     first, last = ("start", "end") if "start" in rows.column_names else ("timestamp", "timestamp")
     begins, ends = (rows[name].cast(pa.int64()).fill_null(LATEST_MS).to_numpy() for name in (first, last))
     return rows.filter((ends >= first_ms) & (begins <= last_ms))

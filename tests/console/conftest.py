@@ -14,6 +14,7 @@ from jobs.commands.report import write_report
 from jobs.console.server import serving
 from tests.console.scene import write_scene
 
+FORMS = ["served", "report"]
 _FLAGS = ["--disable-gpu", "--disable-quic", "--enable-unsafe-swiftshader"]
 
 
@@ -52,6 +53,11 @@ class Console:
         [headings] = self.rows("#rows thead")
         return [row[headings.index(heading)] for row in self.rows()]
 
+    def saved(self, button):
+        with self.settle().expect_download() as download:
+            self.page.click(button)
+        return download.value.path()
+
     def pixels(self, colour, within=40):
         """Where the middle of the map, clear of its controls, shows a colour: (x, y) from the very middle."""
         self.settle().wait_for_selector("#map[aria-busy=false]")
@@ -74,7 +80,7 @@ def browser():
 @contextmanager
 def opened(browser, address, expected=()):
     """Far from UTC. It fails on any script error, and on any request to another address, which it never sends."""
-    context = browser.new_context(viewport={"width": 1000, "height": 640}, timezone_id="Asia/Tokyo")
+    context = browser.new_context(viewport={"width": 1100, "height": 680}, timezone_id="Asia/Tokyo")
     context.set_default_timeout(60_000)
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(str(error)))
@@ -93,12 +99,18 @@ def scene(tmp_path_factory):
     return write_scene(tmp_path_factory.mktemp("scene"))
 
 
-@pytest.fixture(scope="module", params=["served", "report"])
-def console(request, browser, scene, tmp_path_factory):
-    if request.param == "served":
-        with serving(scene, port=0) as address, opened(browser, address) as console:
+@contextmanager
+def shown(form, browser, folder, scratch):
+    if form == "served":
+        with serving(folder, port=0) as address, opened(browser, address) as console:
             yield console
     else:
-        write_report(scene.location, report := tmp_path_factory.mktemp("report") / "report.html")
-        with opened(browser, report.as_uri()) as console:
+        write_report(folder.location, scratch / "report.html")
+        with opened(browser, (scratch / "report.html").as_uri()) as console:
             yield console
+
+
+@pytest.fixture(scope="module", params=FORMS)
+def console(request, browser, scene, tmp_path_factory):
+    with shown(request.param, browser, scene, tmp_path_factory.mktemp("report")) as console:
+        yield console

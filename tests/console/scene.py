@@ -15,7 +15,7 @@ from pipeline.output.outbox import Entry, Kind
 from pipeline.output.results import pack
 from pipeline.output.written import Written
 from pipeline.tracks.batches import track_id
-from pipeline.units import HOUR_MS
+from pipeline.units import DAY_MS, HOUR_MS
 from tests.compression.voyages import START_MS, run, voyage
 
 TABLES = {table.name: table for table in result_tables(())}
@@ -86,6 +86,7 @@ def labels(mmsi):
         return usual if mmsi != TRAWLER else "underway" if t <= at(2) else "fishing"
 
     known = {"mmsi": mmsi, "track_id": track(mmsi), "model": "activity-default-test", "confidence": 0.9}
+    known |= {"decided_by": "haul" if mmsi == TRAWLER else "network"}
     return [
         known | {"timestamp": t, "lat": lat, "lon": lon, "sog": sog, "activity": activity(t)}
         for t, lat, lon, sog in VOYAGES[mmsi][["t", "lat", "lon", "sog"]].tolist()
@@ -113,12 +114,25 @@ LATER = {
         event(DARK, "fishing", 0, 1, gear="longline"),
         event(DARK, "gap", 1, 7.5, severity="high", reason=REASON, place=PLACE, previous_activity="fishing"),
         event(FERRY, "underway", 0, 8),
+        event(CARGO_1, "moored", 2.5, None),
     ],
     "hauls": [span(TRAWLER, 2.5, 4), span(TRAWLER, 4.5, 7), span(DARK, 0, 1, gear="longline")],
     "port_calls": [
         call(CARGO_1, 0.5, None, version=2, berthed=at(2.5), waited_h=2.0),
         call(CARGO_10, 0, 6, berthed=at(5), waited_h=5.0, began_before=True),
     ],
+    "usual": [
+        {
+            "day": START_MS // DAY_MS * DAY_MS,
+            "habit": habit,
+            "lat": 33.025,
+            "lon": -118.975,
+            "kind": kind,
+            "count": count,
+        }
+        for habit, kind, count in (("passage", "merchant", 30), ("passage", "yacht", 10), ("gap", "yacht", 4))
+    ],
+    "crossings": [{"mmsi": FERRY, "track_id": track(FERRY), "line": "<i>Gate</i>", "timestamp": at(2), "sog": 10.04}],
     "voyages": [
         span(TRAWLER, 0, 8, voyage_id="trip", from_port_id="avalon", from_port="Avalon", distance_m=48_000.0)
         | {"to_port_id": "long-beach", "to_port": "Long Beach", "fishing_h": 4.0}
@@ -157,6 +171,8 @@ def write_scene(location):
     """The tanker's piece of track is not yet written."""
     folder = Folder(str(location))
     zones = [zone(GROUNDS, -118.84, 33.4, -118.58, 33.6, closed=True), zone(SHELF, -118.7, 33.35, -118.3, 33.58)]
+    line = {"type": "MultiLineString", "coordinates": [[[-117.85, 33.6], [-117.85, 33.9]]]}
+    zones.append({"type": "Feature", "properties": {"name": "Cable A", "kind": "cable"}, "geometry": line})
     folder.put("zones.geojson", json.dumps({"type": "FeatureCollection", "features": zones}).encode())
     tracks = pa.concat_tables(pieces(points, mmsi) for mmsi, points in VOYAGES.items() if mmsi != TANKER)
     write_live(folder, OPENING)

@@ -4,7 +4,9 @@ import base64
 import io
 import shutil
 from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import quote_plus, urlsplit
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +15,7 @@ import pytest
 from PIL import Image
 
 from jobs.commands import report, serve
+from jobs.console import piece_cache
 from jobs.console.index import Index
 from jobs.console.offline import report_data
 from jobs.console.refresher import Following
@@ -26,11 +29,21 @@ from pipeline.output.folder import Folder
 from pipeline.output.written import Written
 from pipeline.tracks.batches import WINDOW, Windows
 from pipeline.whereabouts.selection import Selection
-from tests.console.scene import DARK, LATER, TABLES, TANKER, TRAWLER, VOYAGES, at, event, track, write_live
+from pipeline.whereabouts.tails import TailPublisher
+from tests.compression.voyages import voyage
+from tests.console.scene import DARK, LATER, TABLES, TANKER, TRAWLER, VOYAGES, at, event, pieces, track, write_live
 from tests.jobs.s3 import bucket  # noqa: F401
 
 OWN = {"X-Wakeline": "1"}
 GAP = f"{DARK}-gap"
+REVIEWS_OF_RELEASE_2 = {
+    "1700000000000000000-0a1b2c3d.json": b'{"type":"alert","event_id":"333-gap","status":"dismissed",'
+    b'"note":"Seen.","at":1}',
+    "1700000000000000001-0a1b2c3d.json": b'{"type":"label","mmsi":"111","start":1700003600000,"end":1700021600000,'
+    b'"label":"anchored","note":"","at":2}',
+    "1700000000000000002-0a1b2c3d.json": b'{"type":"label","mmsi":"111","start":1700018000000,"end":1700025200000,'
+    b'"label":"","note":"","at":3}',
+}
 
 
 @contextmanager
@@ -85,25 +98,77 @@ def test_another_site_can_neither_read_nor_change(scene):
         pass
 
 
+@pytest.mark.parametrize("token", ["a+token/from+base64==", "a&token%41with;signs"])
+def test_a_token_works_as_it_is_pasted_and_its_cookie_is_secure_behind_tls(scene, token):
+    def cookie(query, **headers):
+        with closing(HTTPConnection(urlsplit(address).netloc)) as connection:
+            connection.request("GET", f"/?{query}", headers=headers)
+            return connection.getresponse().getheader("Set-Cookie")
+
+    with serving(scene, port=0, token=token) as address:
+        assert "Secure" not in (plain := cookie(f"token={token}")) and cookie(f"token={quote_plus(token)}") == plain
+        assert cookie(f"token={token[:-1]}") is None
+        assert "Secure" in cookie(f"token={token}", **{"X-Forwarded-Proto": "https"})
+        assert "Secure" in cookie("", Cookie=plain.partition("; ")[0], Origin="https://proxy.example")
+
+
+def test_a_console_beside_a_job_that_resumes_says_that_it_is_starting(own):
+    own.write_summary(own.summary() | {"updated": "2023-11-15T06:00:00+00:00", "stopped": True})
+    for with_job in (True, False):
+        with closing(Following(own, with_job)) as following:
+            following.start()
+            assert following.status()["is_starting"] == with_job
+
+
+def test_an_encounter_ends_when_the_tracks_part(own):
+    """The tanker lies beside the other ship until the seventh hour, and then sails at 10 knots."""
+    minutes = np.arange(8 * 60 + 1)
+    for sails_at, hours, has_ended in ((480, 2, False), (420, 61 / 60, True)):
+        tail = pieces(voyage(40 + 309 * np.maximum(minutes - sails_at, 0), lat=33.74, lon=-118.25), TANKER)
+        TailPublisher(own, 0, lambda tail=tail: tail).flush(sails_at)
+        with asking(own) as ask:
+            found = ask("event", id=f"{TANKER}-encounter")
+            assert (found["hours"], found["end"] != [None]) == ([pytest.approx(hours, abs=0.01)], has_ended)
+            assert ask("picture", id=track(TANKER), until=at(8))
+
+
+def test_only_the_newest_tracks_are_kept_unpacked_and_the_answer_is_the_same(scene, monkeypatch):
+    answers = []
+    for most_bytes in (1 << 30, 0):
+        monkeypatch.setattr(piece_cache, "_MOST_BYTES", most_bytes)
+        monkeypatch.setattr(piece_cache, "_SMALL_BYTES", 0)
+        with asking(scene) as ask:
+            answers.append(ask("there", corners=[[33.74, -118.25]], radius_m=500))
+            assert "must be over 0" in ask("there", 400, corners=[[33.74, -118.25]])
+    assert answers[0] == answers[1] and len(answers[0]["mmsi"]) == 2
+
+
 def test_reviews_survive_a_restart_and_an_append_and_train_a_model(own):
     own.write(
         TABLES["events"], TABLES["events"].conform(pa.Table.from_pylist([event(DARK, "loitering", 0, 1)])), "open-1"
     )
+    for name, content in REVIEWS_OF_RELEASE_2.items():
+        own.put(f"_review/{name}", content)
     with asking(own) as ask:
         ask("review", type="alert", event_id=GAP, status="acknowledged", note="'); DROP TABLE verdicts; --")
-        for start, end, label in ((1, 6, "anchored"), (2, 3, "moored"), (5, 7, "")):
+        for start, end, label in ((2, 3, "moored"), (0, 7, "underway")):
             ask("review", type="label", mmsi=str(TRAWLER), start=at(start), end=at(end), label=label)
+        [wrong] = ask("corrections", id=str(TRAWLER))
+        ask("review", type="withdrawal", id=wrong["id"])
+        assert "not heard" in ask("review", 400, type="label", mmsi=str(DARK), start=at(2), end=at(3), label="moored")
         assert "no activity called" in ask("review", 400, type="label", mmsi="1", start=0, end=1, label="flying")
         assert ask("events", type="loitering")["count"] == 1
         own.delete("events/date=2023-11-14/open-1.parquet")  # as an append does
+        own.put("_state/archive/earlier_ids.json", b'{"111-zone_fishing": ["333-gap"]}')  # as a redo does
         write_live(own, {"events": [event(DARK, "gap", 1, 9, version=3)]})
         ask.following.list_again()
         assert ask("events", type="loitering")["count"] == 0
     with asking(own) as ask:
+        assert ask("event", id="111-zone_fishing")["status"] == ["acknowledged"]
         found = ask("event", id=GAP)
         assert (found["status"], found["note"], found["end"]) == (
             ["acknowledged"],
-            ["'); DROP TABLE verdicts; --"],
+            ["Seen. | '); DROP TABLE verdicts; --"],
             [at(9)],
         )
     ranges = read_ranges(Path(own.location, "_review", "corrections.csv"))[["start", "end", "label"]].values.tolist()
@@ -135,7 +200,7 @@ def test_files_may_be_merged_or_damaged_under_it(own):
         assert len(ask("vessel", id=track(TRAWLER))["labels"]["percent"]) == 17
         ask.following.list_again()
         assert "cut-off.parquet cannot be read" in ask("status")["problems"][0]
-        assert ask("events")["count"] == 8
+        assert ask("events")["count"] == 9
     with pytest.raises(UserError, match=r"cut-off\.parquet"):
         report.write_report(own.location, Path(own.location, "r.html"))
 

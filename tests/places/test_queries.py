@@ -53,6 +53,12 @@ ROWS = {
         event(1, "type_mismatch", 3, severity="high"),
         event(2, "type_mismatch", 3, severity="low"),
         event(2, "type_mismatch", 3, 9, severity="info"),
+        event(4, "zone_visit", 0, 1, zone="Slow zone", severity="info", distance_m=18_520),
+        event(4, "speeding", 0, 1, zone="Slow zone", severity="low", distance_m=4_630),
+    ],
+    "crossings": [
+        row(mmsi, hour, line="Cable A", direction="left_to_right", ship_type=80)
+        for mmsi, hour in ((3, 1), (4, 5), (4, 8))
     ],
     "hauls": [row(1, 2, 3), row(1, 4, 7)],
     "port_calls": [
@@ -84,6 +90,11 @@ EXPECTED = {
     ],
     "Vessels that are not what they declare": [{"mmsi": 1, "severity": "high"}],
     "What each vessel was last doing": [{"mmsi": 1, "activity": "fishing"}, {"mmsi": 2, "activity": "moored"}],
+    "Transits of a gate": [{"line": "Cable A", "kind": "tanker", "transits": 3, "vessels": 2}],
+    "Who crossed a cable near the time of its fault": [
+        {"mmsi": mmsi, "minutes_from_fault": minutes} for mmsi, minutes in ((4, 60), (4, 120), (3, 300))
+    ],
+    "Share of distance within a speed limit": [{"mmsi": 4, "nautical_miles": 10, "share_within": 0.75}],
     "Share of points kept": [{"reports": 40, "percent": 5}],
     "Rejects by reason": [{"reason": "jump", "inputs": 1, "example": "a.csv, line 2"}],
 }
@@ -93,7 +104,7 @@ EXPECTED = {
 def results(tmp_path_factory):
     folder, tables = Folder(str(path := tmp_path_factory.mktemp("results"))), result_tables(models().classes)
     for table in tables:
-        folder.write(table, pa.Table.from_pylist(ROWS[table.name], table.schema), "part")
+        folder.write(table, pa.Table.from_pylist(ROWS.get(table.name, []), table.schema), "part")
         if old := FORMAT_1.get(table.name):
             schema = pa.schema([each for each in table.schema if each.name not in NOT_IN_FORMAT_1])
             (day := path / table.name / "date=2024-10-02").mkdir()

@@ -133,7 +133,8 @@ def test_open_selects_vessels_and_a_period(folder):
     assert sorted(results.events["type"]) == ["encounter", "fishing", "gap", "zone_visit", "zone_visit"]
     assert results.activities["timestamp"].unique().tolist() == [utc(5.5), utc(6)]
     assert results.vessels["mmsi"].tolist() == [TRAWLER, CARGO_11] == results.at(utc(6))["mmsi"].tolist()
-    assert wakeline.open(folder, since=utc(8.5)).events["is_closed"].tolist() == [False, False]
+    assert results.usual.empty and len(wakeline.open(folder, mmsi=1, until=utc(1)).usual) == 3
+    assert wakeline.open(folder, since=utc(8.5)).events["is_closed"].tolist() == [False] * 3
     with pytest.raises(UserError, match="outside what was opened"):
         results.at(utc(1))
 
@@ -152,7 +153,7 @@ def test_positions_are_shapes_and_the_tables_keep_their_columns(folder):
 def test_geopandas_hides_no_column(folder):
     results = wakeline.open(folder)
     for table in TABLES:
-        rows = pd.concat([getattr(results, table)] * 2).query("mmsi > 0").sort_values("mmsi")
+        rows = pd.concat([getattr(results, table)] * 2).query("index >= 0").sort_index()
         for name in set(rows.columns) - set(dir(pd.DataFrame)):
             assert getattr(rows, name).equals(rows[name]), name
 

@@ -9,7 +9,7 @@ export const SEA = "#c9dfec";
 const LAND = "#f7f3e8";
 const [REGION_ZOOM, HARBOUR_ZOOM] = [4, 7.5];
 const [WORLD_STEPS_PER_DEGREE, SHORE_STEPS_PER_DEGREE] = [500, 8192];
-const FONT = ["sans-serif"];
+export const FONT = ["sans-serif"];
 
 /** @param {MapView} map @param {string} source @param {GeoJSON.Feature[]} features */
 export function draw(map, source, features) {
@@ -128,11 +128,27 @@ export class Background {
       "#b0306a",
       "#566672",
     ];
-    map.addLayer({ id: "zones", type: "fill", source: "zones", paint: { "fill-color": colour, "fill-opacity": 0.07 } });
+    /** Gates, cables and pipelines. @type {import("maplibre-gl").ExpressionSpecification} */
+    const isLine = ["in", "LineString", ["geometry-type"]];
+    map.addLayer({
+      id: "zones",
+      type: "fill",
+      source: "zones",
+      filter: ["!", isLine],
+      paint: { "fill-color": colour, "fill-opacity": 0.07 },
+    });
+    map.addLayer({
+      id: "zones-line",
+      type: "line",
+      source: "zones",
+      filter: isLine,
+      paint: { "line-color": "#6a3d9a", "line-width": 2 },
+    });
     map.addLayer({
       id: "zones-edge",
       type: "line",
       source: "zones",
+      filter: ["!", isLine],
       paint: { "line-color": colour, "line-dasharray": [4, 2] },
     });
     /** @type {import("maplibre-gl").SymbolLayerSpecification["layout"]} */

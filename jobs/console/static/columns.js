@@ -11,7 +11,7 @@ export function rowsOf(columns) {
   });
 }
 
-/** Columns that came as steps are summed up. @template {Series} S @param {Record<string, any>} sent @returns {S} */
+/** Columns that came as steps are summed up, and codes become names. @template {Series} S @param {Record<string, any>} sent @returns {S} */
 export function seriesOf(sent) {
   /** @param {{steps: number[], unit: number}} column */
   const summed = ({ steps, unit }) => {
@@ -21,7 +21,10 @@ export function seriesOf(sent) {
       return sum * unit;
     });
   };
-  const columns = Object.entries(sent).map(([name, column]) => [name, column.steps ? summed(column) : column]);
+  const columns = Object.entries(sent).map(([name, column]) => [
+    name,
+    column.steps ? summed(column) : (column.codes?.map((/** @type {number} */ code) => column.names[code]) ?? column),
+  ]);
   return Object.fromEntries(columns);
 }
 

@@ -1,16 +1,16 @@
 // An event in words: as a row of the list, and as a card in the side panel.
 
 import { element, facts, note } from "./dom.js";
-import { typeLabel } from "./palette.js";
+import { alertWords, eventLabel, PAIR_COLOURS, swatch } from "./palette.js";
 import { verdictForm } from "./review.js";
-import { link, opening } from "./view.js";
+import { link, NO_FILTERS, onward } from "./view.js";
 import { coordinates, miles, tenths, titleOf, utc, whole, words } from "./words.js";
 
 const STATUSES = ["under way", "at anchor", "not under command", "restricted", "constrained by draught", "moored"];
 STATUSES.push("aground", "fishing", "sailing");
 
-/** @param {Named} vessel @param {Maybe<number>} t */
-export const vesselLink = (vessel, t = null) => link(opening({ vessel: vessel.track_id, t }), titleOf(vessel));
+/** @param {Named} vessel @param {number} [t] Without one, the moment stays. */
+export const vesselLink = (vessel, t) => link(onward({ vessel: vessel.track_id, ...(t && { t }) }), titleOf(vessel));
 
 /** Two ships that share an MMSI have one name too, so there a `mark` tells them apart. @param {VesselEvent} event @param {string} mark */
 function otherLink({ other_track_id: track_id, other_mmsi, other_name, mmsi, start }, mark) {
@@ -37,12 +37,14 @@ export const startOf = (span) => [
   utc(span.start),
   span.began_before && tag("or earlier", "It was going on when first heard."),
 ];
-/** @param {{end: Maybe<number>, cut_short: Maybe<boolean>}} span */
+/** @param {{end: Maybe<number>, cut_short: Maybe<boolean>, is_closed?: boolean}} span */
 export const endOf = (span) =>
   span.end === null
     ? "Still open"
     : [
         utc(span.end),
+        span.is_closed === false &&
+          tag("ended", "The two have parted. The job keeps it open for some hours, in case they meet again."),
         span.cut_short && tag("cut short", "A silence or the end of the data closed it. It may have gone on."),
       ];
 
@@ -50,19 +52,26 @@ export const endOf = (span) =>
 export function eventColumns(folder, rows, isQueue) {
   /** @type {Record<string, Column<VesselEvent>>} */
   const all = {
-    severity: { heading: "Severity", show: (e) => words(e.severity) },
-    type: { heading: "Type", show: (e) => typeLabel(folder, e.type, e.severity) },
+    severity: { heading: "Severity", show: (e) => words(e.severity), className: isQueue ? "" : "minor" },
+    type: {
+      heading: "Type",
+      show: (e) => [eventLabel(folder, e), (e.case_size ?? 1) > 1 && tag(`× ${e.case_size}`, "Repeats of one case")],
+    },
     name: {
       heading: "Vessel",
       show: (e) => [titleOf(e), e.other_track_id && [" and ", otherLink(e, " (twin)")]],
-      className: "text",
+      className: "text who",
     },
-    start: { heading: "Start (UTC)", show: startOf },
-    end: { heading: "End", show: endOf },
-    hours: { heading: "Hours", show: (e) => tenths(e.hours), className: "number" },
-    fishing_h: { heading: "Fishing hours", show: (e) => tenths(e.fishing_h), className: "number" },
-    distance_m: { heading: "Miles", show: (e) => miles(e.distance_m), className: "number" },
-    place: { heading: "Place", show: (e) => e.place, className: "text" },
+    start: { heading: "Start (UTC)", show: startOf, className: "start" },
+    end: { heading: "End", show: endOf, className: "minor" },
+    hours: { heading: "Hours", show: (e) => tenths(e.hours), className: isQueue ? "number minor" : "number" },
+    fishing_h: {
+      heading: "Fishing hours",
+      show: (e) => tenths(e.fishing_h),
+      className: isQueue ? "number minor" : "number extra",
+    },
+    distance_m: { heading: "Miles", show: (e) => miles(e.distance_m), className: "number minor" },
+    place: { heading: "Place", show: (e) => e.place, className: "text extra" },
     details: {
       heading: isQueue ? "Reason" : "Details",
       show: (e) => (isQueue && e.reason) || [...particulars(e), e.reason].filter(Boolean).join(" · "),
@@ -81,29 +90,31 @@ export function eventColumns(folder, rows, isQueue) {
 }
 
 /** @param {Folder} folder @param {VesselEvent} event */
-export function eventCard(folder, event) {
+export async function eventCard(folder, event) {
+  const said = event.is_alert && (await folder.source.reviews?.verdicts(event.event_id));
+  const [own, other] = PAIR_COLOURS.map((colour) => event.other_track_id && swatch(colour, "line"));
+  const itsCase = { ...NO_FILTERS, tab: "events", page: null, case: event.case_id, severity: "any" };
   return element(
     "section",
     { id: "event", className: `card ${event.severity ?? ""}` },
-    element(
-      "h2",
-      {},
-      typeLabel(folder, event.type, event.severity),
-      event.severity && tag(words(event.severity), "Severity"),
-    ),
+    element("h2", {}, eventLabel(folder, event), event.severity && tag(words(event.severity), "Severity")),
+    event.is_alert && note(alertWords(folder, event.type).meaning),
     event.reason && element("p", {}, event.reason),
     facts([
-      ["Vessel", [vesselLink(event, event.start), event.other_mmsi === event.mmsi && ` (track ${event.track_id})`]],
-      ["With", otherLink(event, ` (track ${event.other_track_id})`)],
+      [
+        "Vessel",
+        [own, vesselLink(event, event.start), event.other_mmsi === event.mmsi && ` (track ${event.track_id})`],
+      ],
+      ["With", [other, otherLink(event, ` (track ${event.other_track_id})`)]],
       ["Place", [event.place, event.place && element("br", {}), coordinates(event)]],
       ["Start", startOf(event)],
       ["End", endOf(event)],
       ["Hours", tenths(event.hours)],
       ["Fishing hours", tenths(event.fishing_h)],
       ["Details", particulars(event).join(" · ")],
-      ["Status", event.status && [words(event.status), event.reviewed && `, ${utc(event.reviewed)} UTC`]],
+      ["Case", (event.case_size ?? 1) > 1 && link(itsCase, `${whole(event.case_size ?? 1)} times in all`)],
+      ["Status", words(event.status)],
     ]),
-    event.status &&
-      (folder.source.reviews ? verdictForm(folder, event) : note("wakeline serve can acknowledge or dismiss it.")),
+    event.is_alert && (said ? verdictForm(folder, event, said) : note("wakeline serve can acknowledge or dismiss it.")),
   );
 }

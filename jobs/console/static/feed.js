@@ -19,6 +19,7 @@ export function ageOf({ feed, newest, overview }, t) {
 /** Its name, and a warning if the map cannot be taken for the present. @param {Folder} folder @returns {string[]} */
 function stateOf({ feed, newest, overview }) {
   if (!feed.now) return ["Report"];
+  if (feed.is_starting) return ["Starting"];
   if (!feed.updated) return ["Finished"];
   const [updated, stale] = [Date.parse(feed.updated), "The map is not the present."];
   if (feed.stopped) return ["Stopped", `The job was stopped ${lasting(feed.now - updated)} ago. ${stale}`];
@@ -41,8 +42,8 @@ export function showFeed(folder, trouble) {
   const isLive = feed.now && feed.updated;
   const isTimely = isLive && newest && !overview.simulated;
   const figures = [
-    ["Vessels", whole(folder.fleet.length)],
-    ["From", !isLive && utc(overview.period.first[0])],
+    ["Vessels", whole(folder.vesselCount)],
+    ["From", !isLive && utc(overview.period.first[0] ?? null)],
     [isLive ? "Newest data" : "To", newest && `${utc(newest)} UTC`],
     ["Age", isTimely && lasting((feed.now ?? 0) - newest)],
     ["Lag", isTimely && lasting(Date.parse(feed.updated ?? "") - newest)],
@@ -59,6 +60,7 @@ export function showFeed(folder, trouble) {
   );
   const notices = [
     alarm,
+    state === "Starting" && "The job has written nothing yet. Its results appear here as they come.",
     feed.messages_lost && `Kafka deleted ${counted(feed.messages_lost, "message")} before the job had read them.`,
     feed.days_left && `Still reading ${counted(feed.days_left, "earlier day")}: lists and totals will grow.`,
     feed.problems[0],

@@ -3,6 +3,7 @@
 import { rowsOf } from "./columns.js";
 
 const ASK_EVERY_MS = 3000;
+const MOST_WRONG_CLOCKS = 7;
 
 /** @param {Source} source @param {(trouble?: Error) => void} changed @returns {Promise<Folder>} */
 export async function follow(source, changed) {
@@ -17,8 +18,21 @@ export async function follow(source, changed) {
       byTrack ??= new Map(fleet.map((each) => [each.track_id, each]));
       return byTrack.get(track);
     };
-    const newest = feed.newest_report ? Date.parse(feed.newest_report) : (overview.period.last[0] ?? 0);
-    return { feed, overview, zones, fleet, vessel, newest, ports: /** @type {Port[]} */ (rowsOf(overview.ports)) };
+    // Live, a few vessels' clocks may be ahead.
+    const times = Float64Array.from(fleet, ({ timestamp }) => timestamp).sort();
+    const ahead = feed.updated ? Math.min(MOST_WRONG_CLOCKS, Math.floor(times.length / 10)) : 0;
+    const newest = Math.min(times.at(-1 - ahead) ?? 0, overview.period.last[0] ?? 0);
+    const vesselCount = new Set(fleet.map(({ mmsi }) => mmsi)).size;
+    return {
+      feed,
+      overview,
+      zones,
+      fleet,
+      vesselCount,
+      vessel,
+      newest,
+      ports: /** @type {Port[]} */ (rowsOf(overview.ports)),
+    };
   }
 
   async function refresh() {

@@ -2,12 +2,15 @@
 
 import { least } from "./columns.js";
 import { element, note } from "./dom.js";
-import { typeLabel } from "./palette.js";
+import { activityLabel } from "./palette.js";
 import { picture } from "./picture.js";
-import { correctionForm } from "./review.js";
+import { correctionForm, correctionList } from "./review.js";
 import { bandStart } from "./timeline.js";
 import { go, link } from "./view.js";
-import { utc } from "./words.js";
+import { utc, words } from "./words.js";
+
+/** Any other is an override. @type {Record<string, string>} */
+const DECIDERS = { network: "Decided by the network.", too_little_data: "" };
 
 /**
  * The label at that very moment, or else the nearest that agrees with the activity event then going on.
@@ -17,9 +20,7 @@ import { utc } from "./words.js";
 export function labelAt({ overview, source }, track, { labels, events }, moment, isLoose) {
   const all = [...labels.t.keys()];
   if (!isLoose && labels.t.includes(moment)) return labels.t.indexOf(moment);
-  const event = events.findLast(
-    (e) => e.track_id === track && overview.activities.includes(e.type) && e.start <= moment && moment <= e.until,
-  );
+  const event = events.findLast((e) => e.track_id === track && !e.is_alert && e.start <= moment && moment <= e.until);
   const during = all.filter((i) => event && labels.t[i] >= event.start - 1000 && bandStart(labels, i) <= event.until);
   const agreeing = during.filter((i) => overview.activities[labels.activity[i]] === event?.type);
   const pictured = isLoose ? agreeing.filter((i) => source.pictured?.(track).includes(labels.t[i])) : [];
@@ -44,33 +45,39 @@ async function imageOf(folder, { track_id, mmsi }, labels, label) {
   if (sheet?.times.includes(t)) return picture(folder, sheet, t);
   const nearest = least(sheet?.times ?? [], (other) => Math.abs(other - t));
   if (folder.source.reviews)
-    return note("No image yet: a live job writes a piece of track up to 6 hours after its labels.");
+    return note("There is no image yet, because the job has not written this part of the track.");
   return note(
     `This report has no image for this label. wakeline serve draws any, and a report with --mmsi ${mmsi} has more. `,
-    nearest && link({ vessel: track_id, event: null, t: nearest }, "Go to the nearest that has one."),
+    nearest && link({ t: nearest }, "Go to the nearest that has one."),
   );
 }
 
-/** @param {Folder} folder @param {Vessel} vessel @param {Labels} labels @param {number} label */
-export async function labelSection(folder, vessel, labels, label) {
+/** @param {Folder} folder @param {Vessel} vessel @param {Labels} labels @param {number} label @param {Correction[]} corrections */
+export async function labelSection(folder, vessel, labels, label, corrections) {
   const activity = folder.overview.activities[labels.activity[label]];
   /** @param {string} id @param {number} by @param {string} text */
   const step = (id, by, text) => {
     const t = labels.t[label + by];
-    const onclick = () => go({ vessel: vessel.track_id, t }, false);
+    const onclick = () => go({ t }, false);
     return element("button", { id, ariaLabel: `The ${id} label`, disabled: t === undefined, onclick }, text);
   };
+  const decider = labels.decided_by[label];
   const sureness = labels.activity[label] > 0 && ` (${labels.percent[label]} %)`;
   const caption = element(
     "span",
     { id: "label" },
-    typeLabel(folder, activity),
+    activityLabel(folder, activity),
     sureness,
     ` at ${utc(labels.t[label])}`,
   );
   return [
     element("div", { className: "steps" }, step("earlier", -1, "‹"), caption, step("later", 1, "›")),
+    decider &&
+      Object.assign(note(DECIDERS[decider] ?? `The “${words(decider)}” override changed the network's answer.`), {
+        id: "decided-by",
+      }),
     folder.source.reviews && correctionForm(folder, vessel.mmsi, activity, spellOf(labels, label)),
+    corrections.length > 0 && correctionList(folder, corrections),
     await imageOf(folder, vessel, labels, label),
   ];
 }

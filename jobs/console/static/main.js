@@ -1,18 +1,22 @@
 // Starts the page, and draws it again whenever the view or the folder changes.
 
+import { Clock } from "./clock.js";
 import { saveEvents } from "./csv.js";
 import { byId } from "./dom.js";
 import { showFeed } from "./feed.js";
-import { filterOf, listenToFilters, showFilters } from "./filters.js";
+import { filterOf, listenToFilters, periodOf, showFilters, tabOf } from "./filters.js";
 import { follow } from "./folder.js";
 import { showList } from "./lists.js";
 import { SeaMap } from "./map.js";
 import { offline } from "./offline.js";
 import { isInUse, showPanel, subjectOf } from "./panel.js";
+import { portsIn } from "./ports.js";
+import { Scenes } from "./scenes.js";
 import { matching } from "./search.js";
 import { served } from "./served.js";
 import { Step } from "./step.js";
-import { currentView, go, NO_SUBJECT } from "./view.js";
+import { currentView, go, momentOf, NO_SUBJECT } from "./view.js";
+import { HOUR_MS } from "./words.js";
 
 /** @param {unknown} error */
 function showFailure(error) {
@@ -32,11 +36,18 @@ class Page {
   /** Whether the map has yet to go where the view says. */
   #isAiming = false;
   #turn = 0;
+  /** The query that found the events. */
+  #foundBy = "";
 
   /** @param {Folder} folder @param {Maybe<SeaMap>} map */
   constructor(folder, map) {
     this.folder = folder;
     this.map = map;
+    this.scenes = new Scenes(folder);
+    this.clock = new Clock(
+      (t) => this.#preview(t).catch(showFailure),
+      () => this.draw(false),
+    );
     listenToFilters(folder);
     byId("save").onclick = () => saveEvents(folder.source, filterOf(currentView(), this.#matches)).catch(showFailure);
   }
@@ -47,6 +58,7 @@ class Page {
     document.body.ariaBusy = "true";
     try {
       this.#isAiming ||= isNewView;
+      if (isNewView) this.clock.release();
       showFilters(this.folder, currentView(), isNewView);
       await this.#draw(() => turn === this.#turn);
       if (turn === this.#turn) byId("failure").textContent = "";
@@ -70,10 +82,11 @@ class Page {
     if (!isNewest()) return;
     const [matches, filter] = [this.#matches, filterOf(view, this.#matches)];
     if (!isInUse()) this.#panelData = data;
-    const { event, vessel, port, among, t, hours, q } = view;
+    const { event, vessel, port, among, at, within, when, t, hours, q, from, to, back } = view;
+    const isAboutTime = event || vessel || port || at || q;
     const panel = steps.panel.run(
-      [this.#panelData, event, vessel, port, among, t, hours, q],
-      () => subjectOf(folder, view, matches),
+      [this.#panelData, event, vessel, port, among, at, within, when, hours, q, back, isAboutTime && [t, from, to]],
+      () => subjectOf(folder, view, matches, this.scenes),
       (subject) => {
         this.#subject = subject;
         showPanel(view, subject);
@@ -87,13 +100,19 @@ class Page {
         this.#found = found;
       },
     );
-    const list = events.then(() => {
-      const found = this.#found;
+    const [tab, period] = [tabOf(view), periodOf(view)];
+    const listsScene = tab === "vessels" || tab === "ports";
+    const list = Promise.all([events, listsScene && panel]).then(() => {
+      const [found, moment] = [this.#found, listsScene ? this.#momentIn(view) : null];
       if (found && isNewest())
         return steps.list.run(
-          [steps.events.key, { ...view, map: "", t: "" }],
-          async () => found,
-          () => showList(folder, view, matches, filter, found),
+          [steps.events.key, { ...view, map: "", t: moment }],
+          async () => ({
+            found,
+            scene: listsScene ? await this.scenes.at(moment, period) : undefined,
+            ports: tab === "ports" ? await portsIn(folder, period) : undefined,
+          }),
+          (listed) => showList(folder, view, matches, filter, listed),
         );
     });
     await Promise.all([panel, list]);
@@ -104,12 +123,34 @@ class Page {
       map?.aim(view, this.#subject);
     }
     this.#isAiming = false;
-    await map?.show(
-      view,
-      matches,
-      this.#found,
-      JSON.stringify([data, { ...filter, page: 0, sort: "", descending: false }]),
-    );
+    const [first, last] = [folder.overview.period.first[0] ?? 0, folder.overview.period.last[0] ?? 0];
+    const { since, until } = this.#subject.range ?? period;
+    const range = { since: Math.max(since, first), until: Math.min(until, last) };
+    const isLive = Boolean(folder.feed.now && folder.feed.updated && !folder.feed.stopped);
+    this.clock.show(this.#momentIn(view), range.since < range.until ? range : { since: first, until: last }, isLive);
+    const foundBy = JSON.stringify([data, { ...filter, page: 0, sort: "", descending: false }]);
+    await Promise.all([
+      map?.show(view, matches, this.#found, foundBy, this.#momentIn(view)),
+      this.#showShips(this.clock.ahead ?? this.#momentIn(view), foundBy),
+    ]);
+  }
+
+  /** @param {View} view */
+  #momentIn(view) {
+    return momentOf(view) ?? this.#subject?.moment ?? null;
+  }
+
+  /** @param {Maybe<number>} moment */
+  async #showShips(moment, foundBy = this.#foundBy) {
+    const [view, found] = [currentView(), this.#found];
+    this.#foundBy = foundBy;
+    if (found) await this.map?.showShips(view, found, foundBy, moment, () => this.scenes.at(moment, periodOf(view)));
+  }
+
+  /** @param {number} t */
+  async #preview(t) {
+    await this.#showShips(t);
+    if (this.clock.isPlaying) this.scenes.hourAround(t + HOUR_MS);
   }
 
   /** The map moves in `#draw` too, which then goes on by itself. */
@@ -122,7 +163,7 @@ class Page {
 
 /** @param {KeyboardEvent} key */
 function shortcut(key) {
-  if (key.target instanceof HTMLInputElement && key.target.type !== "checkbox") return;
+  if (key.target instanceof HTMLInputElement && !["checkbox", "range"].includes(key.target.type)) return;
   if (key.key === "Escape") go(NO_SUBJECT);
   if (key.key !== "/") return;
   key.preventDefault();

@@ -1,9 +1,10 @@
 // The answers of a report, from the data in its own file.
 
 import { ofTrack, rowsOf, seriesOf } from "./columns.js";
-import { passing } from "./offline_search.js";
+import { byCase, hoursWithin, passing } from "./offline_search.js";
 import { PAGE_ROWS, pageOf } from "./table.js";
-import { counted, HOUR_MS } from "./words.js";
+import { byTrack, whereabouts } from "./whereabouts.js";
+import { counted } from "./words.js";
 
 /** @param {string} packed Gzipped JSON, as base64. @returns {Promise<Source>} */
 export async function offline(packed) {
@@ -20,6 +21,9 @@ export async function offline(packed) {
   const effort = /** @type {Haul[]} */ (rowsOf(data.effort));
   const line = /** @type {Line} */ (seriesOf(data.line));
   const labels = /** @type {Labels} */ (seriesOf(data.labels));
+  const fished = /** @type {{event_id: string, start: number, end: number}[]} */ (rowsOf(data.fished));
+  const others = Object.entries(data.others).map(([name, rows]) => /** @type {OtherRows} */ ([name, rowsOf(rows)]));
+  const movement = { line, activities: byTrack(events.filter((event) => !event.is_alert)) };
   /** @param {string} id @returns {Sheet | undefined} */
   const sheetOf = (id) => data.sheets.find((/** @type {Sheet} */ sheet) => sheet.track_id === id);
   /** @template {Span & {track_id: string}} Row @param {Row[]} rows @param {string} id */
@@ -39,36 +43,54 @@ export async function offline(packed) {
     zones: async () => data.zones,
     land: async (west, south) => data.land[`${west},${south}`],
     async events(filter) {
-      const found = passing(events, filter);
-      const page = pageOf(filter.page, found.length);
+      const found = passing(events, filter, fished);
+      const listed = filter.by_case ? byCase(found) : found;
+      const page = pageOf(filter.page, listed.length);
       return {
-        count: found.length,
+        count: listed.length,
+        hours: found.reduce((sum, event) => sum + hoursWithin(event.start, event.until, filter), 0),
         fishing_h: found.reduce((sum, event) => sum + (event.fishing_h ?? 0), 0),
         page,
         all_marked: true,
-        rows: found.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS),
-        marks: found.filter((event) => filter.marks_activities || event.status),
+        rows: listed.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS),
+        marks: found.filter((event) => filter.marks_activities || event.is_alert),
       };
     },
     async *allEvents(filter) {
-      yield passing(events, filter);
+      const found = passing(events, filter, fished);
+      yield Object.fromEntries(
+        Object.keys(data.events).map((name) => [name, found.map((row) => Reflect.get(row, name))]),
+      );
     },
-    event: async (id) => events.find((event) => event.event_id === id),
+    async event(id) {
+      const event = events.find((each) => each.event_id === id);
+      return (
+        event && { ...event, case_size: events.filter((each) => each.case_id && each.case_id === event.case_id).length }
+      );
+    },
     vessel: async (id) => ({
       profile: profiles.find((profile) => profile.track_id === id),
       events: events.filter((event) => event.track_id === id || event.other_track_id === id).reverse(),
       calls: own(calls, id),
       voyages: own(voyages, id),
       hauls: own(hauls, id),
+      others: others.map(([name, rows]) => [name, rows.filter((row) => row.track_id === id)]),
       line: ofTrack(line, id),
       labels: ofTrack(labels, id),
     }),
     picture: async (id) => sheetOf(id) ?? null,
     pictured: (id) => sheetOf(id)?.times ?? [],
-    port: async (id) => calls.filter((call) => call.port_id === id),
-    effort: async ({ since, until }) =>
+    calls: async ({ since, until }, id) =>
+      calls.filter(
+        (call) =>
+          (!id || call.port_id === id) && call.start <= until && (call.may_go_on || (call.end ?? since) >= since),
+      ),
+    movement: async () => movement,
+    there: async (period, area) => whereabouts(movement, period, area),
+    usual: async () => rowsOf(data.usual),
+    effort: async (period) =>
       effort.flatMap(({ start, end, lat, lon, end_lat, end_lon }) => {
-        const hours = (Math.min(end, until) - Math.max(start, since)) / HOUR_MS / 2;
+        const hours = hoursWithin(start, end, period) / 2;
         const ends = [
           { lat, lon, hours },
           { lat: end_lat, lon: end_lon, hours },

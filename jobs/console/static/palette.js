@@ -6,6 +6,7 @@ import { words } from "./words.js";
 const UNKNOWN = "#8d98a1";
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255", "#999933"];
 export const INK = "#16232e";
+export const WAITING = "#7a3e00";
 
 /** @param {number} activity Its place in the overview's list. */
 export const activityColour = (activity) => (activity > 0 ? COLOURS[(activity - 1) % COLOURS.length] : UNKNOWN);
@@ -18,9 +19,22 @@ export const alertColour = (severity) =>
 export const swatch = (colour, shape = "") =>
   element("span", { className: `swatch ${shape}`, style: `background: ${colour}` });
 
-/** @param {Folder} folder @param {string} type @param {Maybe<string>} severity */
-export function typeLabel({ overview }, type, severity = null) {
-  const isAlert = overview.alerts.includes(type);
-  const colour = isAlert ? alertColour(severity) : activityColour(overview.activities.indexOf(type));
-  return [swatch(colour, isAlert ? "alert" : ""), words(type)];
+/** The two vessels of an encounter. */
+export const PAIR_COLOURS = ["#332288", "#e69f00"];
+
+/** A user's own rule is not among the built-in alerts, and goes by its name. @param {Folder} folder @param {string} type */
+export const alertWords = ({ overview }, type) =>
+  overview.alerts.find(({ name }) => name === type) ?? { title: words(type), meaning: "" };
+
+/** @param {Folder} folder @param {string} activity */
+export const activityLabel = ({ overview }, activity) => [
+  swatch(activityColour(overview.activities.indexOf(activity))),
+  words(activity),
+];
+
+/** @param {Folder} folder @param {{type: string, is_alert: boolean, severity: Maybe<string>}} event */
+export function eventLabel(folder, { type, is_alert, severity }) {
+  if (!is_alert) return activityLabel(folder, type);
+  const { title, meaning } = alertWords(folder, type);
+  return element("span", { title: meaning }, swatch(alertColour(severity), "alert"), title);
 }

@@ -3,12 +3,14 @@
 import { byId, element, fill, note, section } from "./dom.js";
 import { eventCard, vesselLink } from "./events.js";
 import { ageOf } from "./feed.js";
-import { typeLabel } from "./palette.js";
+import { periodOf } from "./filters.js";
+import { areaOf, nearPage } from "./near.js";
+import { activityLabel, eventLabel } from "./palette.js";
 import { portPage } from "./port.js";
 import { whyNoVessel } from "./search.js";
 import { totals } from "./totals.js";
 import { vesselPage } from "./vessel.js";
-import { link, NO_FILTERS, NO_SUBJECT, opening } from "./view.js";
+import { backFrom, link, momentOf, NO_FILTERS, onward } from "./view.js";
 import { counted, utc, words } from "./words.js";
 
 const MOST_LISTED = 30;
@@ -25,7 +27,7 @@ const list = (items) =>
 const vesselItem = (folder, vessel) => [
   vesselLink(vessel),
   note(
-    typeLabel(folder, vessel.activity),
+    activityLabel(folder, vessel.activity),
     vessel.name && ` · MMSI ${vessel.mmsi}`,
     ` · ${ageOf(folder, vessel.timestamp)}`,
   ),
@@ -45,7 +47,7 @@ async function searchResults(folder, view, { exact, all, ports }) {
     { ...NO_FILTERS, q: view.q, tab: "vessels", sort: null, page: null },
     `all ${counted(all.length, "vessel")}`,
   );
-  if (exact.length === 1 || (all.length === 1 && !ports.length)) {
+  if (new Set(exact.map(({ mmsi }) => mmsi)).size === 1 || (all.length === 1 && !ports.length)) {
     const page = await vesselPage(folder, view, all[0]);
     return {
       ...page,
@@ -53,7 +55,7 @@ async function searchResults(folder, view, { exact, all, ports }) {
     };
   }
   const vessels = list(all.slice(0, MOST_LISTED).map((vessel) => vesselItem(folder, vessel)));
-  const portLinks = ports.slice(0, MOST_LISTED).map((port) => link(opening({ port: port.port_id }), port.port));
+  const portLinks = ports.slice(0, MOST_LISTED).map((port) => link(onward({ port: port.port_id }), port.port));
   const content = [
     element("h2", {}, "Search"),
     ports.length > 0 && section("Ports", list(portLinks)),
@@ -72,43 +74,50 @@ async function choice(folder, ids) {
     if (vessel) return vesselItem(folder, vessel);
     const event = await folder.source.event(id);
     const about = event && note(`${event.name ?? event.mmsi} · ${utc(event.start)} · ${words(event.severity)}`);
-    return event && [link(opening({ event: id }), typeLabel(folder, event.type, event.severity)), about];
+    return event && [link(onward({ event: id }), eventLabel(folder, event)), about];
   });
   const more = ids.length > MOST_LISTED && note("There are more. Zoom in to tell them apart.");
   return { content: [element("h2", {}, "Several lie here"), list(await Promise.all(items)), more] };
 }
 
-/** @param {Folder} folder @param {View} view @param {Matches} matches @returns {Promise<Subject>} */
-export async function subjectOf(folder, view, matches) {
+/** @param {Folder} folder @param {View} view @param {Matches} matches @param {import("./scenes.js").Scenes} scenes @returns {Promise<Subject>} */
+export async function subjectOf(folder, view, matches, scenes) {
   if (view.event) {
     const event = await folder.source.event(view.event);
     if (!event) return missing(folder, "event");
     const vessel = folder.vessel(event.track_id);
-    return vessel ? vesselPage(folder, view, vessel, event) : { content: eventCard(folder, event), frame: [event] };
+    return vessel
+      ? vesselPage(folder, view, vessel, event)
+      : { content: await eventCard(folder, event), frame: [event] };
   }
   if (view.vessel) {
-    const vessel = folder.vessel(view.vessel) ?? folder.fleet.find(({ mmsi }) => mmsi === view.vessel);
+    const vessel =
+      folder.vessel(view.vessel) ?? folder.fleet.find(({ mmsi }) => mmsi === view.vessel?.replace(/^0+/, ""));
     return vessel ? vesselPage(folder, view, vessel) : missing(folder, "vessel");
   }
-  if (view.port) return portPage(folder, view.port);
+  if (view.port) return portPage(folder, view.port, periodOf(view), await scenes.at(momentOf(view), periodOf(view)));
   if (view.among) return choice(folder, view.among.split("\n"));
+  const area = areaOf(view);
+  if (area) return nearPage(folder, view, area);
   return view.q ? searchResults(folder, view, matches) : totals(folder);
 }
 
-/** Whether someone is filling in a form, which new data must not wipe. */
-export const isInUse = () => Boolean(byId("panel").querySelector("form.in-use"));
+/** Whether someone is typing or choosing, which new data must not interrupt. */
+export const isInUse = () => Boolean(byId("panel").querySelector("form:not(.saved) :is(input, select):focus"));
 
 /** @param {View} view @param {Subject} subject */
 export function showPanel(view, subject) {
   const panel = byId("panel");
   const focused = panel.contains(document.activeElement) ? document.activeElement?.id : undefined;
-  const isOpen = view.event || view.vessel || view.port || view.among;
-  const name = subject.lines?.[0].tracks[0] ?? "";
+  const isOpen = view.event || view.vessel || view.port || view.among || view.at;
+  const name = subject.chosen?.[0].line.tracks[0] ?? "";
   const [before, scrolled] = [panel.dataset.shows ?? "", panel.scrollTop];
-  const shows = JSON.stringify([name, view.port, view.among, !isOpen && view.q]);
+  const shows = JSON.stringify([name, view.port, view.among, view.at, !isOpen && view.q]);
   const isNew = shows !== before || (view.event && view.event !== panel.dataset.event);
-  const close = link({ ...NO_SUBJECT, ...(!isOpen && { q: null }) }, "‹ Back");
+  const close = link({ ...backFrom(view), ...(!isOpen && { q: null }) }, "‹ Back");
+  const unfolded = [...panel.querySelectorAll("details[id][open]")].map(({ id }) => id);
   fill(panel, (isOpen || view.q) && Object.assign(close, { id: "close" }), subject.content);
+  for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
   Object.assign(panel.dataset, { shows, event: view.event ?? "" });
   panel.scrollTop = isNew ? 0 : scrolled;
   if (focused !== undefined) (document.getElementById(focused) ?? panel).focus({ preventScroll: true });

@@ -1,16 +1,17 @@
 // What lies under the pointer. Markers and dots come before lines, and where several lie together, all are given.
 
 import { ageOf } from "./feed.js";
+import { alertWords } from "./palette.js";
 import { beside } from "./shapes.js";
-import { titleOf, utc, words } from "./words.js";
+import { motion, titleOf, utc, words } from "./words.js";
 
 const [DOT_PX, LINE_PX, TOGETHER_PX] = [8, 5, 3];
 
 /**
- * @param {Folder} folder @param {import("./traffic.js").Traffic["shown"]} shown @param {Position} at @param {number} zoom
+ * @param {import("./traffic.js").Traffic} traffic @param {Position} at @param {number} zoom
  * @returns {Target[]}
  */
-export function targetsAt(folder, shown, at, zoom) {
+export function targetsAt({ folder, shown, scene }, at, zoom) {
   const perDegree = (512 * 2 ** zoom) / 360;
   const perDegreeNorth = perDegree / Math.cos((at.lat * Math.PI) / 180);
   /** @param {number} lon */
@@ -27,6 +28,14 @@ export function targetsAt(folder, shown, at, zoom) {
   /** @param {string} track */
   const nameOf = (track) => titleOf(folder.vessel(track) ?? { name: null, mmsi: track.split("-")[0] });
 
+  /** @param {Vessel} vessel */
+  const about = (vessel) => [
+    words(vessel.activity),
+    scene?.waiting.includes(vessel) && "waiting for a berth",
+    motion(vessel),
+    vessel.began ? `from ${utc(vessel.began)}` : scene?.moment === null && ageOf(folder, vessel.timestamp),
+  ];
+
   const [alerts, vessels] = [nearest(shown.alerts), nearest(shown.vessels)];
   const reach = Math.min(...[alerts[0], vessels[0]].filter(Boolean).map(away)) + TOGETHER_PX;
   const marked = alerts.filter((alert) => away(alert) <= reach);
@@ -35,14 +44,14 @@ export function targetsAt(folder, shown, at, zoom) {
     marked.some((alert) => alert.track_id === track_id || alert.other_track_id === track_id);
   const points = [
     ...marked.map(({ type, track_id, start, event_id }) => ({
-      title: `${nameOf(track_id)}: ${words(type)}, ${utc(start)}`,
-      changes: { event: event_id },
+      title: `${nameOf(track_id)}: ${alertWords(folder, type).title}, ${utc(start)}`,
+      changes: { event: event_id, t: null },
     })),
     ...vessels
       .filter((vessel) => away(vessel) <= reach && !isMarked(vessel))
       .map((vessel) => ({
-        title: `${titleOf(vessel)}: ${words(vessel.activity)}, ${ageOf(folder, vessel.timestamp)}`,
-        changes: { vessel: vessel.track_id },
+        title: `${titleOf(vessel)}: ${about(vessel).filter(Boolean).join(", ")}`,
+        changes: { vessel: vessel.track_id, t: vessel.began ?? scene?.moment },
       })),
   ];
   if (points.length) return points;

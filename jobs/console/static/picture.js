@@ -1,10 +1,11 @@
 // The model's image for a label, with its key, scales and axes.
 
-import { drawing, element, note } from "./dom.js";
+import { drawing, element, facts, note } from "./dom.js";
 import { swatch } from "./palette.js";
 import { lasting, tenths, whole } from "./words.js";
 
 const [WIDTH, LEFT, ROW] = [360, 88, 12];
+const ROWS = "Each row shows one measure against time, up to the label on the right. Darker is more.";
 
 /** @param {number} metres */
 const across = (metres) => `${metres < 1000 ? `${whole(metres)} m` : `${tenths(metres / 1000)} km`} across`;
@@ -44,7 +45,7 @@ function strip(cells, { rows, column_edges: edges }, hours) {
     { id: "strip", viewBox: `0 0 ${WIDTH} ${height + 18}` },
     drawing("image", { href: cells.toDataURL(), x: LEFT, width, height, preserveAspectRatio: "none" }),
     drawing("rect", { x: LEFT, width, height, class: "rule" }),
-    rows.map((name, row) => drawing("text", { x: LEFT - 4, y: row * ROW + 9, class: "end" }, name)),
+    rows.map(([name], row) => drawing("text", { x: LEFT - 4, y: row * ROW + 9, class: "end" }, name)),
     ticks,
   );
 }
@@ -68,7 +69,14 @@ export async function picture({ chart: { key }, overview: { window_h } }, sheet,
         figure(cut(image, side, top, side, side), `The last ${window_h * key.close_up_share} h, ${across(closeUp_m)}.`),
         speedKey(key),
         strip(cut(image, 0, top + side, key.column_edges.length - 1, key.rows.length), key, window_h),
+        element(
+          "details",
+          { id: "row-key" },
+          element("summary", {}, "What the rows mean"),
+          note(ROWS),
+          facts(key.rows),
+        ),
       ];
   const origin = "Drawn again from the compressed track, so GPS jitter that the model saw is gone.";
-  return element("div", { id: "picture" }, parts, note(!sheet.is_paper && "In the rows, darker is more. ", origin));
+  return element("div", { id: "picture" }, parts, note(origin));
 }

@@ -1,16 +1,17 @@
 // A port's page: who is waiting, who is at a berth, and how long vessels waited.
 
-import { rowsOf, sorted } from "./columns.js";
+import { rowsOf } from "./columns.js";
 import { element, facts, note, section } from "./dom.js";
 import { endOf, startOf, vesselLink } from "./events.js";
-import { ageOf } from "./feed.js";
+import { isAllTime } from "./filters.js";
+import { portsIn, reachesInto } from "./ports.js";
 import { smallTable } from "./table.js";
-import { HOUR_MS, tenths, whole } from "./words.js";
+import { HOUR_MS, tenths, utc, whole } from "./words.js";
 
-/** @param {Folder} folder @param {string} id @returns {Promise<Subject>} */
-export async function portPage(folder, id) {
-  const port = folder.ports.find((each) => each.port_id === id);
-  if (!port) {
+/** @param {Folder} folder @param {string} id @param {Period} period @param {Scene} scene @returns {Promise<Subject>} */
+export async function portPage(folder, id, period, scene) {
+  const known = folder.ports.find((each) => each.port_id === id);
+  if (!known) {
     const charted = /** @type {(Position & {id: string, name: string})[]} */ (rowsOf(folder.chart.ports));
     const frame = charted.filter((each) => each.id === id);
     return {
@@ -18,26 +19,33 @@ export async function portPage(folder, id) {
       frame,
     };
   }
-  const calls = sorted(await folder.source.port(id), (call) => call.start, true);
-  const [waiting, berthed, past] = ["waiting", "berth", null].map((state) => calls.filter((c) => c.presence === state));
+  const [ports, calls] = await Promise.all([portsIn(folder, period), folder.source.calls(period, id)]);
+  const port = ports.find((each) => each.port_id === id) ?? { ...known, calls: 0, arrivals: 0, waits: 0 };
+  const { waiting = [], berth = [], silent = [] } = scene.inPort.get(id) ?? {};
+  const listed = new Set([...waiting, ...berth, ...silent].map((call) => `${call.track_id} ${call.start}`));
+  const others = calls.filter((call) => reachesInto(call, period) && !listed.has(`${call.track_id} ${call.start}`));
   /** @type {Record<string, Column<Call>>} */
-  const { who, since, heard, soFar, waited, left } = {
-    who: { heading: "Vessel", show: (call) => vesselLink(call, call.presence ? null : call.start), className: "text" },
+  const { who, whoThen, since, soFar, waited, left } = {
+    who: { heading: "Vessel", show: (call) => vesselLink(call), className: "text" },
+    whoThen: { heading: "Vessel", show: (call) => vesselLink(call, call.start), className: "text" },
     since: { heading: "Arrived", show: startOf, className: "text" },
-    heard: { heading: "Heard", show: (call) => ageOf(folder, call.heard), className: "text" },
-    soFar: {
-      heading: "Hours so far",
-      show: (call) => tenths((call.heard - call.start) / HOUR_MS),
-      className: "number",
-    },
+    soFar: { heading: "Hours so far", show: (call) => tenths((scene.t - call.start) / HOUR_MS), className: "number" },
     waited: { heading: "Waited (h)", show: (call) => tenths(call.waited_h), className: "number" },
-    left: { heading: "Left", show: endOf, className: "text" },
+    left: {
+      heading: "Left",
+      show: (call) => (call.end === null ? "The call is still open" : endOf(call)),
+      className: "text",
+    },
   };
   const content = [
     element("h2", {}, port.port),
-    note([port.country, port.unlocode].filter(Boolean).join(" · ")),
+    note([port.country, port.unlocode, `At ${utc(scene.t)} UTC`].filter(Boolean).join(" · ")),
+    section(`Waiting at anchor (${whole(waiting.length)})`, smallTable([who, since, soFar], waiting)),
+    section(`At a berth (${whole(berth.length)})`, smallTable([who, since, soFar], berth)),
+    silent.length > 0 &&
+      section(`Fell silent after berthing (${whole(silent.length)})`, smallTable([who, since], silent)),
     section(
-      "Waiting times",
+      `Waiting times${isAllTime(period) ? "" : " in the period"}`,
       facts([
         ["Calls", whole(port.calls)],
         [
@@ -48,10 +56,8 @@ export async function portPage(folder, id) {
         ["Longest wait", port.waits > 0 && `${tenths(port.longest_wait_h)} h`],
       ]),
     ),
-    section(`Waiting at anchor (${whole(waiting.length)})`, smallTable([who, since, soFar], waiting)),
-    section(`At a berth (${whole(berthed.length)})`, smallTable([who, since, heard], berthed)),
-    section("Latest other calls", smallTable([who, left, waited], past)),
+    section("Latest other calls", smallTable([whoThen, left, waited], others)),
   ];
-  const present = [...waiting, ...berthed].flatMap((call) => folder.vessel(call.track_id) ?? []);
-  return { content, frame: [port, ...present] };
+  const present = new Set([...waiting, ...berth].map((call) => call.track_id));
+  return { content, frame: [port, ...scene.ships.filter((ship) => present.has(ship.track_id))] };
 }

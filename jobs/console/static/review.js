@@ -4,33 +4,43 @@ import { element, note, saveCsv } from "./dom.js";
 import { smallTable } from "./table.js";
 import { typedTime, utc, words } from "./words.js";
 
-/** @typedef {Parameters<NonNullable<Source["reviews"]>["add"]>[0]} NewMark */
+/** What has been typed into each form and not yet saved, by field. The panel is drawn anew at every step. @type {Map<string, Record<string, string>>} */
+const drafts = new Map();
 
-/** @param {Folder} folder @param {(button: string) => NewMark} markOf @param {Child[]} fields */
-function form(folder, markOf, ...fields) {
+/** @param {Folder} folder @param {string} name What it is about. @param {(button: string) => NewMark} markOf @param {Child[]} fields */
+function form(folder, name, markOf, ...fields) {
   const failure = element("p", { className: "warning", role: "alert" });
   /** @param {SubmitEvent} submit */
   const onsubmit = async (submit) => {
     submit.preventDefault();
     try {
       await folder.source.reviews?.add(markOf(/** @type {HTMLButtonElement} */ (submit.submitter).value));
-      made.classList.remove("in-use");
+      drafts.delete(name);
+      made.classList.add("saved");
       await folder.refresh();
     } catch (error) {
       failure.textContent = `Not saved. ${/** @type {Error} */ (error).message}`;
     }
   };
-  const made = element("form", { onsubmit, oninput: () => made.classList.add("in-use") }, fields, failure);
+  /** @param {{target: HTMLInputElement}} input */
+  const oninput = ({ target }) => drafts.set(name, { ...drafts.get(name), [target.id]: target.value });
+  const made = element("form", { onsubmit, oninput }, fields, failure);
+  for (const [id, value] of Object.entries(drafts.get(name) ?? {}))
+    Object.assign(made.querySelector(`#${id}`) ?? {}, { value });
   return made;
 }
 
-/** @param {string} id @param {string} value */
-const noteField = (id, value = "") =>
-  element("input", { id, value, maxLength: 2000, placeholder: "Note", ariaLabel: "Note", autocomplete: "off" });
+/** @param {string} id */
+const noteField = (id) =>
+  element("input", { id, maxLength: 2000, placeholder: "Note", ariaLabel: "Note", autocomplete: "off" });
 
-/** @param {Folder} folder @param {VesselEvent} event */
-export function verdictForm(folder, { event_id, status, note }) {
-  const text = noteField("note", note ?? "");
+/** How many verdicts on each alert had been shown when a note was begun. @type {Map<string, number>} */
+const shownBefore = new Map();
+
+/** @param {Folder} folder @param {VesselEvent} event @param {Verdict[]} said */
+export function verdictForm(folder, { event_id, status }, said) {
+  if (!drafts.has(event_id)) shownBefore.set(event_id, said.length);
+  const [text, seen] = [noteField("note"), shownBefore.get(event_id) ?? 0];
   const buttons = [
     ["acknowledged", "Acknowledge"],
     ["dismissed", "Dismiss"],
@@ -38,7 +48,27 @@ export function verdictForm(folder, { event_id, status, note }) {
   ].map(([value, name]) => element("button", { id: value, value, className: value === status ? "primary" : "" }, name));
   // Enter in the note presses the first button, which must not turn a dismissal into an acknowledgement.
   const byEnter = element("button", { hidden: true, value: status === "new" ? "acknowledged" : status });
-  return form(folder, (status) => ({ type: "alert", event_id, status, note: text.value }), byEnter, text, buttons);
+  const history = said.map((each) =>
+    element("li", {}, `${words(each.status)}, ${utc(each.reviewed)}`, each.note && `: ${each.note}`),
+  );
+  const isClash = (said.at(-1)?.seen ?? Infinity) < said.length - 1;
+  return [
+    element("ul", { id: "verdicts", className: "choices" }, history),
+    isClash &&
+      element(
+        "p",
+        { className: "warning", role: "alert" },
+        "Two people reviewed this at the same time. Both notes are kept, and the later status holds.",
+      ),
+    form(
+      folder,
+      event_id,
+      (status) => ({ type: "alert", event_id, status, note: text.value, seen }),
+      byEnter,
+      text,
+      buttons,
+    ),
+  ];
 }
 
 /** @param {Folder} folder @param {string} mmsi @param {string} wrong The label. @param {Period} period Where it holds. */
@@ -56,24 +86,24 @@ export function correctionForm(folder, mmsi, wrong, period) {
     if (!(start <= end)) throw new Error("Give two times such as 2024-03-05 14:30, the earlier first.");
     return { type: "label", mmsi, start, end, label: label.value, note: text.value };
   };
-  const made = form(folder, markOf, label, from, to, text, element("button", { id: "correct" }, "Save"));
-  const ontoggle = () => made.classList.toggle("in-use", details.open);
-  const details = element("details", { ontoggle }, element("summary", { id: "wrong" }, "This label is wrong"), made);
+  const made = form(folder, mmsi, markOf, label, from, to, text, element("button", { id: "correct" }, "Save"));
+  const onclick = () => (details.open ? drafts.delete(mmsi) : drafts.set(mmsi, {}));
+  const summary = element("summary", { id: "wrong", onclick }, "This label is wrong");
+  const details = element("details", { open: drafts.has(mmsi) }, summary, made);
   return details;
 }
 
 /** @param {Folder} folder @param {Correction[]} corrections */
 export function correctionList(folder, corrections) {
   /** @param {Correction} each */
-  const withdraw = (each) =>
-    form(folder, () => ({ ...each, type: "label", label: "", note: "" }), element("button", {}, "Withdraw"));
+  const withdraw = ({ id }) => form(folder, id, () => ({ type: "withdrawal", id }), element("button", {}, "Withdraw"));
   /** @type {Column<Correction>[]} */
   const columns = [
-    { heading: "Period", show: (each) => `${utc(each.start)} to ${utc(each.end)}`, className: "text" },
+    { heading: "Saved correction", show: (each) => `${utc(each.start)} to ${utc(each.end)}`, className: "text" },
     { heading: "Really", show: (each) => [words(each.label), each.note && `: ${each.note}`], className: "text" },
     { heading: "", show: withdraw },
   ];
-  return [smallTable(columns, corrections), correctionExport(folder)];
+  return element("div", { id: "corrections" }, smallTable(columns, corrections), correctionExport(folder));
 }
 
 /** @param {Folder} folder */

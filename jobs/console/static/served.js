@@ -1,6 +1,7 @@
 // The answers of `wakeline serve`.
 
 import { rowsOf, seriesOf } from "./columns.js";
+import { byTrack } from "./whereabouts.js";
 
 /** @param {string} name @param {object} question */
 async function post(name, question) {
@@ -38,24 +39,34 @@ export function served() {
         const lines = part.value.split("\n");
         lines[0] = unfinished + lines[0];
         unfinished = lines.pop() ?? "";
-        for (const line of lines) yield rowsOf(JSON.parse(line));
+        for (const line of lines) yield JSON.parse(line);
       }
     },
     event: async (id) => /** @type {VesselEvent[]} */ (rowsOf(await ask("event", { id })))[0],
     async vessel(id, period) {
-      const { profile, events, calls, voyages, hauls, line, labels } = await ask("vessel", { id, ...period });
+      const { profile, events, calls, voyages, hauls, others, line, labels } = await ask("vessel", { id, ...period });
       return {
         profile: /** @type {Profile[]} */ (rowsOf(profile))[0],
         events: rowsOf(events),
         calls: rowsOf(calls),
         voyages: rowsOf(voyages),
         hauls: rowsOf(hauls),
+        others: Object.entries(others).map(([name, rows]) => [name, rowsOf(rows)]),
         line: seriesOf(line),
         labels: seriesOf(labels),
       };
     },
     picture: (id, t) => ask("picture", { id, until: t }),
-    port: async (id) => rowsOf(await ask("port", { id })),
+    calls: async (period, id = "") => rowsOf(await ask("calls", { ...period, id })),
+    async movement(period) {
+      const { line, activities } = await ask("movement", period);
+      return { line: seriesOf(line), activities: byTrack(rowsOf(activities)) };
+    },
+    async there(period, area) {
+      const corners = area?.corners.map(({ lat, lon }) => [lat, lon]);
+      return rowsOf(await ask("there", { ...period, corners, radius_m: area?.radius_m }));
+    },
+    usual: async () => rowsOf(await ask("usual")),
     effort: async (period) => rowsOf(await ask("effort", period)),
     async tracks(period, box, tracks) {
       const found = await ask("tracks", { ...period, box, tracks });
@@ -63,6 +74,7 @@ export function served() {
     },
     reviews: {
       add: (mark) => ask("review", mark),
+      verdicts: async (id) => rowsOf(await ask("verdicts", { id })),
       corrections: (id) => ask("corrections", { id }),
       file: () => ask("corrections-file"),
     },

@@ -1,4 +1,4 @@
-// Geometry for the map: stretches of track, cells of effort and frames. Anything may lie across 180 degrees.
+// Geometry for the map: stretches of track, squares and frames. Anything may lie across 180 degrees.
 
 /** How a vertex is linked to the one before, as in lines.py. */
 export const APART = 0;
@@ -65,18 +65,16 @@ export function pathOf({ line, from, to }) {
   return path;
 }
 
-/** @param {(Position & {hours: number})[]} effort @param {number} side In degrees. */
-export function cellsOf(effort, side) {
-  /** @type {Map<string, number>} */
-  const cells = new Map();
-  for (const { lat, lon, hours } of effort) {
-    const key = `${Math.floor(lon / side)} ${Math.floor(lat / side)}`;
-    cells.set(key, (cells.get(key) ?? 0) + hours);
-  }
-  return [...cells].map(([key, hours]) => {
-    const [x, y] = key.split(" ").map(Number);
-    return feature({ type: "Polygon", coordinates: square(x * side, y * side, side) }, { hours, side });
-  });
+/** Without the outermost few, since one false position would make a harbour's map one of the world. @param {Position[]} positions */
+export function bulkOf(positions) {
+  const [spare, middle] = [
+    Math.floor(positions.length / 50),
+    positions.map(({ lon }) => lon).sort((a, b) => a - b)[positions.length >> 1],
+  ];
+  const byLatitude = positions.toSorted((a, b) => a.lat - b.lat).slice(spare, positions.length - spare);
+  return byLatitude
+    .sort((a, b) => beside(a.lon, middle) - beside(b.lon, middle))
+    .slice(spare, byLatitude.length - spare);
 }
 
 /** The narrowest box around them: it leaves out the widest gap in longitude. @param {Position[]} positions @returns {[number, number, number, number]} */

@@ -10,9 +10,21 @@ export const pageOf = (page, count) => Math.max(0, Math.min(page, Math.ceil(coun
 /** @template Row @param {Column<Row>[]} columns @param {Row} row */
 const cells = (columns, row) => columns.map(({ show, className = "" }) => element("td", { className }, show(row)));
 
+/** A narrow window hides some columns. @param {HTMLElement} table */
+const stopsOf = (table) =>
+  /** @type {HTMLElement[]} */ ([...table.querySelectorAll("thead button, tbody tr")]).filter(
+    (stop) => stop.offsetParent,
+  );
+
+/** Long text is cut to fit its column, so the pointer shows all of it. @param {MouseEvent} over */
+function showWhole({ target }) {
+  if (target instanceof HTMLTableCellElement && target.scrollWidth > target.clientWidth)
+    target.title = target.textContent ?? "";
+}
+
 /** @param {HTMLElement} table */
 function moveByArrows(table) {
-  const stops = /** @type {HTMLElement[]} */ ([...table.querySelectorAll("thead button, tbody tr")]);
+  const stops = stopsOf(table);
   const entry = stops.find((stop) => stop.ariaSelected === "true") ?? stops.find((stop) => stop.tagName === "TR");
   for (const each of [...stops, ...table.querySelectorAll("a")]) each.tabIndex = each === entry ? 0 : -1;
   table.onkeydown = (key) => {
@@ -33,7 +45,7 @@ function moveByArrows(table) {
  * @param {{open(row: Row): void, isOpen(row: Row): boolean, order: {sort: string, descending: boolean}, sortBy(field: string): void}} how
  */
 export function fillTable(table, columns, rows, { open, isOpen, order, sortBy }) {
-  const focused = [...table.querySelectorAll("thead button, tbody tr")].findIndex((stop) => stop.matches(":focus"));
+  const focused = stopsOf(table).findIndex((stop) => stop.matches(":focus"));
   const headings = columns.map(({ heading, sort, className = "" }) => {
     const ariaSort = sort !== order.sort ? null : order.descending ? "descending" : "ascending";
     const text = sort ? element("button", { onclick: () => sortBy(sort) }, heading) : heading;
@@ -42,7 +54,7 @@ export function fillTable(table, columns, rows, { open, isOpen, order, sortBy })
   const lines = rows.map((row) =>
     element("tr", { onclick: () => open(row), ariaSelected: String(isOpen(row)) }, cells(columns, row)),
   );
-  fill(table, element("thead", {}, element("tr", {}, headings)), element("tbody", {}, lines));
+  fill(table, element("thead", {}, element("tr", {}, headings)), element("tbody", { onmouseover: showWhole }, lines));
   const stops = moveByArrows(table);
   if (focused >= 0) stops[Math.min(focused, stops.length - 1)].focus({ preventScroll: true });
 }

@@ -1,9 +1,9 @@
 // A vessel's events, labels, hauls, alerts and speed against time.
 
 import { drawing } from "./dom.js";
-import { activityColour, alertColour, INK } from "./palette.js";
+import { activityColour, alertColour, alertWords, INK } from "./palette.js";
 import { HEARD } from "./shapes.js";
-import { go, opening } from "./view.js";
+import { go, onward } from "./view.js";
 import { HOUR_MS, tenths, utc, words } from "./words.js";
 
 const [WIDTH, LEFT, RIGHT, ROW, SPEED_HEIGHT] = [360, 46, 354, 17, 64];
@@ -80,9 +80,9 @@ function timeAxis({ since, until }, x) {
   ]);
 }
 
-/** @param {Folder} folder @param {string} track @param {VesselHistory} history @param {Period} period @param {number} moment */
-export function timeline({ overview }, track, { events, labels, hauls, line }, period, moment) {
-  const { since, until } = period;
+/** @param {Folder} folder @param {string} track @param {VesselHistory} history @param {Period} period @param {number} moment @param {Correction[]} corrections */
+export function timeline(folder, track, { events, labels, hauls, line }, period, moment, corrections) {
+  const [{ overview }, { since, until }] = [folder, period];
   /** @param {number} t */
   const x = (t) => LEFT + Math.min(1, Math.max(0, (t - since) / (until - since))) * (RIGHT - LEFT);
   /** @param {MouseEvent} click */
@@ -107,17 +107,17 @@ export function timeline({ overview }, track, { events, labels, hauls, line }, p
     return made;
   }
   /** @param {number} t */
-  const at = (t) => ({ vessel: track, event: null, t });
+  const at = (t) => ({ t });
   const chart = drawing(
     "svg",
     { id: "timeline", viewBox: `0 0 ${WIDTH} ${BOTTOM + 18}`, role: "img", "aria-label": "Timeline and speed" },
     ROWS.map((name, row) => drawing("text", { x: LEFT - 4, y: row * ROW + 12, class: "end" }, name)),
     timeAxis(period, x),
-    events.map(({ type, start, until, severity, event_id, track_id }) => {
+    events.map(({ type, is_alert, start, until, severity, event_id, track_id }) => {
       const activity = overview.activities.indexOf(type);
-      if (activity < 0)
-        return band("Alerts", start, until, alertColour(severity), `${words(type)} until`, () =>
-          opening({ event: event_id }),
+      if (is_alert)
+        return band("Alerts", start, until, alertColour(severity), `${alertWords(folder, type).title} until`, () =>
+          onward({ event: event_id }),
         );
       return track_id === track && band("Events", start, until, activityColour(activity), `${words(type)} until`, at);
     }),
@@ -131,6 +131,12 @@ export function timeline({ overview }, track, { events, labels, hauls, line }, p
         words(overview.activities[activity]),
         () => at(t),
       );
+    }),
+    corrections.map(({ start, end, label }) => {
+      const colour = activityColour(overview.activities.indexOf(label));
+      const made = band("Labels", start, end, colour, `Corrected to ${words(label).toLowerCase()} until`, at);
+      made?.setAttribute("class", "corrected");
+      return made;
     }),
     hauls.map(({ start, end }) => band("Hauls", start, end, INK, "Haul until", at)),
     speedChart(line, period, x),

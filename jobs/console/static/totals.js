@@ -3,7 +3,7 @@
 import { rowsOf } from "./columns.js";
 import { element, note, section } from "./dom.js";
 import { rejectedCount } from "./feed.js";
-import { activityColour, typeLabel } from "./palette.js";
+import { activityColour, activityLabel, eventLabel } from "./palette.js";
 import { correctionExport } from "./review.js";
 import { link, NO_FILTERS } from "./view.js";
 import { counted, tenths, whole, words } from "./words.js";
@@ -64,28 +64,35 @@ function rejects(feed) {
 
 /** @param {Folder} folder @returns {Subject} */
 export function totals(folder) {
-  const { overview, fleet } = folder;
-  const types = /** @type {{type: string, count: number, explained: number}[]} */ (rowsOf(overview.events));
-  const explained = types.reduce((sum, each) => sum + each.explained, 0);
-  /** @param {boolean} isAlert */
-  const typeBars = (isAlert) =>
-    bars(
-      types
-        .filter(({ type, count }) => count && overview.alerts.includes(type) === isAlert)
-        .map(({ type, count }) => ({
-          label: listLink({ type, tab: isAlert ? "alerts" : "events", status: "any" }, typeLabel(folder, type)),
-          count,
-          colour: isAlert ? undefined : activityColour(overview.activities.indexOf(type)),
-        })),
-    );
+  const { overview } = folder;
+  const alerts = /** @type {{type: string, count: number, explained: number}[]} */ (rowsOf(overview.events));
+  const explained = alerts.reduce((sum, each) => sum + each.explained, 0);
+  const alertBars = alerts
+    .filter(({ count }) => count)
+    .map(({ type, count }) => ({
+      label: listLink(
+        { type, tab: "alerts", status: "any" },
+        eventLabel(folder, { type, is_alert: true, severity: null }),
+      ),
+      count,
+    }));
+  const hourBars = /** @type {{type: string, hours: number}[]} */ (rowsOf(overview.hours)).map(({ type, hours }) => ({
+    label: listLink({ type, kind: "activity", tab: "events" }, activityLabel(folder, type)),
+    count: hours,
+    colour: activityColour(overview.activities.indexOf(type)),
+  }));
   const innocent = listLink({ tab: "alerts", severity: "info", status: "any" }, `${whole(explained)} more`);
-  const pretenders = counted(fleet.filter((vessel) => vessel.mismatch).length, "vessel");
   const content = [
     element("h2", {}, "Overview"),
-    section("Alerts", typeBars(true), explained > 0 && note(innocent, " with an innocent explanation.")),
-    section("Not what they declare", element("p", {}, listLink({ tab: "vessels", only: "mismatch" }, pretenders))),
-    section("Events by activity", typeBars(false)),
-    section("Fishing hours", fishingTable(rowsOf(overview.fishing))),
+    note("These totals cover all the data. Click the water to see who was there."),
+    section("Alerts", bars(alertBars), explained > 0 && note(innocent, " with an innocent explanation.")),
+    section("Hours by activity", bars(hourBars)),
+    section(
+      "Fishing hours",
+      fishingTable(rowsOf(overview.fishing)),
+      overview.fishing.hours.length > 0 &&
+        note("Only time with gear in the water counts here, and not that between hauls."),
+    ),
     rejects(folder.feed),
     section(
       "About",

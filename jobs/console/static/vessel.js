@@ -4,13 +4,13 @@ import { element, facts, note, section } from "./dom.js";
 import { endOf, eventCard, startOf } from "./events.js";
 import { ageOf } from "./feed.js";
 import { labelAt, labelSection } from "./label.js";
-import { typeLabel } from "./palette.js";
+import { activityLabel } from "./palette.js";
 import { correctionList } from "./review.js";
-import { positionAt, within } from "./shapes.js";
+import { within } from "./shapes.js";
 import { smallTable } from "./table.js";
 import { timeline } from "./timeline.js";
-import { go, link, NO_FILTERS, opening } from "./view.js";
-import { coordinates, HOUR_MS, miles, tenths, titleOf, utc, words } from "./words.js";
+import { go, link, momentOf, NO_FILTERS, onward } from "./view.js";
+import { coordinates, HOUR_MS, miles, motion, tenths, titleOf, utc, words } from "./words.js";
 
 const SPANS_H = [6, 24, 72, 168];
 
@@ -23,7 +23,7 @@ function identity(folder, p) {
   return [
     facts([
       ["Last heard", `${utc(p.timestamp)}, ${ageOf(folder, p.timestamp)}`],
-      ["Then", [typeLabel(folder, p.activity), p.sog !== null && `, ${tenths(p.sog)} kn`, `, ${coordinates(p)}`]],
+      ["Then", [activityLabel(folder, p.activity), motion(p) && `, ${motion(p)}`, `, ${coordinates(p)}`]],
       ["Kind", !isShip && words(p.kind)],
       ["Declares", words(p.declared_type) || (p.ship_type && `AIS type ${p.ship_type}`) || "No type"],
       ["Behaves as", isShip && (sure(p.vessel_type, p.vessel_type_confidence) ?? "Too little evidence")],
@@ -31,19 +31,36 @@ function identity(folder, p) {
       ["Size", p.length_m && `${p.length_m}${p.beam_m ? ` × ${p.beam_m}` : ""} m`],
       ["Draught", p.draught_m && `${p.draught_m} m`],
       ["Destination", p.destination],
-      ["Same MMSI", namesakes.map(({ track_id }) => [link(opening({ vessel: track_id }), `track ${track_id}`), " "])],
+      ["Same MMSI", namesakes.map(({ track_id }) => [link(onward({ vessel: track_id }), `track ${track_id}`), " "])],
     ]),
     p.mismatch && element("p", { className: "warning" }, "Its behaviour contradicts the type that it declares."),
   ];
 }
 
-/** @param {string} track @param {VesselHistory} history */
-function records(track, { calls, voyages, hauls }) {
+/** Stays with the vessel, at another time. @param {string} vessel @param {number} t */
+const atTime = (vessel, t) => ({ vessel, event: null, map: null, t });
+
+/** A table that the page knows nothing about. @param {string} track @param {OtherRows[1]} rows @param {string[]} times Its columns that hold times. */
+function otherTable(track, rows, times) {
+  const hidden = ["day", "mmsi", "track_id", "name", "flag", "lat", "lon", ...times];
+  const names = [...times, ...Object.keys(rows[0]).filter((name) => !hidden.includes(name))];
+  /** @param {string} name @param {any} value */
+  const shown = (name, value) => {
+    if (value !== null && times.includes(name)) return link(atTime(track, value), utc(value));
+    return typeof value === "number" && !Number.isInteger(value) ? tenths(value) : String(value ?? "");
+  };
+  return smallTable(
+    names.map((name) => ({ heading: words(name), show: (row) => shown(name, row[name]), className: "text" })),
+    rows,
+  );
+}
+
+/** @param {Folder} folder @param {string} track @param {VesselHistory} history */
+function records({ overview }, track, { calls, voyages, hauls, others }) {
   /** @param {string} port @param {string} name */
-  const portLink = (port, name) => link(opening({ port }), name);
+  const portLink = (port, name) => link(onward({ port }), name);
   /** @param {Span} span @param {Child} text */
-  const timeLink = ({ start, end }, text) =>
-    link(opening({ vessel: track, t: Math.round((start + (end ?? start)) / 2) }), text);
+  const timeLink = ({ start, end }, text) => link(atTime(track, Math.round((start + (end ?? start)) / 2)), text);
   /** @type {Column<Call>[]} */
   const callColumns = [
     { heading: "Port", show: (call) => portLink(call.port_id, call.port), className: "text" },
@@ -72,6 +89,9 @@ function records(track, { calls, voyages, hauls }) {
     section("Port calls", smallTable(callColumns, calls)),
     section("Voyages", smallTable(voyageColumns, voyages)),
     hauls.length > 0 && section("Hauls", smallTable(haulColumns, hauls)),
+    others.map(
+      ([name, rows]) => rows.length > 0 && section(words(name), otherTable(track, rows, overview.times[name])),
+    ),
   ];
 }
 
@@ -79,7 +99,7 @@ function records(track, { calls, voyages, hauls }) {
 function periodSteps({ track_id: vessel, timestamp }, { since, until }, hours, first) {
   /** @param {string} id @param {string} text @param {number} t @param {boolean} disabled */
   const step = (id, text, t, disabled) =>
-    element("button", { id, disabled, onclick: () => go(opening({ vessel, t })) }, text);
+    element("button", { id, disabled, onclick: () => go(atTime(vessel, t)) }, text);
   const spans = SPANS_H.map((h) =>
     element("option", { value: h, selected: h === hours }, h < 48 ? `${h} hours` : `${h / 24} days`),
   );
@@ -101,6 +121,12 @@ function periodAround({ timestamp }, moment, hours) {
   return { since: until - length, until };
 }
 
+/** The whole event, and some time on either side. @param {Mark} event @param {number} least Its length at least. */
+function periodOfEvent({ start, until }, least) {
+  const margin = Math.max(HOUR_MS / 2, (until - start) / 10, (least - (until - start)) / 2);
+  return { since: Math.round(start - margin), until: Math.round(until + margin) };
+}
+
 /** @type {Map<string, Promise<VesselHistory>>} */
 const recent = new Map();
 
@@ -117,17 +143,22 @@ function historyOf({ source, feed }, track, { since, until }) {
 /** @param {Folder} folder @param {View} view @param {Vessel} vessel @param {VesselEvent} [event] @returns {Promise<Subject>} */
 export async function vesselPage(folder, view, vessel, event) {
   const [track, hours] = [vessel.track_id, SPANS_H.find((h) => h === Number(view.hours)) ?? 24];
-  const given = Math.abs(Number(view.t)) < 2 ** 43 ? Math.round(Number(view.t)) : null;
-  const ofEvent = event && (event.status ? event.start : Math.round((event.start + event.until) / 2));
+  const given = momentOf(view);
+  const ofEvent = event && (event.is_alert ? event.start : Math.round((event.start + event.until) / 2));
   const asked = given ?? ofEvent ?? vessel.timestamp;
-  const period = periodAround(vessel, asked, hours);
+  const around = event && periodOfEvent(event, hours * HOUR_MS);
+  const period =
+    around && around.since <= asked && asked <= around.until
+      ? { ...around, until: Math.min(around.until, Math.max(vessel.timestamp, event.until)) }
+      : periodAround(vessel, asked, hours);
   const tracks = [track, ...(event?.other_track_id ? [event.other_track_id] : [])];
-  const [corrections, ...histories] = await Promise.all([
-    folder.source.reviews?.corrections(vessel.mmsi),
+  const [card, corrections, ...histories] = await Promise.all([
+    event && eventCard(folder, event),
+    folder.source.reviews?.corrections(vessel.mmsi) ?? [],
     ...tracks.map((each) => historyOf(folder, each, period)),
   ]);
   const [history] = histories;
-  const isLoose = given === null && Boolean(event && !event.status);
+  const isLoose = given === null && Boolean(event && !event.is_alert);
   const label = labelAt(folder, track, history, asked, isLoose);
   const moment = isLoose && label !== undefined ? history.labels.t[label] : asked;
   const since = Math.max(period.since, Math.min(history.line.t[0] ?? period.since, period.until - HOUR_MS));
@@ -141,7 +172,7 @@ export async function vesselPage(folder, view, vessel, event) {
   ];
   const itsEvents = { ...NO_FILTERS, tab: "events", page: null, q: vessel.mmsi, vessel: track };
   const content = [
-    event && eventCard(folder, event),
+    card,
     element("h2", { id: "vessel" }, titleOf(vessel)),
     note(numbers.filter(Boolean).join(" · "), " · ", link(itsEvents, "List its events")),
     history.profile
@@ -149,19 +180,23 @@ export async function vesselPage(folder, view, vessel, event) {
       : note(`The report has no room for it. Use --mmsi ${vessel.mmsi}.`),
     section(
       `Timeline, at ${utc(moment)} UTC`,
-      timeline(folder, track, history, { since, until: period.until }, moment),
+      timeline(folder, track, history, { since, until: period.until }, moment, corrections),
       periodSteps(vessel, period, hours, folder.overview.period.first[0] ?? -Infinity),
     ),
-    label !== undefined &&
-      section("The model's label and image", await labelSection(folder, vessel, history.labels, label)),
-    corrections?.length ? section("Corrections", correctionList(folder, corrections)) : null,
-    records(track, history),
+    label === undefined
+      ? corrections.length > 0 && correctionList(folder, corrections)
+      : section("The model's label and image", await labelSection(folder, vessel, history.labels, label, corrections)),
+    records(folder, track, history),
   ];
 
   const lines = histories.map(({ line }) => within(line, period));
-  const points = lines.flatMap((line) => positionAt(line, moment) ?? []);
-  if (!points.length) points.push(event ?? vessel);
   const stressed = event ? lines.map((line) => within(line, { since: event.start, until: event.until })) : lines;
   const frame = stressed.flatMap((line) => line.lat.map((lat, i) => ({ lat, lon: line.lon[i] })));
-  return { content, lines, points, frame: [...points, ...frame, ...(event ? [event] : [])] };
+  const chosen = lines.map((line, i) => ({
+    line,
+    name: titleOf(folder.vessel(tracks[i]) ?? { name: event?.other_name ?? null, mmsi: event?.other_mmsi ?? null }),
+    otherwise: i ? undefined : (event ?? vessel),
+  }));
+  const ofItsOwn = event && { moment, range: periodOfEvent(event, 0) };
+  return { content, chosen, frame: [...frame, ...(event || !frame.length ? [event ?? vessel] : [])], ...ofItsOwn };
 }

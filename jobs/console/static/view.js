@@ -2,14 +2,16 @@
 
 import { element } from "./dom.js";
 
-/** Closes whatever the side panel shows. */
-export const NO_SUBJECT = { vessel: null, event: null, port: null, among: null, t: null };
+/** Closes whatever the side panel shows. The moment, `t`, stays. */
+export const NO_SUBJECT = { vessel: null, event: null, port: null, among: null, at: null, back: null };
 export const NO_FILTERS = {
   q: null,
+  kind: null,
   type: null,
   severity: null,
   status: null,
   zone: null,
+  case: null,
   from: null,
   to: null,
   only: null,
@@ -18,12 +20,18 @@ export const NO_FILTERS = {
 /** @returns {View} */
 export const currentView = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
-/** @param {Changes} changes */
-function address(changes) {
-  const entries = Object.entries({ ...currentView(), ...changes }).filter(([, value]) => value || value === 0);
+/** The moment that it names, if any. @param {View} view */
+export const momentOf = (view) => (Math.abs(Number(view.t)) < 2 ** 43 ? Math.round(Number(view.t)) : null);
+
+/** @param {Changes} view */
+function written(view) {
+  const entries = Object.entries(view).filter(([, value]) => value || value === 0);
   const query = new URLSearchParams(entries.map(([name, value]) => [name, String(value)]));
-  return `#${String(query).replaceAll("%2F", "/").replaceAll("%2C", ",")}`;
+  return String(query).replaceAll("%2F", "/").replaceAll("%2C", ",");
 }
+
+/** @param {Changes} changes */
+const address = (changes) => `#${written({ ...currentView(), ...changes })}`;
 
 /** Changes the address only. @param {Changes} changes */
 export const amend = (changes) => history.replaceState(null, "", address(changes));
@@ -35,8 +43,21 @@ export function go(changes, isStep = true) {
   dispatchEvent(new Event("popstate"));
 }
 
-/** Opens something in the side panel. Without `map`, the map moves to it. @param {Changes} subject */
-export const opening = (subject) => ({ ...NO_SUBJECT, map: null, ...subject });
+/** Opens something in the side panel. Without `map`, the map moves to it. An event has a moment of its own. @param {Changes} subject */
+export const opening = (subject) => ({ ...NO_SUBJECT, map: null, ...(subject.event && { t: null }), ...subject });
+
+const MOST_BACK_CHARACTERS = 4000;
+
+/** The same from a link in the side panel, so that Back returns to what that shows now. @param {Changes} subject */
+export function onward(subject) {
+  const view = currentView();
+  const back = written(Object.fromEntries([...Object.keys(NO_SUBJECT), "t"].map((name) => [name, view[name]])));
+  return { ...opening(subject), back: back.length < MOST_BACK_CHARACTERS ? back : null };
+}
+
+/** @param {View} view @returns {Changes} */
+export const backFrom = ({ back }) =>
+  back ? { ...NO_SUBJECT, t: null, map: null, ...Object.fromEntries(new URLSearchParams(back)) } : NO_SUBJECT;
 
 /** @param {Changes} changes @param {Child[]} text */
 export function link(changes, ...text) {

@@ -20,6 +20,18 @@ export const words = (name) =>
 /** @param {{name: Maybe<string>, mmsi: Maybe<string>}} vessel */
 export const titleOf = (vessel) => vessel.name || `MMSI ${vessel.mmsi}`;
 
+/** What to sort by: those without a name follow, by MMSI. @param {{name: Maybe<string>, mmsi: string}} vessel */
+export const nameOrder = (vessel) => vessel.name ?? `~${vessel.mmsi.padStart(19, "0")}`;
+/** @param {number} metres */
+export const distance = (metres) => (metres < 2000 ? `${whole(metres)} m` : `${tenths(metres / 1000)} km`);
+/** @param {Maybe<number>} angle */
+export const degrees = (angle) => (angle === null ? "" : `${String(Math.round(angle) % 360).padStart(3, "0")}°`);
+/** Where its bow points or, if it does not say, where it is going. @param {Vessel} ship */
+export const headingOf = (ship) => ship.heading ?? ((ship.sog ?? 0) > 0.5 ? ship.cog : null);
+/** @param {Vessel} ship */
+export const motion = (ship) =>
+  [ship.sog !== null && `${tenths(ship.sog)} kn`, degrees(headingOf(ship))].filter(Boolean).join(", ");
+
 /** @param {number} ms */
 export function lasting(ms) {
   if (ms < 90e3) return `${Math.max(0, Math.round(ms / 1000))} s`;
@@ -29,13 +41,28 @@ export function lasting(ms) {
 
 /** Degrees and minutes, as on a chart. @param {Position} position */
 export function coordinates({ lat, lon }) {
-  /** @param {number} degrees @param {string} signs */
-  const part = (degrees, signs) => {
-    const hundredths = Math.round(Math.abs(degrees) * 6000);
+  /** @param {number} angle @param {string} signs */
+  const part = (angle, signs) => {
+    const hundredths = Math.round(Math.abs(angle) * 6000);
     const minutes = ((hundredths % 6000) / 100).toFixed(2).padStart(5, "0");
-    return `${Math.floor(hundredths / 6000)}°${minutes}′${signs[degrees < 0 ? 1 : 0]}`;
+    return `${Math.floor(hundredths / 6000)}°${minutes}′${signs[angle < 0 ? 1 : 0]}`;
   };
   return `${part(lat, "NS")} ${part(lon, "EW")}`;
+}
+
+const NUMBER = String.raw`\d+(?:\.\d+)?`;
+const ANGLE = String.raw`([-+−]?${NUMBER})(?:[°\s]+(${NUMBER})(?:['′\s]+(${NUMBER}))??)??[°'"′″]?`;
+const POSITION = new RegExp(String.raw`^${ANGLE}(?:\s*([NS])[\s,;]*|\s*[,;]\s*|\s+)${ANGLE}\s*([EW])?$`, "i");
+
+/** In degrees, or as a chart has it. jobs/commands/near.py reads the same. @param {string} text @returns {Position | undefined} */
+export function typedPosition(text) {
+  const parts = text.length < 100 && /[.,NS]/i.test(text) && POSITION.exec(text.trim());
+  if (!parts || ((parts[2] || parts[6]) && !(parts[4] && parts[8]))) return undefined;
+  const [lat, lon] = [parts.slice(1, 5), parts.slice(5)].map(([first, minutes = 0, seconds = 0, hemisphere = ""]) => {
+    const size = Number(first.replace(/^\D/, "")) + Number(minutes) / 60 + Number(seconds) / 3600;
+    return /^[-−]/.test(first) || /[SW]/i.test(hemisphere) ? -size : size;
+  });
+  return Math.abs(lat) <= 90 && Math.abs(lon) <= 180 ? { lat, lon } : undefined;
 }
 
 /** NaN if it is no time. A date alone is that day's start, or as an end, the whole day. @param {string} text */
