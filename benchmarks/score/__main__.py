@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import pandas as pd
 import typer
 
-from benchmarks.score import activity, alerts, fishing_hours, gear, hauls, one_story, page, trouble, vessel_type
+from benchmarks.score import activity, alerts, fishing_hours, gear, hauls, one_story, page, ports, trouble, vessel_type
 from benchmarks.score.runs import FEEDS, RATES_MIN, Feed, runs_of
 
 FAMILIES: dict[str, ModuleType] = {
@@ -21,6 +21,7 @@ FAMILIES: dict[str, ModuleType] = {
     "vessel_type": vessel_type,
     "activity": activity,
     "one_story": one_story,
+    "ports": ports,
     "alerts": alerts,
     "trouble": trouble,
 }

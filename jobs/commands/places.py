@@ -34,7 +34,6 @@ def command(
         stays.assign(
             moored=stays["type"].str.lower() == "moored",
             ship_type=stays.ship_type.fillna(0),
-            day=stays.start.dt.floor("D"),
             hours=stays.duration_h,
         )
     )

@@ -27,5 +27,5 @@ def misplaced(
     in_river = where["inland"] & is_merchant(ship_types[doubted]) & (status != MADE_FAST)
     is_clear = swings & (events["confidence"][doubted] >= _CLEAR_SWING)
     in_river &= (status == AT_ANCHOR) | is_clear
-    berthed |= (where["shore_m"] < ASHORE_M) & ~is_clear
+    berthed |= (where["shore_m"] < ASHORE_M) & ~is_clear & ~(where["is_wild"] & events["has_moved"][doubted])
     return doubted[np.where(swings, berthed & ~in_river & (status != AT_ANCHOR), offshore | in_river)]

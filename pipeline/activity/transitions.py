@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pipeline.activity.silences import sailed_through
 from pipeline.geo import distance_m
 from pipeline.kernels import part_of_kernel
 from pipeline.tracks.batches import SOG_DERIVED
@@ -81,7 +82,7 @@ def still_since(points: np.ndarray, radius_m: float) -> int:
     """
     last, since, strays = points[len(points) - 1], points[len(points) - 1].t, 0
     for index in range(len(points) - 2, -1, -1):
-        if last.odometer_m - points[index].odometer_m > radius_m + _ODOMETER_LAG_M:
+        if last.odometer_m - points[index].odometer_m > radius_m + _ODOMETER_LAG_M or sailed_through(points, index):
             break
         if distance_m(points[index].lat, points[index].lon, last.lat, last.lon) <= radius_m:
             since, strays = points[index].t, 0

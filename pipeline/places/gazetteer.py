@@ -3,15 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pipeline.places.berths import OPEN_WATER_M, QUAY_M
 from pipeline.places.kinds import Kind
 from pipeline.places.own import Places
 from pipeline.places.ports import ASHORE_M, Port, bearings_from_ports, shipped_port, unknown_harbour
 from pipeline.places.shipped import mapped
 from pipeline.places.shore import ANY_M, shore_m
 from pipeline.places.sites import claiming_sites
+from pipeline.places.towns import town, towns_at
 
-WHERE = np.dtype([("port", "i8"), ("shore_m", "f4"), ("kind", "i1"), ("inland", "?")], align=True)
-"""`port` is a key for `Gazetteer.harbours`, or 0. `inland` is a river, canal or dock, in a port or not."""
+WHERE = np.dtype([("port", "i8"), ("shore_m", "f4"), ("kind", "i1"), ("inland", "?"), ("is_wild", "?")], align=True)
+"""`port` is a key for `Gazetteer.harbours`, or 0. `inland` is a river, canal or dock, in a port or not. `is_wild` is
+water close to a shore that has no named port, town or place of the user's."""
 
 
 class Gazetteer:
@@ -30,6 +33,9 @@ class Gazetteer:
         names = [name.decode() for name in np.where(is_named, self._ports["name"][rows], b"").tolist()]
         for at in np.flatnonzero(own >= 0).tolist():
             names[at] = self._own.places[own[at]].name
+        ashore = [at for at in np.flatnonzero(where["shore_m"] < QUAY_M).tolist() if not names[at]]
+        for at, row in zip(ashore, towns_at(lat[ashore], lon[ashore]).tolist(), strict=True):
+            names[at] = town(row).name if row >= 0 else ""
         unnamed = [at for at in np.flatnonzero(~np.isnan(where["shore_m"])).tolist() if not names[at]]
         for at, words in zip(unnamed, bearings_from_ports(lat[unnamed], lon[unnamed]), strict=True):
             names[at] = words
@@ -40,6 +46,14 @@ class Gazetteer:
         own = self._own.ports if self._own.places else {}
         rows = spots[["port", "lat", "lon"]].tolist()
         return [own.get(key) or shipped_port(key) or unknown_harbour(lat, lon) for key, lat, lon in rows]
+
+    def is_across_water(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Whether open water lies between a quay and the shipped port that reaches it."""
+        claimed = claiming_sites(self._sites, lat, lon, np.ones(len(lat), np.bool_))
+        sites = self._sites[claimed]
+        halfway = (lat + sites["lat"]) / 2, lon + ((sites["lon"] - lon + 180) % 360 - 180) / 2
+        is_own = self._own.at(lat, lon) >= 0 if self._own.places else False
+        return (claimed >= 0) & ~np.array(is_own) & (shore_m(*halfway, most_m=2 * OPEN_WATER_M) > OPEN_WATER_M)
 
     def _find(self, lat: np.ndarray, lon: np.ndarray, most_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Also each position's row of the shipped ports, and its place among the user's, or -1."""
@@ -56,6 +70,9 @@ class Gazetteer:
         if (mine := own >= 0).any():
             where["kind"][mine] = self._own.kinds[own[mine], np.where(is_ashore[mine], 0, 1)]
             where["port"][mine] = self._own.port_keys[own[mine]]
+        (near,) = ((off_m > 0) & (off_m < ASHORE_M) & ~mine).nonzero()
+        if len(near := near[(rows[near] < 0) | (self._ports["name"][rows[near]] == b"")]):
+            where["is_wild"][near] = towns_at(lat[near], lon[near]) < 0
         return where, rows, own
 
 

@@ -9,18 +9,21 @@ import pandas as pd
 import shapely
 from sklearn.cluster import DBSCAN
 
+from pipeline.geo import distance_m
 from pipeline.places.berths import OPEN_WATER_M
 from pipeline.places.features import MOST_FEATURES
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.layers import Feature
 from pipeline.places.outlines import outline
-from pipeline.places.ports import SHELTERED_M, bearings_from_ports, named_port
+from pipeline.places.ports import SHELTERED_M, bearings_from_ports, named_port, nearest_ship_ports
+from pipeline.places.towns import town, towns_at
 from pipeline.units import DEGREE_M, EARTH_RADIUS_M
 
 _YACHTS, _MERCHANT = (36, 37), range(70, 90)
 _WORK_BOATS = (*range(31, 35), *range(40, 50), *range(52, 55), *range(60, 70), *range(90, 100))
 """Crew boats declare themselves passenger ships or fast craft, and most supply ships "other"."""
 _HABIT_DAYS = 3
+_LONGEST_APPROACH_M, _LONGEST_APPROACH_H = 130_000, 24
 
 
 class Pattern(NamedTuple):
@@ -54,10 +57,10 @@ PATTERNS = (
 
 
 def learn_places(stays: pd.DataFrame) -> list[Feature]:
-    """`stays` has `mmsi`, `ship_type` (0 if unknown), `moored`, `lat`, `lon`, `day` and `hours`. Busiest first."""
+    """`stays` has `mmsi`, `ship_type` (0 if unknown), `moored`, `lat`, `lon`, `start` and `hours`. Busiest first."""
     where = Gazetteer().locate(stays.lat, stays.lon)
-    names = {key: port.name for key in np.unique(where["port"]).tolist() if (port := named_port(key))}
-    stays = stays.assign(shore_m=where["shore_m"], port=pd.Series(where["port"], stays.index).map(names))
+    stays = stays.assign(shore_m=where["shore_m"], port=_port_names(where["port"]), day=stays.start.dt.floor("D"))
+    stays = stays.assign(next_port=_next_ports(stays))
     found = []
     for pattern in PATTERNS:
         taken = []
@@ -67,6 +70,31 @@ def learn_places(stays: pd.DataFrame) -> list[Feature]:
         stays = stays.drop(taken)
     found.sort(key=lambda feature: (-feature[0]["vessels"], -feature[0]["hours"]))
     return _numbered(found[:MOST_FEATURES])
+
+
+def _port_names(keys: np.ndarray) -> np.ndarray:
+    names = {key: port.name for key in np.unique(keys).tolist() if (port := named_port(key))}
+    return np.array([names.get(key) for key in keys.tolist()], object)
+
+
+def _next_ports(stays: pd.DataFrame) -> pd.Series:
+    """For each stay of what may be a merchant ship, the port of its next berth, if it went straight there."""
+    ships = stays[stays.ship_type.isin([0, *_MERCHANT])].sort_values("start")
+    berths = ships.assign(port=ships.port.fillna("")).loc[_is_at_berth(ships), ["port", "start", "lat", "lon"]]
+    berths = berths.reindex(ships.index).groupby(ships.mmsi).bfill().query("port.notna() and port != ''")
+    ships = ships.loc[berths.index]
+    away_m = np.fromiter(map(distance_m, ships.lat, ships.lon, berths.lat, berths.lon), float)
+    later_h = (berths.start - ships.start).dt.total_seconds() / 3600 - ships.hours.fillna(0)
+    return berths.port[(away_m <= _LONGEST_APPROACH_M) & (later_h <= _LONGEST_APPROACH_H)]
+
+
+def _port_of_anchorage(stays: pd.DataFrame, lat: np.ndarray, lon: np.ndarray, listed: str | None) -> str | None:
+    """Where most of its ships berth next. One ship's choice does not outweigh the list."""
+    bound_for = stays.drop_duplicates(["mmsi", "next_port"]).next_port.value_counts().sort_index()
+    if len(bound_for) and bound_for.max() >= (2 if listed else 1):
+        return bound_for.idxmax()
+    has_ships = stays.ship_type.isin(_MERCHANT).any() or _is_offshore(stays).all()
+    return listed or (_port_names(nearest_ship_ports(lat, lon))[0] if has_ships else None)
 
 
 def _clusters(stays: pd.DataFrame, pattern: Pattern) -> Iterator[pd.DataFrame]:
@@ -98,9 +126,16 @@ def _properties(stays: pd.DataFrame, pattern: Pattern) -> dict:
     is_berth = pattern.kind in ("berth", "harbour")
     word = "marina" if is_berth and types.isin(_YACHTS).mean() > 0.5 else pattern.kind
     port = stays.port.mode()[0] if stays.port.notna().mean() >= 0.5 else None
-    (bearing,) = bearings_from_ports(np.array([middle.lat]), np.array([middle.lon]))
+    at = np.array([middle.lat]), np.array([middle.lon])
+    port = _port_of_anchorage(stays, *at, port) if word == "anchorage" else port
+    if port:
+        name = f"{port} {word}"
+    elif word != "work_site" and (row := towns_at(*at)[0]) >= 0:
+        name = f"{town(row).name} {word}".removesuffix(" harbour")
+    else:
+        name = f"{word.replace('_', ' ')} {bearings_from_ports(*at)[0]}"
     return {
-        "name": f"{port} {word}" if port else f"{word.replace('_', ' ')} {bearing}",
+        "name": name,
         "kind": "berth" if word == "harbour" else word,
         "port": port,
         "vessels": len(types),

@@ -1,5 +1,6 @@
 """The shipped ports, and positions in words."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from hashlib import blake2b
@@ -9,7 +10,9 @@ import numpy as np
 from pipeline.geo import bearing_deg, distance_m
 from pipeline.kernels import compiled
 from pipeline.places.shipped import mapped
-from pipeline.places.sites import claiming_sites
+from pipeline.places.shore import shore_m
+from pipeline.places.sites import MOST_REACH_M, claiming_sites
+from pipeline.places.towns import Town, town, towns_at
 from pipeline.units import DEGREE_M
 
 PORT = np.dtype(
@@ -33,6 +36,11 @@ SHELTERED_M = 3_000
 _COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
 _SAME_NAME_M = 150_000
 _HARBOUR_CELL_DEG = 0.05
+_SHIP_ROADS_M = 7_000
+"""The reach over open water of the smallest port that is taken to have room for ships."""
+_OUTER_ROADS_M, _BESIDE_ROADS_M = 60_000, 7_000
+"""Ships wait this far beyond the reach of such a port, and of one of its anchorages or terminals.
+Port Hedland's outer anchorage is 45 to 65 km out."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ def port_key(port_id: str) -> int:
 def shipped_port(key: int) -> Port | None:
     if (row := _row_of(key)) is None:
         return None
-    name = row["name"].decode() or _harbour_near(float(row["lat"]), float(row["lon"]))
+    name = row["name"].decode() or _harbour_name(row["lat"][None].astype(float), row["lon"][None].astype(float)).name
     return Port(row["id"].decode(), name, row["country"].decode() or None, row["unlocode"].decode() or None)
 
 
@@ -75,7 +83,26 @@ def unknown_harbour(lat: float, lon: float) -> Port:
 def _harbour_in(row: float, column: float) -> Port:
     lat, lon = (row + 0.5) * _HARBOUR_CELL_DEG, (column + 0.5) * _HARBOUR_CELL_DEG
     cell = f"{abs(lat):.3f}{'S' if lat < 0 else 'N'}-{abs(lon):.3f}{'W' if lon < 0 else 'E'}"
-    return Port(f"harbour-{cell}", _harbour_near(lat, lon))
+    # The name must follow from the id, so the cell's stretches of shore choose it. A river's cell has none.
+    steps = np.array([0, -1, 1, -2, 2, -3, 3]) * _HARBOUR_CELL_DEG / 7
+    lats, lons = (each.ravel() for each in np.meshgrid(lat + steps, lon + steps))
+    off_m = shore_m(lats, lons, most_m=2 * ASHORE_M)
+    return Port(f"harbour-{cell}", *_harbour_name(lats, lons, (off_m > 0) & (off_m < ASHORE_M)))
+
+
+def nearest_ship_ports(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """For ships that wait outside every anchorage, the key of the nearest port that could take them, or 0."""
+    sites = _outer_roads()
+    claimed = claiming_sites(sites, lat, lon, np.zeros(len(lat), np.bool_), MOST_REACH_M + _OUTER_ROADS_M)
+    return np.where(claimed >= 0, mapped("ports")["key"][sites["port"][claimed]], 0)
+
+
+@cache
+def _outer_roads() -> np.ndarray:
+    sites = mapped("sites")
+    sites = sites[np.isin(sites["port"], sites["port"][sites["roads_m"] >= _SHIP_ROADS_M])]
+    sites["roads_m"] += np.where(sites["roads_m"] >= _SHIP_ROADS_M, _OUTER_ROADS_M, _BESIDE_ROADS_M)
+    return sites
 
 
 def named_port_at(lat: float, lon: float, is_ashore: bool) -> Port | None:
@@ -109,8 +136,14 @@ def port_distances_m(lat: np.ndarray, lon: np.ndarray) -> list[float]:
     return [distance_m(*port, *position) for port, *position in zip(ports, lat.tolist(), lon.tolist(), strict=True)]
 
 
-def _harbour_near(lat: float, lon: float) -> str:
-    return f"harbour {bearings_from_ports(np.array([lat]), np.array([lon]))[0]}"
+def _harbour_name(lat: np.ndarray, lon: np.ndarray, is_shore: np.ndarray | None = None) -> Town:
+    """The town of most of these positions, or else the first one's bearing. Beside a border it has no country."""
+    rows = towns_at(lat, lon)
+    votes = Counter(map(town, rows[(rows >= 0) & (is_shore if is_shore is not None and is_shore.any() else True)]))
+    if not votes:
+        return Town(f"harbour {bearings_from_ports(lat[:1], lon[:1])[0]}", None)
+    name, country = votes.most_common(1)[0][0]
+    return Town(name, country if all(each.country == country for each in votes) else None)
 
 
 @cache

@@ -71,6 +71,14 @@ def is_inland(lat: float, lon: float, least_m: float, search: ShoreSearch) -> bo
 
 
 @compiled
+def are_inland(lat: np.ndarray, lon: np.ndarray, least_m: float, search: ShoreSearch) -> np.ndarray:
+    found = np.empty(len(lat), np.bool_)
+    for i in range(len(lat)):
+        found[i] = is_inland(lat[i], lon[i], least_m, search)
+    return found
+
+
+@compiled
 def _distances(
     lat: np.ndarray,
     lon: np.ndarray,

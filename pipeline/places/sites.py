@@ -32,14 +32,16 @@ def site_order(lat: float, lon: float) -> float:
 
 
 @compiled
-def claiming_sites(sites: np.ndarray, lat: np.ndarray, lon: np.ndarray, is_ashore: np.ndarray) -> np.ndarray:
-    """For each position a row of `sites`, or -1.
+def claiming_sites(
+    sites: np.ndarray, lat: np.ndarray, lon: np.ndarray, is_ashore: np.ndarray, most_m: int = MOST_REACH_M
+) -> np.ndarray:
+    """For each position a row of `sites`, or -1. No site reaches further than `most_m`.
 
     A quay goes to the nearest site that reaches it. Open water goes to the one in whose reach it lies deepest, since
     a ship that anchors between a fishing village and a large port is waiting for the port.
     """
     found, order = np.full(len(lat), -1), sites["order"]
-    north_deg = MOST_REACH_M / DEGREE_M
+    north_deg = most_m / DEGREE_M
     for i in range(len(lat)):
         if not abs(lat[i]) < 85:
             continue

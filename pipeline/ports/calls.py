@@ -6,17 +6,20 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from pipeline.activity.roles import ANCHORED, MOORED
+from pipeline.activity.settings import EventSettings
 from pipeline.events.spans import declared
 from pipeline.identity.declarations import Texts, names_of
 from pipeline.identity.flags import flags_of
+from pipeline.places.ports import Port
 from pipeline.ports.itinerary import ROWS_PER_STEP, close_all, follow
+from pipeline.ports.piers import PIERS, STOPPING, find_stops
 from pipeline.ports.records import CLOSED, STAY, TRACK, VOYAGE
+from pipeline.ports.stays import placed_stays
 from pipeline.ports.tables import PORT_CALLS, VOYAGES
 from pipeline.stage.batch import Batch
 from pipeline.stage.outputs import Outputs
 from pipeline.stage.stage import Setup, Stage
-from pipeline.state.arrays import Arrays, chosen, conformed
+from pipeline.state.arrays import Arrays, chosen
 from pipeline.state.declared import per_track
 from pipeline.state.stored import json_array
 from pipeline.tables import Table
@@ -24,7 +27,7 @@ from pipeline.tracks.batches import track_ids
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DAY_MS, HOUR_MS, SECOND_MS
 
-_BLANK, _NO_STAYS = np.zeros(1, TRACK), np.zeros(0, STAY)
+_BLANK = np.zeros(1, TRACK)
 
 
 class Calls(Stage):
@@ -32,9 +35,11 @@ class Calls(Stage):
 
     name, needs_windows = "calls", False
     _tracks = per_track(TRACK)
+    _stopping = per_track(STOPPING)
+    _piers = per_track(PIERS)
 
     def __init__(self, setup: Setup) -> None:
-        self._gazetteer = setup.gazetteer
+        self._gazetteer, self._leave_m = setup.gazetteer, float(setup.get(EventSettings).leave_m)
         self._longest_silence_ms = int(0.9 * setup.get(TrackSettings).forget_days * DAY_MS)
         # The tracker may have dropped a name by the time that its call closes.
         self._silent_names: dict[int, str | None] = {}
@@ -56,13 +61,15 @@ class Calls(Stage):
     def _follow(self, batch: Batch) -> None:
         self.make_room(batch.slots)
         headers, names = batch.windows.headers, batch.windows.names
-        stays = self._stays(batch.spans, batch.span_roles) if len(batch.spans) else _NO_STAYS
+        stops = np.zeros(len(batch.fixes) // 2 + len(headers), STAY)
+        stops = stops[: find_stops(headers, batch.fixes, batch.bounds, self._leave_m, self._stopping, stops)]
+        stays = placed_stays(batch.spans, batch.span_roles, stops, self._gazetteer)
         closed = batch.hauled.closed
         hauls = np.column_stack([closed["window"], closed["start"]["t"], closed["end"]["t"]])
         out = np.empty(ROWS_PER_STEP * (len(headers) + len(stays)), TRACK)
         count = follow(
             headers, batch.fixes, batch.bounds, batch.event_roles, stays, hauls, self._longest_silence_ms,
-            _BLANK, self._tracks, out,
+            _BLANK, self._tracks, self._piers, out,
         )  # fmt: skip
         if len(ending := headers["name"][headers["ends"]]):
             self._silent_names |= dict(zip(ending.tolist(), names_of(ending, names), strict=True))
@@ -76,24 +83,22 @@ class Calls(Stage):
         super().load(state)
         self._silent_names = dict(orjson.loads(state["names"].tobytes())) if "names" in state else {}
 
-    def _stays(self, spans: np.ndarray, roles: np.ndarray) -> np.ndarray:
-        stays = conformed(spans[roles >= ANCHORED], STAY)
-        where = self._gazetteer.locate(stays["lat"], stays["lon"])
-        stays["port"], stays["shore_m"], stays["place"] = where["port"], where["shore_m"], where["kind"]
-        stays["moored"] = roles[roles >= ANCHORED] == MOORED
-        return stays
-
     def _names_in_use(self) -> dict[int, str | None]:
-        keys = self._tracks["name"][self._tracks["is_silent"] & self._tracks["call"]["active"]].tolist()
+        keys = self._tracks["name"][self._unfinished(slice(None))].tolist()
         return {key: self._silent_names[key] for key in keys if key in self._silent_names}
 
+    def _unfinished(self, slots: np.ndarray | slice) -> np.ndarray:
+        """Which are silent in a call or on a fishing trip."""
+        tracks = self._tracks
+        return tracks["is_silent"][slots] & (tracks["call"]["active"][slots] | (tracks["fished_ms"][slots] > 0))
+
     def _close(self, slots: np.ndarray, outputs: Outputs) -> None:
-        if len(slots := slots[self._tracks["call"]["active"][slots] & self._tracks["is_silent"][slots]]):
-            out = np.empty(2 * len(slots), TRACK)
+        if len(slots := slots[self._unfinished(slots)]):
+            out = np.empty(3 * len(slots), TRACK)
             self._put(out[: close_all(slots, self._tracks, out)], {}, outputs)
 
     def _put(self, tracks: np.ndarray, names: Texts, outputs: Outputs) -> None:
-        is_voyage = tracks["row"] == VOYAGE
+        is_voyage = tracks["row"] >= VOYAGE
         for table, columns_of, which in ((PORT_CALLS, self._calls, ~is_voyage), (VOYAGES, self._voyages, is_voyage)):
             if which.any():
                 own = chosen(tracks, which)
@@ -113,8 +118,7 @@ class Calls(Stage):
         calls, is_closed = tracks["call"], tracks["row"] == CLOSED
         start, end, has_berth = calls["arrival"]["t"], calls["departure"]["t"], calls["berths"] > 0
         ports = self._gazetteer.harbours(calls["where"])
-        origins = iter(self._gazetteer.harbours(tracks["origin"][tracks["has_origin"]]))
-        previous = [next(origins) if has_origin else None for has_origin in tracks["has_origin"].tolist()]
+        previous = self._ports(tracks["origin"], tracks["has_origin"])
         return {
             "call_id": _ids(tracks, "call", start),
             "version": calls["version"],
@@ -141,20 +145,26 @@ class Calls(Stage):
 
     def _voyages(self, tracks: np.ndarray) -> dict[str, Any]:
         left, arrived = tracks["left"], tracks["call"]["arrival"]
-        origins, ports = (self._gazetteer.harbours(spots) for spots in (tracks["origin"], tracks["call"]["where"]))
+        origins = self._ports(tracks["origin"], tracks["has_origin"] & ~tracks["left_from_sea"])
+        ports = self._ports(tracks["call"]["where"], tracks["row"] == VOYAGE)
+        start = np.where(left["t"] > 0, left["t"], tracks["track_start"])
         return {
-            "voyage_id": _ids(tracks, "voyage", left["t"]),
-            "from_port_id": [port.id for port in origins],
-            "from_port": [port.name for port in origins],
-            "to_port_id": [port.id for port in ports],
-            "to_port": [port.name for port in ports],
-            "start": left["t"],
+            "voyage_id": _ids(tracks, "voyage", start),
+            "from_port_id": [port and port.id for port in origins],
+            "from_port": [port and port.name for port in origins],
+            "to_port_id": [port and port.id for port in ports],
+            "to_port": [port and port.name for port in ports],
+            "start": start,
             "end": arrived["t"],
-            "duration_h": (arrived["t"] - left["t"]) / HOUR_MS,
+            "duration_h": (arrived["t"] - start) / HOUR_MS,
             "distance_m": arrived["odometer_m"] - left["odometer_m"],
             "fishing_h": tracks["call"]["fished_ms"] / HOUR_MS,
             "silent_h": (arrived["silent_ms"] - left["silent_ms"]) / HOUR_MS,
         }
+
+    def _ports(self, spots: np.ndarray, is_known: np.ndarray) -> list[Port | None]:
+        ports = iter(self._gazetteer.harbours(spots[is_known]))
+        return [next(ports) if each else None for each in is_known.tolist()]
 
 
 def _ids(tracks: np.ndarray, series: str, start: np.ndarray) -> list[str]:

@@ -5,10 +5,13 @@ import numpy as np
 STAY = np.dtype(
     [
         *((name, "i8") for name in ("start", "end", "port", "window")),  # `port` is a gazetteer's key, or 0
+        ("nearest_port", "i8"),  # that could take a ship, if no port claims the place
         *((name, "f8") for name in ("lat", "lon", "start_m", "end_m")),  # the last two are of the odometer
         ("shore_m", "f4"),
         ("place", "i1"),  # a `Kind`
         *((name, "?") for name in ("moored", "closed", "cut_short", "began_before")),
+        ("is_stop", "?"),  # found by `piers`, and no activity event
+        *((name, "?") for name in ("at_pier", "is_across_water", "is_wild")),
     ],
     align=True,
 )
@@ -28,21 +31,25 @@ CALL = np.dtype(
         ("version", "i4"),  # 0 while it is no more than a wait that a berth may follow
         ("berths", "i4"),
         *((name, "?") for name in ("active", "began_before", "cut_short", "may_sail_on", "voyage_due", "at_berth")),
+        ("at_pier", "?"),  # in its newest stay
     ],
     align=True,
 )
-OPENED, CLOSED, VOYAGE = 1, 2, 3
+OPENED, CLOSED, VOYAGE, UNFINISHED_VOYAGE = 1, 2, 3, 4
 TRACK = np.dtype(
     [
         *((name, "i8") for name in ("mmsi", "track_start", "ordinal", "name")),
         ("stay", STAY),
         ("call", CALL),
         ("origin", SPOT),  # the last call that closed
-        ("left", MARK),
+        ("left", MARK),  # the start of the voyage; 0 for the start of the track
+        ("heard", MARK),  # the newest fix
         *((name, "i8") for name in ("silent_ms", "silence_start", "silence_end")),  # in all, and the newest
         ("fished_ms", "i8"),  # since the newest stay of a call
         ("ship_type", "i2"),
-        ("row", "i1"),  # in a copy that is put out: `OPENED`, `CLOSED` or `VOYAGE`
+        ("row", "i1"),  # in a copy that is put out: `OPENED`, `CLOSED` or a kind of voyage
+        ("is_lost", "?"),  # its voyage ended at sea, and it has not been heard since
+        ("left_from_sea", "?"),  # so this voyage did not begin at `origin`
         *((name, "?") for name in ("staying", "in_call", "has_origin", "is_silent", "fishes")),
     ],
     align=True,

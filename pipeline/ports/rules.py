@@ -8,7 +8,8 @@ from pipeline.kernels import part_of_kernel
 from pipeline.places.berths import may_be_berth
 from pipeline.places.kinds import Kind
 from pipeline.places.ports import SHELTERED_M
-from pipeline.units import HOUR_MS
+from pipeline.ports.piers import is_ferry
+from pipeline.units import HOUR_MS, SECOND_MS
 
 _INLAND, _PORT, _MARINA, _WORK_SITE = (int(kind) for kind in (Kind.INLAND, Kind.PORT, Kind.MARINA, Kind.WORK_SITE))
 _SAME_HARBOUR_M = 3_000
@@ -19,6 +20,11 @@ _LONGEST_APPROACH_M = 130_000
 """Houston's outer anchorages are 120 km from its inner berths."""
 _LONGEST_SHIFT_MS = 12 * HOUR_MS
 _OUT_OF_HARBOUR_M = 1_000
+_NEXT_PIER_M = 500
+_TIDE_MS = 12 * HOUR_MS
+"""A boat that seems moored off a wild shore has swung by then, if it is at anchor."""
+_SURE_WAIT_MS = 6 * HOUR_MS
+"""Outside every anchorage, a vessel of no declared type is taken for a waiting ship after this long."""
 
 
 @part_of_kernel
@@ -27,16 +33,28 @@ def is_berth(stay: np.record) -> bool:
 
 
 @part_of_kernel
+def port_of(track: np.record) -> int:
+    """The key of its stay's port, or 0."""
+    stay = track.stay
+    if is_berth(stay):
+        return 0 if stay.at_pier and stay.is_across_water else stay.port
+    may_be_ship = track.ship_type <= 0 and not track.fishes and stay.end - stay.start >= _SURE_WAIT_MS
+    if not stay.port and (is_merchant(track.ship_type) or may_be_ship):
+        return stay.nearest_port
+    return 0 if stay.is_wild else stay.port
+
+
+@part_of_kernel
 def may_sail_on(track: np.record) -> bool:
     """Whether its stay at anchor may be a wait for a port that is hours away. Only cargo ships and tankers wait so."""
-    return is_merchant(track.ship_type) or (track.ship_type <= 0 and track.stay.port != 0 and not track.fishes)
+    return is_merchant(track.ship_type) or (track.ship_type <= 0 and port_of(track) != 0 and not track.fishes)
 
 
 @part_of_kernel
 def is_visit(track: np.record) -> bool:
     """A boat that lies still in a port's outer roads is fishing or at work. A ship there is waiting."""
     stay = track.stay
-    is_sheltered = stay.port != 0 and stay.shore_m < SHELTERED_M
+    is_sheltered = port_of(track) != 0 and stay.shore_m < SHELTERED_M
     return is_berth(stay) or (stay.place != _WORK_SITE and (is_sheltered or may_sail_on(track)))
 
 
@@ -44,6 +62,12 @@ def is_visit(track: np.record) -> bool:
 def has_lasted(track: np.record) -> bool:
     """Longer than it takes to pass: a lock or a pilot holds a ship for under an hour, and a river tow for longer."""
     stay = track.stay
+    if stay.end - stay.start < SECOND_MS:  # one slow report, and then no more
+        return False
+    if stay.at_pier and is_berth(stay):
+        return True
+    if stay.is_wild and stay.moored and not stay.closed:
+        return stay.end - stay.start >= _TIDE_MS
     if stay.place == _INLAND:
         return stay.end - stay.start >= 3 * HOUR_MS
     is_quay = stay.place in (_PORT, _MARINA) and not is_merchant(track.ship_type)
@@ -58,12 +82,18 @@ def goes_on(track: np.record, has_lasted: bool) -> bool:
     is_near = apart_m <= _SAME_HARBOUR_M
     if not call.active or (stay.start - call.departure.t > _LONGEST_SHIFT_MS and not is_near):
         return False
+    if stay.start <= call.departure.t:
+        return True
     if has_lasted and not call.berths and call.may_sail_on and is_visit(track):
         return distance_m(call.first.lat, call.first.lon, stay.lat, stay.lon) <= _LONGEST_APPROACH_M
     if call.farthest_m > apart_m + _EXCURSION_M or (track.fished_ms and call.farthest_m > _OUT_OF_HARBOUR_M):
         return False
-    if call.where.port and stay.port:
-        return call.where.port == stay.port and (is_near or is_visit(track))
+    port = port_of(track)
+    is_crossing = (call.at_pier or stay.at_pier) and apart_m > _NEXT_PIER_M and is_berth(stay)
+    if is_crossing and (is_ferry(track.ship_type) or not port or port != call.where.port):
+        return False
+    if call.where.port and port:
+        return call.where.port == port and (is_near or is_visit(track))
     return is_near
 
 

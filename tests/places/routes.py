@@ -14,10 +14,11 @@ from pipeline.units import HOUR_MS
 from tests.engine.archives import models
 
 START = pd.Timestamp("2024-03-01", tz="UTC")
-TANKER, FISHER, YACHT, TUG = 80, 30, 37, 31
+TANKER, FISHER, YACHT, TUG, FERRY = 80, 30, 37, 31, 60
 HOUSTON_ROADS, BOLIVAR_ROADS, GALVESTON = (29.2, -94.5), (29.35, -94.75), (29.309, -94.80)
 SINCO, BARBOURS_CUT, FREEPORT = (29.722, -95.245), (29.683, -94.995), (28.94, -95.32)
 THE_GULF, UNNAMED_COVE = (27.5, -94.0), (29.5845, -94.29)
+BREST, ILE_LONGUE, DOUARNENEZ = (48.382, -4.4966), (48.2964, -4.5125), (48.0981, -4.3246)
 _STEP_MIN = 3
 
 
@@ -34,6 +35,13 @@ class Route:
 
     def sail(self, to, knots=10, label="underway"):
         return self._leg(to, distance_m(*self.at, *to) / 1852 / knots, label)
+
+    def shuttle(self, to, crossings):
+        """Stops too briefly at each end for a stay."""
+        ends = to, self.at
+        for crossing in range(crossings):
+            self.sail(ends[crossing % 2]).stay(0.15, "underway")
+        return self
 
     def silent(self, hours, to=None):
         self.minutes, self.at = self.minutes + round(hours * 60), to or self.at

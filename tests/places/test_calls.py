@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -5,6 +7,7 @@ import pyarrow.compute as pc
 import pytest
 from pytest import approx
 
+import wakeline
 from pipeline.engine.config import PipelineConfig
 from pipeline.geo import distance_m
 from pipeline.reports import REPORTS
@@ -15,10 +18,14 @@ from tests.engine.test_live import Feed, berthed
 from tests.places.routes import (
     BARBOURS_CUT,
     BOLIVAR_ROADS,
+    BREST,
+    DOUARNENEZ,
+    FERRY,
     FISHER,
     FREEPORT,
     GALVESTON,
     HOUSTON_ROADS,
+    ILE_LONGUE,
     SINCO,
     START,
     THE_GULF,
@@ -32,6 +39,9 @@ from tests.places.routes import (
 )
 
 OFF_GALVESTON, IN_GALVESTON_CHANNEL = (29.24, -94.72), (29.313, -94.785)
+BEYOND_HOUSTON_ROADS, OFF_PORT_HEDLAND, LANVEOC_PIER = (29.082, -94.706), (-20.135, 118.523), (48.2919, -4.4668)
+GROUND, TOWED = (28.9, -94.5), (28.9, -94.3)
+CASES = Path(__file__).with_name("cases")
 
 
 def to_houston():
@@ -79,6 +89,25 @@ SCENARIOS = {
     ),
     "only at anchor": (lambda: Route(HOUSTON_ROADS).stay(5, "anchored").sail(THE_GULF), [("Houston", 0)]),
     "at anchor on the open sea": (lambda: Route(THE_GULF).stay(5, "anchored"), []),
+    "just beyond the listed roads": (lambda: Route(BEYOND_HOUSTON_ROADS).stay(5, "anchored"), [("Houston", 0)]),
+    "a yacht there": (lambda: Route(BEYOND_HOUSTON_ROADS, YACHT).stay(8, "anchored"), []),
+    "a long wait, with no type": (lambda: Route(OFF_PORT_HEDLAND, 0).stay(8, "anchored"), [("Port Hedland", 0)]),
+    "a short one": (lambda: Route(OFF_PORT_HEDLAND, 0).stay(3, "anchored"), []),
+    "at a pier that is mapped as land": (
+        lambda: Route(BREST, 0).sail(LANVEOC_PIER).stay(2.5).sail(BREST), [("Lanvéoc", 1)]
+    ),
+    "one slow report at the quay": (lambda: Route(OFF_GALVESTON, FISHER).sail(GALVESTON).stay(0.05), []),
+    "switched off, and away at once": (
+        lambda: Route(GALVESTON, FISHER).stay(1).silent(9).stay(0.05).sail(THE_GULF, 35), [("Galveston", 1)]
+    ),
+    "a ferry, from its second stop at each pier": (
+        lambda: Route(BREST, FERRY).shuttle(ILE_LONGUE, 6).sail(ILE_LONGUE), [("Roscanvel", 1), ("Brest", 1)] * 2
+    ),
+    "an undeclared one, from its third": (
+        lambda: Route(BREST, 0).shuttle(ILE_LONGUE, 6).sail(ILE_LONGUE), [("Roscanvel", 1), ("Brest", 1)]
+    ),
+    "a tug that stops as often": (lambda: Route(BREST, TUG).shuttle(ILE_LONGUE, 6).sail(ILE_LONGUE), []),
+    "a ferry that stops as often at sea": (lambda: Route(GROUND, FERRY).shuttle(TOWED, 6).sail(TOWED), []),
     "from one port to the next": (
         lambda: Route(GALVESTON).stay(3).sail(SINCO).stay(3), [("Galveston", 1), ("Houston", 1)]
     ),
@@ -124,6 +153,42 @@ def test_a_trip_has_the_hours_of_its_hauls():
     assert calls.is_closed.sum() == 2 and voyages.fishing_h.tolist() == approx([7], abs=0.5)
 
 
+def at_sea(route):
+    return route.sail(GROUND, 9).sail(TOWED, 3, "fishing").sail(GROUND, 3, "fishing").sail(HOUSTON_ROADS, 9)
+
+
+@pytest.mark.parametrize("leaves", [None, "Galveston"])
+@pytest.mark.parametrize("arrives", [None, "Galveston"])
+def test_a_trip_needs_no_call_at_either_end(leaves, arrives):
+    route = at_sea(Route(GALVESTON, FISHER).stay(2) if leaves else Route(HOUSTON_ROADS, FISHER))
+    end_h = route.sail(GALVESTON, 9).hours if arrives else route.hours
+    (trip,) = tables_of(route.stay(3) if arrives else route)[1].itertuples()
+    assert (trip.from_port, trip.to_port, trip.name, trip.fishing_h) == (leaves, arrives, "ALBA", approx(7, abs=0.5))
+    assert (hours_at(trip.start), hours_at(trip.end)) == approx((2 if leaves else 0, end_h), abs=0.1)
+
+
+def test_a_ferry_within_one_port_makes_voyages():
+    calls, voyages = tables_of(Route(GALVESTON, FERRY).shuttle((29.3275, -94.772), 6).sail(OFF_GALVESTON))
+    assert calls[calls.is_closed].port.tolist() == ["Galveston"] * 4 and len(voyages) == 3
+
+
+def test_a_harbour_takes_the_name_of_its_town_and_keeps_its_id():
+    (call,) = calls_of(Route(DOUARNENEZ, FISHER).stay(2)).itertuples()
+    assert (call.port, call.country, call.port_id) == ("Douarnenez", "FRA", "harbour-48.075N-4.325W")
+
+
+def test_a_yacht_in_a_wild_cove_is_at_anchor_and_makes_no_harbour():
+    results = wakeline.analyse(CASES / "anchored-in-cove.csv")
+    assert results.events.type.tolist() == ["underway", "anchored", "underway"] and results.port_calls.empty
+
+
+@pytest.mark.parametrize("left_out", [[], ["sog", "cog"]])
+def test_a_ferry_that_leaves_reception_at_speed_has_not_stopped(left_out):
+    events = wakeline.analyse(pd.read_csv(CASES / "out-of-range-and-back.csv").drop(columns=left_out)).events
+    stays = events[events.type.isin(["moored", "anchored"])]
+    assert stays.lat.tolist() == approx([1.2703] * 2, abs=0.0002) and stays.duration_h.sum() < 1.5
+
+
 def test_a_voyage_counts_its_silences():
     route = Route(GALVESTON, FISHER).stay(1).silent(10).stay(1).sail(HOUSTON_ROADS).silent(9, (28.8, -95.1))
     calls, voyages = tables_of(route.sail(FREEPORT).stay(1).silent(20).stay(1))
@@ -143,6 +208,8 @@ def test_an_unknown_harbour_has_a_stable_id_and_a_description():
 def traffic():
     boat = Route(GALVESTON, FISHER, 366_000_002).stay(2).silent(9).stay(1).sail(HOUSTON_ROADS).silent(5)
     routes = to_houston(), boat.sail(GALVESTON).stay(3), Route(SINCO, TUG, 366_000_003).stay(2)
+    lost = at_sea(at_sea(Route(HOUSTON_ROADS, FISHER, 366_000_004)).silent(22.5))
+    routes += lost, Route(BREST, FERRY, 366_000_005).shuttle(ILE_LONGUE, 22).sail(ILE_LONGUE)
     return pa.concat_tables(REPORTS.conform(route.reports()) for route in routes).sort_by("timestamp")
 
 
@@ -154,7 +221,7 @@ def test_live_appended_and_in_one_run_give_the_same_calls(traffic):
         feed.send(traffic.take(part)).take_snapshot()
         feed.crash()
     feed.send(berthed([9], range(0, 1800, 10), traffic["timestamp"][-1].value + HOUR_MS), batch=10)
-    assert (len(whole.last_versions("port_calls")), len(whole.rows("voyages"))) == (5, 2)
+    assert (len(whole.last_versions("port_calls")), len(whole.rows("voyages"))) == (5 + 20, 2 + 2 + 19)
     for name in ("port_calls", "voyages"):
         assert archive.results.rows(name).equals(whole.rows(name))
         assert feed.rows(name).filter(pc.field("mmsi") != 9).equals(whole.rows(name))

@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 import geopandas
 import numpy as np
+import pandas as pd
 import pytest
 
 import wakeline
@@ -18,6 +19,7 @@ from pipeline.events.table import EVENTS
 from pipeline.output.folder import Folder
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.kinds import Kind
+from pipeline.places.learning import learn_places
 from pipeline.places.own import load_places
 from pipeline.places.zones import load_zones
 from pipeline.units import DAY_MS
@@ -128,6 +130,21 @@ def test_learnt_places_can_be_given_back(tmp_path, suffix):
     gazetteer, at = Gazetteer(load_places(out)), np.transpose([SINCO, PLATFORM, LIGHTERING, (-14, -179.999)])
     assert gazetteer.locate(*at)["kind"].tolist() == [Kind.PORT, Kind.WORK_SITE, Kind.SEA, Kind.ANCHORAGE]
     assert gazetteer.describe(*SINCO) == ["Houston berth"]
+
+
+def test_a_learnt_anchorage_belongs_to_the_port_where_its_ships_berth_next():
+    def learnt(*spots):
+        start = pd.Timestamp("2024-03-01")
+        stays = [
+            (mmsi, TANKER, step > 0, *at, start + pd.Timedelta(hours=15 * step), 10)
+            for mmsi in range(3)
+            for step, at in enumerate(spots)
+        ]
+        stays = pd.DataFrame(stays, columns=["mmsi", "ship_type", "moored", "lat", "lon", "start", "hours"])
+        return [place["port"] for place, _ in learn_places(stays) if place["kind"] == "anchorage"]
+
+    assert learnt(HOUSTON_ROADS) == ["Houston"] and learnt(HOUSTON_ROADS, GALVESTON, SINCO) == ["Galveston"]
+    assert learnt((-20.135, 118.523), SINCO) == ["Port Hedland"] and learnt(THE_GULF) == [None]
 
 
 def test_a_renamed_harbour_names_its_calls(tmp_path):

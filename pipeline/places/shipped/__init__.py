@@ -1,4 +1,4 @@
-"""The shoreline and the ports that ship with Wakeline. `pipeline.places.building` derives them."""
+"""The shoreline, ports and towns that ship with Wakeline. `pipeline.places.building` derives them."""
 
 from functools import cache
 from pathlib import Path
