@@ -7,63 +7,68 @@ the feed itself for the last minutes, which is what waits for late reports. This
 import pickle
 import sys
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-import pipeline
-from benchmarks.world import FIRST_MMSI, PARTITIONS, PAST_MIN, World, declaring
+from benchmarks.world import FIRST_MMSI, IS_RELEASE, PARTITIONS, PAST_MIN, World, declaring
+from jobs.analysis import SHARDS
 from models.serving import ModelFolders, ServedModels
-from pipeline.rows import ROW, to_rows
+from pipeline.engine.packets import Packet, by_shard
+from pipeline.places.zones import load_zones
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import MINUTE_MS
 
-_IS_RELEASE = (Path(pipeline.__file__).with_name("shards") / "live.py").exists()
-_ENGINE, _ZONES = ("shards", "alerts") if _IS_RELEASE else ("engine", "places")
-live, packets, recipes = (import_module(f"pipeline.{_ENGINE}.{name}") for name in ("live", "packets", "recipe"))
-SHARDS = 32 if _IS_RELEASE else import_module("jobs.analysis").SHARDS
-"""The default."""
+if TYPE_CHECKING or not IS_RELEASE:
+    from pipeline.engine.config import PipelineConfig
+    from pipeline.engine.live.shard import LiveShard
+    from pipeline.rows import ROW, to_rows
+else:
+    from pipeline.engine.live import LiveShard
+    from pipeline.engine.recipe import Recipe as PipelineConfig
+    from pipeline.tracks.rows import ROW, to_rows
+
 _FULL_RATE_MIN, _SPARSE_STEP, _DECLARED_MIN = 16, 240, -240
 
 
-def filled_shard(world: World, number: int, recipe: Any, models: ServedModels) -> Any:
+def filled_shard(world: World, number: int, config: PipelineConfig, models: ServedModels) -> LiveShard:
     everyone, sightings = np.zeros(world.vessels, ROW), []
     everyone["mmsi"] = FIRST_MMSI + np.arange(world.vessels)
-    own = packets.by_shard(everyone, SHARDS)[number]["mmsi"] - FIRST_MMSI
+    own = by_shard(everyone, SHARDS)[number]["mmsi"] - FIRST_MMSI
 
     def feed(reports: pa.Table, now_t: int) -> None:
-        packet = packets.Packet(*to_rows(reports), clocks=[(partition, now_t) for partition in range(PARTITIONS)])
+        packet = Packet(*to_rows(reports), clocks=[(partition, now_t) for partition in range(PARTITIONS)])
         sightings.extend(shard.handle(packet.to_bytes(), world.start_ms).outputs.sightings)
 
-    sparse = replace(recipe, track=TrackSettings(step=_SPARSE_STEP, step_min=720))
-    shard = live.LiveShard(sparse, models, lambda partition, offset: "")
+    sparse = replace(config, track=TrackSettings(step=_SPARSE_STEP, step_min=720))
+    shard = LiveShard(sparse, models, lambda partition, offset: "")
     for minutes in np.array_split(np.arange(-PAST_MIN, -_FULL_RATE_MIN), 14):
         vessel, minute = (each.ravel() for each in np.meshgrid(own, minutes))
         # Vessels join at different times, so that their windows do not fire together.
-        joined = minute >= -_FULL_RATE_MIN - _SPARSE_STEP - vessel * 7919 % 10_007 % recipe.track.step
+        joined = minute >= -_FULL_RATE_MIN - _SPARSE_STEP - vessel * 7919 % 10_007 % config.track.step
         t = world.due_ms(-world.delay(vessel)) + minute * MINUTE_MS + vessel % 59 * 1000
         reports = world.at(vessel[joined], t[joined])
         declares = (minute[joined] == minutes[-1]) & (minutes[0] < _DECLARED_MIN)
         reports = pa.concat_tables([declaring(reports.filter(declares)), reports.filter(~declares)])
         feed(reports, world.start_ms + int(minutes[0]) * MINUTE_MS)
-    snapshot, shard = shard.snapshot(), live.LiveShard(recipe, models, lambda partition, offset: "")
+    snapshot, shard = shard.snapshot(), LiveShard(config, models, lambda partition, offset: "")
     shard.restore(snapshot, [])
     for turns in np.array_split(np.arange(-int(_FULL_RATE_MIN * 60 * world.new_per_s / world.vessels), 0), 14):
         numbers = (turns[:, None] * world.vessels + own).ravel()
         feed(world.reports(numbers), int(world.due_ms(turns[0] * world.vessels)))
     # They go to the stages across shards with the job's first packet.
-    shard._sightings, shard._sighted_t = sightings + shard._sightings, -(2**62)
+    shard._sightings = sightings + shard._sightings
+    setattr(shard, "_sighted_t" if IS_RELEASE else "_watermark_t", -(2**62))
     return shard
 
 
 def main(folder: Path, process: int, processes: int) -> None:
     world, models = pickle.loads((folder / "world.pickle").read_bytes()), ServedModels(ModelFolders())
-    recipe = recipes.Recipe(zones=import_module(f"pipeline.{_ZONES}.zones").load_zones(folder / "zones.geojson"))
+    config = PipelineConfig(zones=load_zones(folder / "zones.geojson"))
     for number in range(process, SHARDS, processes):
-        (folder / str(number)).write_bytes(filled_shard(world, number, recipe, models).snapshot())
+        (folder / str(number)).write_bytes(filled_shard(world, number, config, models).snapshot())
 
 
 if __name__ == "__main__":

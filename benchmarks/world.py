@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import pipeline
 from pipeline.reports import REPORTS
 from pipeline.units import HOUR_MS, MINUTE_MS
 
+IS_RELEASE = (Path(pipeline.__file__).with_name("engine") / "recipe.py").exists()
 PARTITIONS, ZONES = 2, 2_000
 FIRST_MMSI = 200_000_000
 PAST_MIN = 290
