@@ -26,9 +26,10 @@ if TYPE_CHECKING or not IS_RELEASE:
     from pipeline.engine.live.shard import LiveShard
     from pipeline.rows import ROW, to_rows
 else:
-    from pipeline.engine.live import LiveShard
     from pipeline.engine.recipe import Recipe as PipelineConfig
     from pipeline.tracks.rows import ROW, to_rows
+
+    from pipeline.engine.live import LiveShard
 
 _FULL_RATE_MIN, _SPARSE_STEP, _DECLARED_MIN = 16, 240, -240
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from pipeline.compression.settings import BOUNDED_TOLERANCE_M, CompressionSettings
 from pipeline.compression.table import VERTEX, Pieces
-from pipeline.kernels import compiled, compiled_with
-from pipeline.state.arrays import Arrays
+from pipeline.kernels import compiled_with, kernel
+from pipeline.state import packed_lists as lists
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import Settled
 from pipeline.units import HOUR_MS, MINUTE_MS
@@ -48,11 +48,13 @@ _TRACK = np.dtype(
         ("count", "i8"),
     ]
 )
+_HELD = lists.packable(VERTEX)
 
 
 class Bounded(Stateful):
     _tracks = per_track(_TRACK)
-    _held = per_track(VERTEX, shape=(HELD,))
+    _held = per_track(lists.list_of(_HELD))
+    _pool = lists.pool()
 
     def __init__(self, settings: CompressionSettings) -> None:
         tolerance_m = BOUNDED_TOLERANCE_M if settings.tolerance_m is None else settings.tolerance_m
@@ -68,37 +70,39 @@ class Bounded(Stateful):
         self.make_room(int(settled.headers["slot"].max()) + 1)
         most = 2 * int((settled.headers["stop"] - settled.headers["start"]).sum()) + HELD * len(settled.headers)
         runs, offsets, vertices = np.empty(most, np.int64), np.empty(most + 1, np.int64), np.empty(most, VERTEX)
-        count = _feed(self._tracks, self._held, settled.headers, settled.points, self._limits, runs, offsets, vertices)
-        return Pieces(runs[:count], offsets[: count + 1], vertices[: offsets[count]])
-
-    def state(self) -> Arrays:
-        return super().state() | {"held": self._held[self._in_use()]}
-
-    def load(self, state: Arrays) -> None:
-        super().load(state)
-        in_use, self._held = self._held, np.zeros((len(self._tracks), HELD), VERTEX)
-        self._held[self._in_use()] = in_use.ravel()
-
-    def _in_use(self) -> np.ndarray:
-        return np.arange(HELD) < self._tracks["count"][:, None]
+        unpacked, done, count = np.empty(HELD, _HELD), 0, 0
+        given, made = (settled.headers, settled.points, self._limits), (runs, offsets, vertices.view(_HELD))
+        offsets[0] = 0
+        while True:
+            done, count = _feed(self._tracks, self._held, self._pool, unpacked, *given, *made, done, count)
+            if done == len(settled.headers):
+                return Pieces(runs[:count], offsets[: count + 1], vertices[: offsets[count]])
+            self._pool = lists.grown(self._pool)
 
 
-@compiled
+@compiled_with(_nrt=False, nogil=True)
 def _feed(
     tracks: np.ndarray,
     all_held: np.ndarray,
+    pool: np.ndarray,
+    held: np.ndarray,
     headers: np.ndarray,
     points: np.ndarray,
     limits: tuple[float, float, float, float, float],
     runs: np.ndarray,
     offsets: np.ndarray,
     out: np.ndarray,
-) -> int:
+    first_run: int,
+    pieces: int,
+) -> tuple[int, int]:
+    """Takes runs until `pool` runs short. Gives the next run, and the number of pieces so far."""
     tolerance_rad, still_share, swing_deg, pause_ms, piece_ms = limits
-    pieces = offsets[0] = 0
-    for run in range(len(headers)):
+    for run in range(first_run, len(headers)):
         header = headers[run]
-        track, held = tracks[header.slot], all_held[header.slot]
+        track, packed = tracks[header.slot], all_held[header.slot]
+        if not lists.has_room(pool, packed, HELD):
+            return run, pieces
+        lists.unpack(pool, packed, held)
         for index in range(header.start, header.stop + header.ends):
             at_end = index == header.stop
             still, keep = not at_end and points[index].sog <= STOPPED_KN, True
@@ -126,7 +130,8 @@ def _feed(
                 new.flags, new.reports, new.sog_sum = point.flags | (_STILL if still else 0), 1, 0
                 track.count += 1
                 _advance(track, held, tolerance_rad, still_share, keep)
-    return pieces
+        lists.replace(pool, packed, held[: track.count])
+    return len(headers), pieces
 
 
 @compiled_with(inline="always")
@@ -147,7 +152,7 @@ def _judge(
     return still, keep, paused or breaks or stale or (was_still and not still), breaks, overdue
 
 
-@compiled
+@kernel
 def _advance(track: Any, held: np.ndarray, tolerance_rad: float, still_share: float, keep_newest: bool) -> None:
     """Test the waiting reports, and make vertices where a segment can go no further."""
     while track.tested < track.count or (keep_newest and track.vertices < track.count):
@@ -182,7 +187,7 @@ def _advance(track: Any, held: np.ndarray, tolerance_rad: float, still_share: fl
                 track.low[axis], track.high[axis] = -math.inf, math.inf
 
 
-@compiled
+@kernel
 def _forget(track: Any, held: np.ndarray, count: int, stop: int) -> None:
     """Drop the `count` held reports before `stop`."""
     for index in range(stop, track.count):

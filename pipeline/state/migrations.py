@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.state import version_1
+from pipeline.state import version_1, version_2
 from pipeline.state.arrays import Arrays
 
 
@@ -25,7 +25,9 @@ def _from_version_2(state: Arrays) -> Arrays:
     parts = {"in_step": "alignment", "sighted_t": "watermark_t", "strays": "unassociated"}
     fields = {"born": "track_start", "rival_born": "rival_start", "stray_count": "unassociated_count"}
     state = {"/".join(parts.get(part, part) for part in name.split("/")): array for name, array in state.items()}
-    return {_moved(name): array.view(_renamed(array.dtype, fields)) for name, array in state.items()}
+    state = {_moved(name): array.view(_renamed(array.dtype, fields)) for name, array in state.items()}
+    version_2.pack_lists(state)
+    return state
 
 
 _MOVED_IN_VERSION_3 = {

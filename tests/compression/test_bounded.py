@@ -86,10 +86,13 @@ def test_state_and_delay_are_bounded(points):
         tracks = compressor.feed(run(points[index : index + 1], ends=False))
         written += sum(tracks["input_points"].to_pylist()) if tracks else 0
         assert points["t"][index] - points["t"][min(written, index)] <= 6 * HOUR_MS
-        sizes.append(sum(array.nbytes for array in compressor.state().values()))
-    assert max(sizes) <= 2100
+        state = compressor.state()
+        free_bytes = 128 * int(state["pool"][0])  # all tracks share these
+        sizes.append(sum(array.nbytes for array in state.values()) - free_bytes)
+    assert max(sizes) <= 2100 and free_bytes <= 8192
     compressor.feed(run(points[:0]))
-    assert len(compressor.state()["held"]) == 0 and sum(array.nbytes for array in compressor.state().values()) < 200
+    assert 128 * int(compressor.state()["pool"][0]) == compressor.state()["pool"].nbytes - 128  # every block is free
+    assert not compressor.state()["held"]["length"].any()
 
 
 def test_the_noaa_day_keeps_at_most_12_percent(shared):
