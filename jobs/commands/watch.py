@@ -73,7 +73,7 @@ def command(
     with (
         suppress(KeyboardInterrupt),
         lease(own, "wakeline watch"),
-        serving(folder, port=port_or_any(PORT) if port is None else port, tiles=tiles) as address,
+        serving(folder, port=port_or_any(PORT) if port is None else port, tiles=tiles, with_job=True) as address,
     ):
         print(f"The console is at {address}", flush=True)
         say(f"Starting a broker and the job for {name}. Ships appear about a minute after their first reports.")
