@@ -14,6 +14,7 @@ from pipeline.alerts.catalogue import ALERTS
 from pipeline.alerts.reports import Reports, column
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.outputs import result_tables
+from pipeline.feeds.settings import FeedSettings
 from pipeline.formats import ReadSettings
 from pipeline.reports import REPORTS
 from pipeline.settings import option_name
@@ -65,9 +66,9 @@ def settings_page() -> str:
         "",
         _MADE,
         "",
-        "Options of `backfill` and `stream`. Every command lists its own with `--help`.",
+        "These are the options of `backfill`, `stream` and `watch`. Every command lists its own with `--help`.",
     ]
-    for group in (JobSettings, StreamSettings, ReadSettings, *PipelineConfig.groups()):
+    for group in (JobSettings, StreamSettings, FeedSettings, ReadSettings, *PipelineConfig.groups()):
         lines += [
             "",
             f"## {group.__name__.removesuffix('Settings')}",

@@ -6,7 +6,6 @@ A new MMSI may be in any shard. Each shard tells when a track has settled on an 
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ import pyarrow as pa
 from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
 from pipeline.events.notices import DECLARED, NOTICE, decoded, encoded, notices_of
 from pipeline.events.spans import SPAN, span_rows, with_facts
-from pipeline.identity.declarations import are_ships, fields_of, key_of
+from pipeline.identity.declarations import KIND_SHIFT, Texts, declared, fields_of, key_of
 from pipeline.identity.flags import flags_of
 from pipeline.identity.numbers import is_imo
 from pipeline.kernels import kernel
@@ -30,7 +29,9 @@ from pipeline.units import MINUTE_MS
 _READABLE = re.compile(r"[\w .,'&()/+-]+")
 _ALIKE = 0.85
 """Names that are this alike differ by a letter or two."""
-_CLAIM = np.dtype([*((name, "i8") for name in ("identity", "since", "t", "heard_ms")), ("lat", "f8"), ("lon", "f8")])
+_CLAIM = np.dtype(
+    [*((name, "i8") for name in ("key", "identity", "since", "t", "heard_ms")), ("lat", "f8"), ("lon", "f8")]
+)
 _KNOWN = np.dtype([("imo", "i4"), ("mmsi", "i8"), ("name", NOTICE["name"])])
 
 
@@ -99,10 +100,10 @@ class IdentityChange(Alert):
         if not len(steps):
             return
         self.make_room(batch.slots)
-        is_new, run = runs_of(keys := steps["row"]["name"])
-        keys, key_of_run = np.unique(keys[is_new], return_inverse=True)
-        imos, identities = np.array([_identity_in(batch.names.get(key, "")) for key in keys.tolist()]).T
-        identities = np.where(are_ships(keys), identities, 0)[key_of_run]
+        is_new, run = runs_of(steps["row"]["name"], steps["slot"])
+        keys, known = steps["row"]["name"][is_new], self._claims[steps["slot"][is_new]]
+        identities, unread = known["identity"].copy(), (keys != known["key"]) & (steps["slot"][is_new] >= 0)
+        identities[unread] = [_identity_in(key, batch.names) for key in keys[unread].tolist()]
         found, claims = np.empty(len(steps), np.int64), np.empty(len(steps), _CLAIM)
         settled_ms = round(self.settings.identity_min * MINUTE_MS)
         if count := _settle(steps, run, identities, settled_ms, self._claims, found, claims):
@@ -110,10 +111,8 @@ class IdentityChange(Alert):
             notices = notices_of(DECLARED, steps["row"])
             notices[["since", "lat", "lon"]] = claims[["since", "lat", "lon"]]
             notices[["track_start", "ordinal"]] = steps[["track_start", "ordinal"]]
-            notices["imo"], notices["name"] = (
-                imos[key_of_run[run[found[:count]]]],
-                encoded(steps["row"]["name"], batch.names),
-            )
+            notices["imo"] = declared("imo", steps["row"]["name"], batch.names).to_numpy()
+            notices["name"] = encoded(steps["row"]["name"], batch.names)
             batch.out.send(notices)
 
 
@@ -121,13 +120,11 @@ def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.upper()))
 
 
-@lru_cache(maxsize=1 << 16)
-def _identity_in(declaration: str) -> tuple[int, int]:
-    """Its IMO number, and a key for that with its name. Both are 0 unless both can be believed."""
-    name, imo, *_ = fields_of(declaration)
-    if not (imo and is_imo(int(imo)) and _READABLE.fullmatch(name)):
-        return 0, 0
-    return int(imo), key_of(f"{imo}/{_plain(name)}")
+def _identity_in(key: int, texts: Texts) -> int:
+    """A key for a declaration's IMO number and name together. It is 0 unless both can be believed, and it is a ship."""
+    name, imo, *_ = fields_of(texts.get(key, ""))
+    is_believed = imo and not key >> KIND_SHIFT and is_imo(int(imo)) and _READABLE.fullmatch(name)
+    return key_of(f"{imo}/{_plain(name)}") if is_believed else 0
 
 
 @kernel
@@ -154,7 +151,7 @@ def _settle(
                 if claim["heard_ms"] >= settled_ms:
                     found[count], out[count] = index, claim
                     count += 1
-            claim["t"] = row["t"]
+            claim["t"], claim["key"] = row["t"], row["name"]
     return count
 
 
