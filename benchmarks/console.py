@@ -19,7 +19,7 @@ from benchmarks.watching import WAKELINE, Watch, run_watched
 from pipeline.engine.outputs import result_tables
 from pipeline.output.folder import Folder
 from pipeline.tables import TIME
-from pipeline.units import DAY_MS
+from pipeline.units import DAY_MS, HOUR_MS
 
 _FLEET_COPIES, _DAYS, _TRIES = 20, 30, 5
 _OTHER_MMSIS = 1_000_003
@@ -78,6 +78,8 @@ def _use(folder: Folder, day: Folder) -> dict[str, float]:
             found["vessels"] = float(page.locator("#figures dd").first.inner_text().replace(",", ""))
             found["search_s"] = median(_search_s(page, mmsi) for mmsi in vessels[:_TRIES])
             found["vessel_s"] = median(_vessel_s(page, mmsi) for mmsi in vessels[_TRIES:])
+            found["moment_s"] = median(_there_s(page, hour, "moment") for hour in range(_TRIES))
+            found["period_s"] = median(_there_s(page, hour, "period") for hour in range(_TRIES))
     finally:
         server.terminate()
         server.wait()
@@ -95,6 +97,13 @@ def _search_s(page: Page, mmsi: int) -> float:
 
 def _vessel_s(page: Page, mmsi: int) -> float:
     return _seconds(page, lambda: page.evaluate(f"location.hash = 'vessel={mmsi}'"), "#vessel", str(mmsi))
+
+
+def _there_s(page: Page, hour: int, when: str) -> float:
+    """Who was within 5 km of a point in the entrance to Houston, which is another each time."""
+    t = int(page.get_attribute("#slider", "max") or 0) - (1 + hour) * HOUR_MS
+    view = f"at=29.35,-94.{70 + hour}&within=5000&when={when}" + f"&t={t}" * (when == "moment")
+    return _seconds(page, lambda: page.evaluate(f"location.hash = '{view}'"), "#panel", f"94°{(70 + hour) * 0.6:.2f}")
 
 
 def _seconds(page: Page, act: Callable[[], object], part: str, text: str = "") -> float:

@@ -44,6 +44,8 @@ def command(
         raise UserError(f"--cell-deg must be from {_LEAST_CELL_DEG} to {_MOST_CELL_DEG}, not {cell_deg:g}.")
     days = Selection.of(since and since.date(), until and until.date(), dashes="--")
     areas, measure = load_zones(zones) if zones else None, TRAFFIC if all_traffic else FISHING
+    if areas is not None and not areas.areas and ending in _TABLES:
+        raise UserError(f"{zones} has only lines, and hours are summed by area. For lines, see the table `crossings`.")
     if ending in _TABLES:
         effort = _summed(Folder(folder), days, measure, cell_deg or (None if areas else _CELL_DEG), areas)
         content = _TABLES[ending](effort)

@@ -14,6 +14,8 @@ from pipeline.output.folder import Folder
 from pipeline.whereabouts.tails import tail_files
 
 _LOOK_EVERY_S, _LIST_EVERY_S = 2.0, 60.0
+_PRESENT_EVERY_S = 8.0
+"""Some shard or other has always just published, and each new version makes every page ask again."""
 Found = TypeVar("Found")
 
 
@@ -87,7 +89,8 @@ class Following:
                 self.reviews.refresh()
                 # Every writer ends with the summary, which is far cheaper to ask for than a listing.
                 is_new = (self.index.folder.summary() or {}) != self.index.summary
-                is_new |= tail_files(self.index.folder) != self.index.tail_files
+                if time.monotonic() > list_at - _LIST_EVERY_S + _PRESENT_EVERY_S:
+                    is_new |= tail_files(self.index.folder) != self.index.tail_files
                 if is_wanted or is_new or self._trouble or time.monotonic() > list_at:
                     self._steps, list_at = self.index.refresh(), time.monotonic() + _LIST_EVERY_S
                     self._catch_up()

@@ -44,6 +44,7 @@ def picture(effort: Effort, zones: Zones | None, kind: str) -> bytes:
     axes.add_collection(squares)
     if zones:
         outlines = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(zones.shapes))]
+        outlines += [shapely.get_coordinates(line) for line in shapely.get_parts(zones.lines.shapes)]
         axes.add_collection(LineCollection(_in_view(outlines, box), colors="#1565c0", linewidths=1))
     figure.colorbar(squares, label=f"{words.capitalize()} in a cell of {effort.cell_deg:g}°", format="%g", shrink=0.8)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda east, _: f"{(east + 180) % 360 - 180:g}°"))

@@ -70,13 +70,11 @@ EVERYTHING = Selection()
 
 def touching(rows: pa.Table, first_ms: int, last_ms: int) -> pa.Table:
     """The rows that reach into a period, both ends included. One that has no end yet goes on."""
-    if "day" in rows.column_names:
-        return rows.filter(pc.field("day").cast(pa.int64()) > first_ms - DAY_MS).filter(
-            pc.field("day").cast(pa.int64()) <= last_ms
-        )
-    first, last = ("start", "end") if "start" in rows.column_names else ("timestamp", "timestamp")
+    first = next(name for name in ("start", "timestamp", "day") if name in rows.column_names)
+    last = "end" if first == "start" else first
     begins, ends = (rows[name].cast(pa.int64()).fill_null(LATEST_MS).to_numpy() for name in (first, last))
-    return rows.filter((ends >= first_ms) & (begins <= last_ms))
+    wanted = (ends + (DAY_MS - 1) * (first == "day") >= first_ms) & (begins <= last_ms)
+    return rows if wanted.all() else rows.filter(wanted)  # a filter would copy them all
 
 
 def day_of(file: str) -> int:

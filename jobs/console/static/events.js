@@ -75,7 +75,7 @@ export function eventColumns(folder, rows, isQueue) {
     details: {
       heading: isQueue ? "Reason" : "Details",
       show: (e) => (isQueue && e.reason) || [...particulars(e), e.reason].filter(Boolean).join(" · "),
-      className: "text wide",
+      className: isQueue ? "text wide" : "text",
     },
     status: { heading: "Status", show: (e) => [words(e.status), e.note && `: ${e.note}`], className: "text" },
   };

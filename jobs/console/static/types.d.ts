@@ -97,10 +97,10 @@ type Presence = "waiting" | "berth" | "silent";
 
 interface Voyage extends Span {
   track_id: string;
-  from_port_id: string;
-  from_port: string;
-  to_port_id: string;
-  to_port: string;
+  from_port_id: Maybe<string>;
+  from_port: Maybe<string>;
+  to_port_id: Maybe<string>;
+  to_port: Maybe<string>;
   distance_m: number;
   fishing_h: Maybe<number>;
 }

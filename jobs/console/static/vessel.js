@@ -57,8 +57,8 @@ function otherTable(track, rows, times) {
 
 /** @param {Folder} folder @param {string} track @param {VesselHistory} history */
 function records({ overview }, track, { calls, voyages, hauls, others }) {
-  /** @param {string} port @param {string} name */
-  const portLink = (port, name) => link(onward({ port }), name);
+  /** @param {Maybe<string>} port @param {Maybe<string>} name */
+  const portLink = (port, name) => (port && name ? link(onward({ port }), name) : "at sea");
   /** @param {Span} span @param {Child} text */
   const timeLink = ({ start, end }, text) => link(atTime(track, Math.round((start + (end ?? start)) / 2)), text);
   /** @type {Column<Call>[]} */
