@@ -41,11 +41,11 @@ def test_a_shard_publishes_within_20_seconds_and_leaves_no_hole(tmp_path):
     TailPublisher(folder, 31, lambda: None).flush(START_MS)
     publisher.flush(START_MS - 1)
     with mock.patch.object(Folder, "put", side_effect=OSError("The disk is full")):
-        assert publisher.follow([], True, START_MS) == 0
-        publisher.flush(START_MS)
-    assert publisher.follow([finished], True, START_MS + 5000) == 15_000
-    assert publisher.follow([], False, START_MS + 20_000) == 0
-    publisher.flush(START_MS + 20_001)
+        assert publisher.follow([], True, START_MS + 1_800) == 0
+        publisher.flush(START_MS + 1_800)
+    assert publisher.follow([finished], True, START_MS + 5000) == 16_800  # its turn is the fourth
+    assert publisher.follow([], False, START_MS + 21_800) == 0
+    publisher.flush(START_MS + 21_801)
     assert len(tail_files(folder)) == len(folder.names("_present")) == 2
     assert len(published := read_tails(folder)) == len(finished) + len(tail)
     assert len(with_tails(finished, published)) == len(published)
