@@ -7,6 +7,7 @@ the feed itself for the last minutes, which is what waits for late reports. This
 import pickle
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,8 @@ else:
     from pipeline.engine.live import LiveShard
 
 _FULL_RATE_MIN, _SPARSE_STEP, _DECLARED_MIN = 16, 240, -240
+_SAILED, _LEGS_HELD_MIN = 8, 35
+"""The news of a leg. The release has none, so it cannot be imported."""
 
 
 def filled_shard(world: World, number: int, config: PipelineConfig, models: ServedModels) -> LiveShard:
@@ -60,9 +63,14 @@ def filled_shard(world: World, number: int, config: PipelineConfig, models: Serv
         numbers = (turns[:, None] * world.vessels + own).ravel()
         feed(world.reports(numbers), int(world.due_ms(turns[0] * world.vessels)))
     # They go to the stages across shards with the job's first packet.
-    shard._sightings = sightings + shard._sightings
+    shard._sightings = [*map(partial(_still_held, world), sightings), *shard._sightings]
     setattr(shard, "_sighted_t" if IS_RELEASE else "_watermark_t", -(2**62))
     return shard
+
+
+def _still_held(world: World, notices: np.ndarray) -> np.ndarray:
+    """Without the legs that a running job would have forgotten."""
+    return notices[(notices["news"] != _SAILED) | (notices["t"] > world.start_ms - _LEGS_HELD_MIN * MINUTE_MS)]
 
 
 def main(folder: Path, process: int, processes: int) -> None:

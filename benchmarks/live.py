@@ -28,7 +28,7 @@ _TODAY = Path(__file__).resolve().parents[1]
 _TICK_S = 0.05
 _WATCH_S = 3
 """Between samples of memory, each of which walks gigabytes of page tables."""
-_WARM_S, _HOT_S = 30, 60
+_WARM_S, _HOT_S = 20, 30
 _BACKLOG_S = 100
 """Of the feed."""
 
@@ -56,8 +56,7 @@ def measure(
         if with_faults:
             found |= {f"hot_{name}": value for name, value in hold_rate(rig, min(seconds, _HOT_S), hot=True).items()}
             found |= drain(rig, "nmea") | drain(rig, "json")
-            if not release:
-                found["restore_s"] = restore_s(rig)
+            found["restore_s"] = restore_s(rig)
         rejected = json.loads((rig.out / "summary.json").read_text())["rejected"] if with_faults else {}
     if unreadable := {"malformed", "bad_checksum", "orphan_fragment"}.intersection(rejected):
         raise RuntimeError(f"The job could not read its feed: {unreadable}")
@@ -136,7 +135,7 @@ def _send_steadily(rig: Rig, seconds: float, hot: bool = False) -> None:
 def command(
     vessels: int = 200_000,
     rate: Annotated[int, typer.Option(help="Reports a second.")] = 16_000,
-    seconds: float = 600,
+    seconds: float = 180,
     faults: Annotated[bool, typer.Option(help="Then one loud vessel, two backlogs and a kill.")] = True,
     release: Annotated[Path | None, typer.Option(help="A folder with the release's source, to run instead.")] = None,
     archive: Annotated[Path, typer.Option(help="A day of reports, as `wakeline convert` writes it.")] = NOAA,
