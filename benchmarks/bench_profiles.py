@@ -1,25 +1,28 @@
 """Speed of vessel profiles, with the shipped models, on a simulated fleet."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from models.profiled import EVERY_TRACK, unlabelled
-from models.profiler import Profiler
+from models.evaluation.rows import EVERY_TRACK
+from models.profiled import versions_of
+from models.serving import ModelFolders, ServedModels
+from pipeline.engine.config import PipelineConfig
 from pipeline.engine.runner import windows_of
-from pipeline.tracks.batches import Windows
+from pipeline.rows import NO_ROWS
+from pipeline.stage.batch import Batch
+from pipeline.stage.outputs import Outputs
 from pipeline.tracks.settings import TrackSettings
+from pipeline.tracks.tracker import Tracked
 from pipeline.traffic.simulator import fleet
+from pipeline.vessels.stage import VesselProfiles
 
 
 @pytest.fixture(scope="module")
-def batches() -> list[Windows]:
-    return list(windows_of(fleet(100, 24), TrackSettings()))
-
-
-@pytest.fixture(scope="module")
-def profiler() -> Profiler:
-    return Profiler()
+def models() -> ServedModels:
+    return ServedModels(ModelFolders())
 
 
 def _record(benchmark: BenchmarkFixture, count: int, unit: str) -> None:
@@ -28,30 +31,23 @@ def _record(benchmark: BenchmarkFixture, count: int, unit: str) -> None:
 
 
 @pytest.mark.parametrize("size", [2, 2000], ids=["live", "backfill"])
-def test_profiles(benchmark: BenchmarkFixture, batches: list[Windows], profiler: Profiler, size: int) -> None:
+def test_profiles(benchmark: BenchmarkFixture, models: ServedModels, size: int) -> None:
     """Tallies, models and rows, with a gear for every track."""
-    whole = batches[:3] if size == 2 else batches
+    whole = list(windows_of(fleet(100, 24), TrackSettings()))[: 3 if size == 2 else None]
+    setup, empty = PipelineConfig(profiles=EVERY_TRACK).setup(models), Tracked.of_rejects(NO_ROWS, 0)
     calls = [[batch.select(slice(first, first + size)) for first in range(0, len(batch), size)] for batch in whole]
 
     def run() -> None:
         for parts in calls:
-            profiles = profiler.new_profiles(EVERY_TRACK)
+            stage = VesselProfiles(setup)
             for part in parts:
-                profiles.feed(part, unlabelled(part), profiler.score)
+                stage.feed(Batch(replace(empty, windows=part), {}, setup.gazetteer, Outputs()))
 
     benchmark.pedantic(run, rounds=3, warmup_rounds=1)
     _record(benchmark, sum(map(len, whole)), "windows")
 
 
-def test_profile_models(benchmark: BenchmarkFixture, batches: list[Windows], profiler: Profiler) -> None:
-    shown = []
-
-    def keep(evidence: np.ndarray, _: Windows) -> np.ndarray:
-        shown.append(evidence)
-        return profiler.score(evidence)
-
-    for batch in batches:
-        profiler.new_profiles(EVERY_TRACK).feed(batch, unlabelled(batch), keep)
-    evidence = np.concatenate(shown)
-    benchmark.pedantic(profiler.score, (evidence,), rounds=5)
+def test_profile_models(benchmark: BenchmarkFixture, models: ServedModels) -> None:
+    evidence = np.concatenate([each.view(np.uint8).reshape(len(each), -1) for each, _ in versions_of(fleet(100, 24))])
+    benchmark.pedantic(models.profiler.score, (evidence,), rounds=5)
     _record(benchmark, len(evidence), "profiles")

@@ -22,7 +22,7 @@ from models.devices import claim_gpu
 from models.fleet import with_gears
 from models.gear.settings import GearSettings
 from models.gear.training import WAVES, views_of
-from models.profiled import Examples, examples_of
+from models.profiled import sample
 from pipeline.formats import ReadSettings
 from pipeline.vessels.evidence import trace_of
 from pipeline.vessels.update import TRACE_STEPS
@@ -110,9 +110,11 @@ TRIALS = [
 def command(archive: str, epochs: int = 30, slices: int = 32, at_once: int = 1) -> None:
     settings = GearSettings("cnn-indrnn", position=True, epochs=epochs, slices=slices, as_published=True)
     fleet = with_gears([archive], ReadSettings(), "gear", None)
-    examples = Examples.joined(list(examples_of(fleet.reports, "wants_gear", TRACE_STEPS)))
-    gears = pd.factorize(fleet.labels[examples.mmsi], sort=True)[0]
-    tracks = Tracks([trace_of(record) for record in examples.records], gears, part_of(examples.mmsi, 0))
+    evidence, facts = sample(
+        [fleet], replace(settings, copies=0), np.copy, wanted="wants_gear", trace_steps=TRACE_STEPS
+    )
+    gears = pd.factorize(facts["label"], sort=True)[0]
+    tracks = Tracks([trace_of(record) for record in evidence], gears, part_of(facts["mmsi"].to_numpy(), 0))
     with ProcessPoolExecutor(at_once, get_context("spawn"), max_tasks_per_child=1) as pool:
         for line in as_completed([pool.submit(trial.run, tracks, settings) for trial in TRIALS]):
             print(line.result(), flush=True)

@@ -16,10 +16,13 @@ from pipeline.rows import NO_ROWS
 from pipeline.stage.batch import Batch
 from pipeline.stage.hauled import Hauled
 from pipeline.stage.outputs import Outputs
+from pipeline.stage.profiled import PROFILED
 from pipeline.stage.stage import Stages
 from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.tracker import Tracked
+from pipeline.units import MINUTE_MS
+from pipeline.vessels.vessel_types import FIRST_CODES, VESSEL_TYPES
 
 
 class GivenLabels(Stages):
@@ -31,11 +34,19 @@ class GivenLabels(Stages):
     def run(
         self, given: Tracked | Windows, labels: Labels, gears: np.ndarray, vessels: pa.Table | None = None
     ) -> Outputs:
+        """`vessels` has a row for each window. Every vessel fishes, unless it declares another type."""
         tracked = given if isinstance(given, Tracked) else replace(Tracked.of_rejects(NO_ROWS, 0), windows=given)
         batch = Batch(tracked, dict(tracked.windows.names), self._setup.gazetteer, Outputs())
         batch.answers = batch.labels = labels
         batch.activities = labels.names
         batch.gears, batch.vessels, batch.hauled = gears, vessels, Hauled.nothing(tracked.windows)
-        batch.is_due = np.zeros(len(tracked.windows), np.bool_)
+        batch.profiled = profiled = np.zeros(len(tracked.windows), PROFILED)
+        profiled["fisher_probability"] = profiled["is_fisher"] = np.isin(batch.windows.headers["ship_type"], (0, 30))
+        if vessels is not None:
+            rows = vessels.to_pandas()
+            profiled["has_row"], profiled["row"] = True, rows.index
+            codes = rows["vessel_type"].map(dict(zip(VESSEL_TYPES, FIRST_CODES, strict=True)))
+            profiled["behaves_as"] = codes * rows["mismatch"].eq(True)
+            batch.hauled.windows["fishing_ms"] = rows["fishing_min"] * MINUTE_MS
         self.feed(batch)
         return batch.out

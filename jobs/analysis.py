@@ -44,6 +44,7 @@ class JobSettings(SideFiles):
     model: Path | None = setting(None, "A folder from `train activity`, in place of the shipped model.")
     vessel_type_model: Path | None = setting(None, "A folder from `train vessel-type`.")
     gear_model: Path | None = setting(None, "A folder from `train gear`.")
+    fisher_model: Path | None = setting(None, "A folder from `train fisher`.")
     device: str = setting(
         AUTO,
         "Where the activity network runs. auto takes a GPU only for the paper's networks, which gain from one.",
@@ -78,7 +79,7 @@ class Analysis:
         say: Callable[[str], None] = lambda line: print(line, file=sys.stderr),
     ) -> None:
         self.job, self.shards = job, job.shards or max(SHARDS, job.parallelism or 1)
-        activity, profiler = describe(job.model), Profiler(job.vessel_type_model, job.gear_model)
+        activity, profiler = describe(job.model), Profiler(job.vessel_type_model, job.gear_model, job.fisher_model)
         if "window_h" not in chosen and config.track.window_h == TrackSettings().window_h:
             config = replace(config, track=replace(config.track, window_h=activity.window_h))
         self.gears = profiler.gear.classes
@@ -140,6 +141,7 @@ class Analysis:
     def send_models(self, session: "Session") -> ModelFolders:
         """The user's model folders travel with the job. Returns where its workers find them."""
         given = {"activity": self.job.model, "vessel_type": self.job.vessel_type_model, "gear": self.job.gear_model}
+        given["fisher"] = self.job.fisher_model
         sent = {name: folder for name, folder in given.items() if folder is not None}
         for name, folder in sent.items():
             archive = shutil.make_archive(str(session.scratch / name), "zip", folder)

@@ -29,6 +29,7 @@ COMMANDS = {
     "near": ("near", "List the vessels that were at a place at a time."),
     "effort": ("effort", "Write fishing hours or traffic density by cell or zone."),
     "train activity": ("train.activity", "Train the activity model."),
+    "train fisher": ("train.fisher", "Train the model that says whether a vessel fishes."),
     "train gear": ("train.gear", "Train the fishing gear model."),
     "train vessel-type": ("train.vessel_type", "Train the vessel type model."),
     "evaluate activity": ("evaluate.activity", "Score an activity model against labels and baselines."),

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from models import degraded
 from models.activity.examples import TEST, part_of
 from models.activity.labels import class_name
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
 from pipeline.reports import REPORTS
-from pipeline.vessels.vessel_types import VESSEL_TYPES, declared_types
+from pipeline.vessels.fishers import FISHING_STATUS
+from pipeline.vessels.vessel_types import FISHING_TYPE, VESSEL_TYPES, declared_types
 
 MIN_VESSELS = 8
 """Of each class, to train: two in each quarter of the cross-validation."""
@@ -31,6 +31,8 @@ _GEAR_NAMES = {
 
 @dataclass(frozen=True)
 class Fleet:
+    """The vessels of one feed. In another feed, the same MMSI may be another vessel."""
+
     reports: pa.Table
     labels: pd.Series
     """A class name by MMSI."""
@@ -42,21 +44,18 @@ class Fleet:
             self.reports.filter(pc.is_in(self.reports["mmsi"], pa.array(chosen))), self.labels[chosen], self.inputs
         )
 
+    def declaring(self, ship_type: int) -> "Fleet":
+        return Fleet(declaring(self.reports, ship_type), self.labels, self.inputs)
+
     def part(self, test_fold: int, test: bool) -> "Fleet":
         """The test vessels, which are the activity model's too, or all the others."""
         mmsis = self.labels.index.to_numpy()
         return self.only(mmsis[(part_of(mmsis, test_fold) == TEST) == test])
 
-    def counted(self, usable: Sequence[np.ndarray], classes: tuple[str, ...], needs: str) -> dict[str, int]:
-        """How many vessels of each class are among the `usable` MMSIs. Refuses too few to train on."""
-        names = self.labels[self.labels.index.isin(np.concatenate([np.zeros(0, np.int64), *usable]))]
-        counts = {name: int((names == name).sum()) for name in classes}
-        if few := [f"{name} has {count}" for name, count in counts.items() if count < MIN_VESSELS]:
-            raise UserError(
-                f"In {', '.join(self.inputs)}, each class needs {MIN_VESSELS} vessels with {needs}, outside the fifth "
-                f"that is kept for testing: {', '.join(few)}. Add vessels, or choose other classes with --classes."
-            )
-        return counts
+
+def declaring(reports: pa.Table, ship_type: int) -> pa.Table:
+    others = reports.select([name for name in reports.column_names if name != "ship_type"])
+    return others.append_column("ship_type", [np.full(len(reports), ship_type, np.int16)])
 
 
 def with_gears(inputs: list[str], read: ReadSettings, column: str, classes: str | None) -> Fleet:
@@ -68,24 +67,30 @@ def with_types(inputs: list[str], read: ReadSettings, column: str, classes: str 
     return _labelled(inputs, read, column, _type_name, classes and [class_name(name) for name in classes.split(",")])
 
 
-def with_fishing(fleet: Fleet, inputs: list[str], read: ReadSettings, seed: int) -> Fleet:
-    """Adds vessels that are all known to fish: from each input, at most a twentieth as many as `fleet` has.
+def with_trades(inputs: list[str], read: ReadSettings, fishing: str, other: str) -> Fleet:
+    """Labels those that declare fishing by type, gear or their usual status, and those that declare another type."""
+    reports = load_reports(inputs, read)
+    rows = reports.select(["mmsi", "ship_type", "nav_status"]).to_pandas()
+    rows = rows.assign(says=rows["nav_status"] == FISHING_STATUS, has_gear=reports["declared_gear"].is_valid())
+    vessels = rows.groupby("mmsi").agg({"ship_type": "last", "says": "mean", "has_gear": "any"})
+    has_type = vessels["ship_type"] > 0
+    fishes = (vessels["ship_type"] == FISHING_TYPE) | vessels["has_gear"] | (~has_type & (vessels["says"] > 0.5))
+    if not (fishes | has_type).any():
+        raise UserError(f"No vessel in {', '.join(inputs)} declares a type or a gear. See --fishing and --not-fishing.")
+    return _fleet(reports, fishes.map({True: fishing, False: other})[fishes | has_type], inputs)
 
-    Their tracks are cut to the length of the fleet's, or a model would take any long track for a fishing vessel's.
-    """
-    random, length_ms = np.random.default_rng(seed), degraded.span_ms(fleet.reports)
-    most = max(len(fleet.labels) // 20, 4 * MIN_VESSELS)
-    for name in inputs:
-        reports = load_reports([name], read)
-        new = random.permutation(np.setdiff1d(reports["mmsi"].unique().to_numpy(), fleet.labels.index))[:most]
-        if not len(new):
-            raise UserError(f"--fishing {name} holds no vessel that the other inputs do not.")
-        added = Fleet(reports, pd.Series("fishing", new), ()).only(new)
-        reports = pa.concat_tables(
-            [fleet.reports, degraded.excerpt(added.reports, length_ms, random).select(fleet.reports.column_names)]
-        )
-        fleet = Fleet(reports, pd.concat([fleet.labels, added.labels]), (*fleet.inputs, Path(name).name))
-    return fleet
+
+def all_alike(name: str, read: ReadSettings, *labels: str) -> Fleet:
+    """A feed whose vessels all have one label. Several labels that cannot be told apart are dealt out in turn."""
+    reports = load_reports([name], read)
+    mmsis = np.unique(reports["mmsi"])
+    return _fleet(reports, pd.Series(np.resize(labels, len(mmsis)), mmsis), [name])
+
+
+def _fleet(reports: pa.Table, labels: pd.Series, inputs: list[str]) -> Fleet:
+    """A declared gear is dropped, because it would give the answer away."""
+    plain = reports.select([name for name in REPORTS.schema.names if name not in ("name", "declared_gear")])
+    return Fleet(plain, labels, tuple(Path(name).name for name in inputs)).only(labels.index)
 
 
 def _gear_name(label: object) -> str:
@@ -124,5 +129,4 @@ def _labelled(
                 f"--classes names {', '.join(map(repr, sorted(missing)))}, which the column {column!r} never gives."
             )
         labels = labels[labels.isin(list(classes))]
-    plain = reports.select([name for name in REPORTS.schema.names if name != "name"])
-    return Fleet(plain, labels, tuple(Path(name).name for name in inputs)).only(labels.index)
+    return _fleet(reports, labels, inputs)

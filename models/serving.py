@@ -1,4 +1,4 @@
-"""The three models as the jobs use them."""
+"""The models as the jobs use them."""
 
 import time
 from dataclasses import dataclass
@@ -9,10 +9,9 @@ import numpy as np
 from models.activity.classifier import ActivityModel
 from models.devices import AUTO
 from models.profiler import Profiler
-from pipeline.activity.settings import EventSettings
 from pipeline.tracks.batches import Windows
-from pipeline.vessels.running import Profiles
-from pipeline.vessels.settings import ProfileSettings
+from pipeline.tracks.settings import TrackSettings
+from pipeline.vessels.evidence import unpack
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,15 @@ class ModelFolders:
     gear: Path | None = None
     device: str = AUTO
     """Where the activity network runs."""
+    fisher: Path | None = None
 
 
 class ServedModels:
     def __init__(self, folders: ModelFolders) -> None:
         self._activity = ActivityModel(folders.activity, folders.device)
-        self._profiler = Profiler(folders.vessel_type, folders.gear)
-        self.name, self.classes, self.score_width = self._activity.name, self._activity.classes, self._profiler.width
+        self.profiler = Profiler(folders.vessel_type, folders.gear, folders.fisher)
+        self.name, self.classes, self.score_width = self._activity.name, self._activity.classes, self.profiler.width
+        self.verdicts, self.track_settings = self.profiler.verdicts, TrackSettings(window_h=self._activity.window_h)
         self.last_batch_windows, self.last_batch_s = 0, 0.0
 
     def classify(self, windows: Windows) -> np.ndarray:
@@ -40,7 +41,7 @@ class ServedModels:
         return probabilities
 
     def score(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
-        return self._profiler.score(evidence)
+        return self.profiler.score(evidence)
 
-    def new_profiles(self, settings: ProfileSettings, events: EventSettings) -> Profiles:
-        return self._profiler.new_profiles(settings, events)
+    def fisher_odds(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
+        return self.profiler.fisher.predict(unpack(evidence))

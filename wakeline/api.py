@@ -95,7 +95,7 @@ def _run(
     run(
         splits,
         analysis.config,
-        ServedModels(ModelFolders(job.model, job.vessel_type_model, job.gear_model, analysis.device)),
+        ServedModels(ModelFolders(job.model, job.vessel_type_model, job.gear_model, analysis.device, job.fisher_model)),
         put,
         watch,
     )

@@ -99,7 +99,7 @@ class Run:
         return rows.set_index("mmsi")[column].reindex(self.ship_types.index)
 
     def _thinned(self, reports: pa.Table) -> pa.Table:
-        return thinned(reports, (self.minutes,), np.random.default_rng(0)) if self.minutes else reports
+        return thinned(reports, self.minutes) if self.minutes else reports
 
     def _analysed(self, reports: pa.Table) -> Results:
         columns = MOTION + DECLARED * self.declared

@@ -1,4 +1,4 @@
-"""What the commands of the gear and vessel type models share: options, the choice of vessels, and score tables."""
+"""What the commands of the models that read profiles share: options, the choice of vessels, and score tables."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,19 @@ from pipeline.tables import FORMAT_VERSION
 
 NewModel = Annotated[Path, typer.Option(help="The new model folder.")]
 Model = Annotated[Path | None, typer.Option(help="A model folder. Unless set, the shipped model.")]
-Activity = Annotated[Path | None, typer.Option(help="The activity model that sees fishing, if not the shipped one.")]
+Activity = Annotated[Path | None, typer.Option(help="The activity model, if not the shipped one.")]
+Fisher = Annotated[Path | None, typer.Option(help="A folder from `train fisher`, if not the shipped model.")]
+Feeds = Annotated[
+    list[str] | None,
+    typer.Option(metavar="INPUT", help="Another feed, labelled like the first but sampled apart. May be repeated."),
+]
+FishingFeeds = Annotated[
+    list[str] | None, typer.Option(metavar="INPUT", help="Another feed, all of fishing vessels. May be repeated.")
+]
+MerchantFeeds = Annotated[
+    list[str] | None,
+    typer.Option(metavar="INPUT", help="Another feed, all cargo ships and tankers. May be repeated."),
+]
 ScoresFolder = Annotated[Path, typer.Option(help="A new folder for the scores and plots.")]
 Classes = Annotated[str | None, typer.Option(help="Use only these labels, separated by commas. The default is all.")]
 GearColumn = Annotated[str, typer.Option(help="The input's column that holds each vessel's gear.")]
@@ -26,6 +38,11 @@ Vessels = Annotated[
         help="test: the fifth that training never uses. Choose all if the model has seen none of these vessels.",
     ),
 ]
+
+
+def apart(inputs: list[str], feeds: list[str] | None) -> list[list[str]]:
+    """The inputs of each feed."""
+    return [inputs, *([name] for name in feeds or ())]
 
 
 def check_vessels(vessels: str) -> None:
@@ -54,7 +71,9 @@ def say_written(out: Path) -> None:
     print(f"\nWrote {', '.join(sorted(path.name for path in out.iterdir()))} to {out}.")
 
 
-def say_trained(kind: str, name: str, out: Path, vessels: Mapping[str, int]) -> None:
+def say_trained(kind: str, name: str, out: Path, vessels: Mapping[str, int], scored_by: str = "") -> None:
     print(f"Trained {name} on {', '.join(f'{count:,} {label}' for label, count in vessels.items())} vessels.")
     print(f"It is in {out}. A fifth of the vessels was kept for testing.")
-    print(f"Next, give --model {out} to `wakeline evaluate {kind}`, or --{kind}-model to `backfill` or `stream`.")
+    option = f"--{kind}-model" if scored_by else "--model"
+    print(f"Next, give {option} {out} to `wakeline evaluate {scored_by or kind}`,", end=" ")
+    print(f"or --{kind}-model to `backfill` or `stream`.")

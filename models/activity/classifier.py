@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from models.activity.description import SHIP_TYPES, SHIPPED, describe
+from models.activity.description import SHIPPED, describe
 from models.activity.runtime import load_runtime
 from models.devices import AUTO
 from pipeline.tracks.batches import Windows
@@ -34,20 +34,13 @@ class ActivityModel:
         self.classes = self.description.classes
         self.window_h = self.description.window_h
         self.runtime = load_runtime(Path(folder or SHIPPED), self.description, device)
-        self._odds = self.description.odds_by_ship_type()
 
-    def predict(self, windows: Windows, prior: bool = True) -> Labels:
-        """From motion alone; with `prior`, the declared ship type then shifts the odds."""
+    def predict(self, windows: Windows) -> Labels:
+        """From motion alone."""
         probabilities = np.full((len(windows), len(self.classes)), np.nan, np.float32)
         chosen = has_enough(windows)
         probabilities[chosen] = self.runtime(windows.select(chosen))
-        labels = Labels(self.classes, probabilities)
-        return self.with_prior(labels, windows) if prior else labels
-
-    def with_prior(self, labels: Labels, windows: Windows) -> Labels:
-        declared = windows.headers["ship_type"]
-        odds = labels.probabilities * self._odds[np.where((declared > 0) & (declared < SHIP_TYPES), declared, 0)]
-        return Labels(self.classes, odds / odds.sum(axis=1, keepdims=True))
+        return Labels(self.classes, probabilities)
 
     def draw(self, windows: Windows) -> np.ndarray:
         """What the network sees of each window, as RGB bytes: (window, row, column, 3)."""

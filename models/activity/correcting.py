@@ -5,7 +5,7 @@ import numpy as np
 from keras import ops
 
 from models.activity.augment import augmented, compacted, joined
-from models.activity.description import SHIP_TYPES, Description
+from models.activity.description import Description
 from models.activity.examples import Examples
 from models.activity.network import default_network
 from models.activity.settings import TrainingSettings
@@ -26,13 +26,13 @@ class _Draws(keras.utils.PyDataset):
         super().__init__()
         self.examples, self.others, self.window_h, self.steps, self.seed = examples, others[0], to.window_h, steps, seed
         self.cumulative = [np.cumsum(each / each.sum()) for each in (examples.facts["weight"].to_numpy(), others[1])]
-        self.log_odds, self.epoch = np.log(to.odds_by_ship_type()), 0
+        self.epoch = 0
 
     def __len__(self) -> int:
         return self.steps
 
     def __getitem__(self, step: int) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-        """For each correction, what it allows and then the prior that the jobs will add, which it must overcome."""
+        """For each correction, the classes that it allows."""
         random = np.random.default_rng([self.seed, self.epoch, step])
         own, others = (
             cumulative[:-1].searchsorted(random.random(count))
@@ -45,8 +45,7 @@ class _Draws(keras.utils.PyDataset):
         partners, shares = random.integers(_CORRECTED, _BATCH - _MIXED, _MIXED), random.uniform(0, 0.5, _MIXED)
         for each in images:
             each[-_MIXED:] += ((each[partners] - each[-_MIXED:]).T * shares).T
-        types = self.examples.windows.headers["ship_type"][own]
-        targets = np.hstack([self.examples.allowed[own], self.log_odds[np.where(types < SHIP_TYPES, types, 0)]])
+        targets = self.examples.allowed[own]
         return images, np.resize(targets.astype(np.float32), (_BATCH, targets.shape[1]))
 
     def on_epoch_end(self) -> None:
@@ -54,8 +53,8 @@ class _Draws(keras.utils.PyDataset):
 
 
 def _loss(targets: keras.KerasTensor, outputs: keras.KerasTensor) -> keras.KerasTensor:
-    (allowed, prior), (new, old) = ops.split(targets[:_CORRECTED], 2, axis=1), ops.split(outputs, 2, axis=1)
-    served = new[:_CORRECTED] + prior
+    allowed, (new, old) = targets[:_CORRECTED], ops.split(outputs, 2, axis=1)
+    served = new[:_CORRECTED]
     missed = ops.logsumexp(served, axis=1) - ops.logsumexp(served - 1e4 * (1 - allowed), axis=1)
     was, now = ops.log_softmax(old[_CORRECTED:]), ops.log_softmax(new[_CORRECTED:])
     return ops.mean(missed) + _KEEPING * ops.mean(ops.sum(ops.exp(was) * (was - now), axis=1))

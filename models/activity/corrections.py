@@ -61,7 +61,7 @@ class Rehearsal:
     def _add(self, windows: Windows, simulated: bool) -> None:
         if not len(windows):
             return
-        labels = self._base.predict(windows, prior=False)
+        labels = self._base.predict(windows)
         kinds = 4 * labels.index + 2 * (labels.confidence > 0.9) + simulated
         facts = pd.concat([self._facts, pd.DataFrame({"kind": kinds, "lot": self._random.random(len(windows))})])
         keep = (facts.groupby("kind")["lot"].rank(method="first") <= _KEPT_OF_A_KIND).to_numpy()

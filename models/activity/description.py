@@ -26,7 +26,6 @@ BACKBONES = ("vgg16", "inception_v3", "densenet201", "nasnet_large")
 NETWORKS = (DEFAULT, *BACKBONES)
 CLASS_NAME = re.compile(r"\w{1,40}")
 MAX_CLASSES = 32
-SHIP_TYPES = 100
 SPENT = "test_vessels_learnt"
 """In `training`: the MMSIs that would be kept for testing, had they not been corrected."""
 
@@ -40,8 +39,6 @@ class Description:
     classes: tuple[str, ...]
     window_h: float
     network: str = DEFAULT
-    prior: dict[str, list[list[float]]] = field(default_factory=dict)
-    """For a class, rows of (first ship type, last ship type, factor on its odds)."""
     training: dict[str, Any] = field(default_factory=dict)
     name: str = ""
     files: tuple[str, ...] = ()
@@ -58,38 +55,27 @@ class Description:
         inputs = self.inputs(windows)
         return displayed(*inputs) if self.network == DEFAULT else inputs[0]
 
-    def odds_by_ship_type(self) -> np.ndarray:
-        factors = np.ones((SHIP_TYPES, len(self.classes)), np.float32)
-        for name, rows in self.prior.items():
-            for first, last, factor in rows:
-                factors[int(first) : int(last) + 1, self.classes.index(name)] = factor
-        return factors
-
     def write(self, folder: Path) -> None:
-        about = ("network", "classes", "window_h", "image", "prior", "training")
+        about = ("network", "classes", "window_h", "image", "training")
         write_manifest(folder, KIND, {key: getattr(self, key) for key in about})
 
 
 def describe(folder: Path | None = None) -> Description:
     """Of the shipped model by default. Refuses a folder that this Wakeline could not serve."""
     folder = Path(folder or SHIPPED)
-    stored = read_manifest(folder, KIND, needs=("network", "classes", "window_h", "image", "prior", "training"))
+    stored = read_manifest(folder, KIND, needs=("network", "classes", "window_h", "image", "training"))
     try:
         description = Description(
             tuple(stored["classes"]),
             TrackSettings(window_h=float(stored["window_h"])).window_h,
             stored["network"],
-            stored["prior"],
             dict(stored["training"]),
             f"activity-{stored['network']}-{fingerprint(stored)}",
             tuple(stored["files"]),
         )
         check_classes(description.classes)
-        odds = description.odds_by_ship_type()
     except (AttributeError, TypeError, ValueError, OverflowError, UserError) as error:
         raise UserError(f"{folder / MANIFEST} is not a valid description: {error}") from error
-    if not (np.isfinite(odds) & (odds > 0)).all():
-        raise UserError(f"{folder / MANIFEST} has a prior factor that is not a positive number.")
     if description.network not in NETWORKS:
         raise UserError(f"{folder} holds the network {description.network!r}; Wakeline has {', '.join(NETWORKS)}.")
     if stored["image"] != description.image:

@@ -25,10 +25,9 @@ Serve = Callable[[pa.Table], pd.DataFrame]
 """From reports to the `activities` that the jobs would write, with times in milliseconds."""
 
 MISTAKES = 24
-_WAYS = ("said", "with_prior", "served", "served_untyped")
+_WAYS = ("said", "served", "served_untyped")
 _VARIANTS = {
     "served": SERVED,
-    "with_prior": "with the declared type as a prior",
     "thinned": "thinned to one report in 10 minutes",
     "no_heading": "without heading",
     "bare": "without speed, course and heading",
@@ -98,11 +97,10 @@ def _as_served(rows: pd.DataFrame, activities: pd.DataFrame, classes: tuple[str,
 
 def _tried(model: ActivityModel, batch: Labelled, rows: pd.DataFrame, tested: np.ndarray) -> pd.DataFrame:
     windows = compacted(batch.windows.select(tested))
-    labels = model.predict(windows, prior=False)
+    labels = model.predict(windows)
     rows = rows[tested].assign(
         said=labels.index,
         confidence=labels.confidence,
-        with_prior=model.with_prior(labels, windows).index,
         moving=batch.motion.moving[tested],
         median_kn=median_kn(windows),
         t=windows.last_points["t"],
@@ -118,7 +116,7 @@ def _tried(model: ActivityModel, batch: Labelled, rows: pd.DataFrame, tested: np
         ("bare", without(windows, speed=True, heading=True)),
     ):
         rows[name] = -1
-        rows.loc[labelled, name] = model.predict(poorer, prior=False).index
+        rows.loc[labelled, name] = model.predict(poorer).index
     return rows
 
 

@@ -20,12 +20,6 @@ WORKING_SHIP_TYPES = (*TUG_TYPES, *range(60, 90))
 FISHING_KN = (STILL_KN, 5.5)
 TRANSIT_KN = 7.0
 HARBOUR_M = 2000.0
-PRIOR: dict[str, list[list[float]]] = {
-    "fishing": [[30, 30, 3.0], [31, 37, 0.1], [40, 89, 0.1]],
-    # Unlike merchant ships, small craft and ferries that lie still are nearly always at a berth.
-    "anchored": [[30, 69, 0.4], [90, 99, 0.4]],
-}
-"""Ship types from, to, and the factor on a class's odds. A judgement: clear motion still overrules a type."""
 
 
 def status_labels(windows: Windows) -> np.ndarray:

@@ -43,7 +43,7 @@ def evaluate(
     if labelled(reports, label_column, source_column)["truth"].nunique() < 2:
         raise UserError("Some reports must be labelled `fishing` (or true) and some `not_fishing` (or false).")
     for rate, minutes in RATES_MIN.items():
-        feed = thinned(reports, (minutes,), np.random.default_rng(0)) if minutes else reports
+        feed = thinned(reports, minutes) if minutes else reports
         rows, tallies = labelled(feed, label_column, source_column), []
         for settings in ({}, *grid):
             (hauls,) = tables_of(feed, replace(config, hauls=replace(config.hauls, **settings)), models, ["hauls"])

@@ -10,12 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from minisom import MiniSom
 
-from models.activity.classifier import ActivityModel
 from models.evaluation.confusion import draw_confusion, vessel_scores
 from models.evaluation.rows import latest, vessel_rows
 from models.fleet import Fleet
-from models.profiled import examples_of
-from models.profiler import Profiler
+from models.profiled import versions_of
+from models.serving import ServedModels
 from models.vessel_type.scores import (
     ENOUGH_MOVING,
     ENOUGH_REPORTS,
@@ -42,12 +41,12 @@ def judged(fleet: Fleet) -> Fleet:
     return fleet.only(enough)
 
 
-def evaluate(profiler: Profiler, fleet: Fleet, activity: ActivityModel, folder: Path) -> dict[str, Any]:
+def evaluate(models: ServedModels, fleet: Fleet, folder: Path) -> dict[str, Any]:
     """The pipeline runs once for each type, with every vessel declaring it."""
-    model, names = profiler.vessel_type, fleet.labels
+    model, names = models.profiler.vessel_type, fleet.labels
     marked_last, marked_ever = [], []
     for code in FIRST_CODES:
-        (rows,) = vessel_rows(fleet.reports, profiler, activity=activity, declare=code)
+        (rows,) = vessel_rows(fleet.reports, models, declare=code)
         last = latest(rows, names.index)  # the same each time, but for what follows from the declaration
         marked_last.append(last["mismatch"].eq(True))
         marked_ever.append(names.index.isin(rows["mmsi"][rows["mismatch"].eq(True)]))
@@ -55,7 +54,7 @@ def evaluate(profiler: Profiler, fleet: Fleet, activity: ActivityModel, folder: 
     draw_confusion(names, last["vessel_type"], folder / "confusion.png")
     return {
         "model": model.name,
-        "activity_model": activity.name,
+        "activity_model": models.name,
         "memberships": _one_at_a_time(last[MEMBERSHIPS].to_numpy() >= CLAIM, truth),
         "vessel_type_column": _one_at_a_time(
             last["vessel_type"].to_numpy()[:, None] == np.array(VESSEL_TYPES, object), truth
@@ -79,12 +78,12 @@ def _one_at_a_time(claims: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
 
 def draw_map(fleet: Fleet, path: Path) -> None:
     """The paper's figure 7: a 15 x 15 map of the 67-value profiles, learnt without labels, with each cell's types."""
-    parts = [part.select(part.is_last) for part in examples_of(fleet.reports, "wants_type")]
-    if not (parts := [part for part in parts if len(part)]):
+    parts = [(each, facts["mmsi"], each["wants_type"] & facts["is_last"]) for each, facts in versions_of(fleet.reports)]
+    if not (parts := [(each["motion"][last], mmsis[last]) for each, mmsis, last in parts if last.any()]):
         return
-    profiles = np.sqrt(np.nan_to_num(np.concatenate([paper_profile(part.records["motion"]) for part in parts])))
+    profiles = np.sqrt(np.nan_to_num(np.concatenate([paper_profile(motion) for motion, _ in parts])))
     profiles = np.clip((profiles - profiles.mean(axis=0)) / (profiles.std(axis=0) + 1e-6), -4, 4)
-    kinds = pd.Index(VESSEL_TYPES).get_indexer(fleet.labels[np.concatenate([part.mmsi for part in parts])])
+    kinds = pd.Index(VESSEL_TYPES).get_indexer(fleet.labels[np.concatenate([mmsis for _, mmsis in parts])])
     som = MiniSom(MAP_SIDE, MAP_SIDE, profiles.shape[1], sigma=3, random_seed=0)
     som.random_weights_init(profiles)
     som.train(profiles, MAP_STEPS, random_order=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import Ridge
@@ -31,10 +32,12 @@ class Task:
     features: np.ndarray
     components: np.ndarray
     labels: np.ndarray
-    """0 to `classes` - 1, each at least once."""
+    """0 to `classes` - 1, each at least once. Trees also take booleans, for a single yes-or-no model."""
     one_at_a_time: bool
     """A yes-or-no model for each class, and not one for all."""
     seed: int
+    weights: np.ndarray | None = None
+    """Only the trees heed them."""
 
     @property
     def classes(self) -> int:
@@ -52,11 +55,8 @@ def fit(
     seed: int,
 ) -> Arrays:
     """The arrays of `served.Members`."""
-    known = np.ma.masked_invalid(features)
-    arrays = {
-        "mean": known.mean(axis=0).filled(0).astype("f4"),
-        "scale": (known.std(axis=0).filled(0) + 1e-3).astype("f4"),
-    }
+    known = pd.DataFrame(np.where(np.isfinite(features), features, np.float32(np.nan)))
+    arrays = {"mean": known.mean().fillna(0).to_numpy("f4"), "scale": (known.std().fillna(0) + 1e-3).to_numpy("f4")}
     reduced = PCA(min(COMPONENTS, *features.shape), svd_solver="covariance_eigh").fit(standardised(features, arrays))
     arrays |= as_layer("components", reduced.components_.T, -reduced.components_ @ reduced.mean_)
     task = Task(features, components_of(features, arrays), labels, one_at_a_time, seed)
@@ -152,9 +152,10 @@ def trees(task: Task, rounds: int, **changes: Any) -> Arrays:
         "force_col_wise": True,
         "verbose": -1,
     }
-    return tree_arrays(
-        lightgbm.train(parameters | changes, lightgbm.Dataset(for_trees(task.features), task.labels), rounds)
-    )
+    if task.labels.dtype == bool:
+        parameters |= {"objective": "binary", "num_class": 1}
+    examples = lightgbm.Dataset(for_trees(task.features), task.labels.astype(int), weight=task.weights)
+    return tree_arrays(lightgbm.train(parameters | changes, examples, rounds))
 
 
 def tree_arrays(model: lightgbm.Booster) -> Arrays:

@@ -65,14 +65,14 @@ def softmax(log_odds: np.ndarray) -> np.ndarray:
     return odds / odds.cumsum(axis=1)[:, -1:]
 
 
-def _trees(arrays: Arrays, features: np.ndarray, _: np.ndarray) -> np.ndarray:
+def tree_odds(arrays: Arrays, features: np.ndarray, _: np.ndarray | None = None) -> np.ndarray:
     sums = np.empty((len(features), len(arrays["roots"])), np.float32)
     tree_sums(for_trees(features), arrays["roots"], arrays["links"], arrays["numbers"], int(arrays["depth"][0]), sums)
     return sums
 
 
 def _forest(arrays: Arrays, features: np.ndarray, components: np.ndarray) -> np.ndarray:
-    return np.log(_trees(arrays, features, components) + np.float32(1e-3))
+    return np.log(tree_odds(arrays, features, components) + np.float32(1e-3))
 
 
 def _networks(arrays: Arrays, _: np.ndarray, components: np.ndarray) -> np.ndarray:
@@ -112,7 +112,7 @@ FAMILIES: dict[str, Callable[[Arrays, np.ndarray, np.ndarray], np.ndarray]] = {
     "shallow": _networks,
     "deep": _networks,
     "radial": _radial,
-    "trees": _trees,
+    "trees": tree_odds,
     "forest": _forest,
 }
 
@@ -125,7 +125,7 @@ class Members:
         self._members = {name: member for name in FAMILIES if (member := within(arrays, name))}
         self.names = tuple(self._members)
         for member in self._members.values():
-            _check_indices(member, feature_count, len(arrays["components.bias"]))
+            check_indices(member, feature_count, len(arrays["components.bias"]))
         self._feature_count = feature_count
 
     def try_out(self, class_count: int) -> None:
@@ -141,7 +141,7 @@ class Members:
         return np.clip(np.stack(answers, axis=1, dtype=np.float32), -LIMIT, LIMIT)
 
 
-def _check_indices(member: Arrays, feature_count: int, component_count: int) -> None:
+def check_indices(member: Arrays, feature_count: int, component_count: int = 0) -> None:
     """The kernels do not check their indices."""
     if any(array.dtype not in (np.float32, np.uint32) for array in member.values()):
         raise ValueError("an array has the wrong type")

@@ -19,7 +19,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 OTHER = "other"
 UNCLAIMED = 0.25
 """A vessel is `other` if no gear claims it more than this."""
-_OTHER_SCORE = 0.7
+_OTHER_SCORE = 0.5
 """Less than `gears.SURE`: most tracks look strange for some hours, so a young one gets no answer instead."""
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from models.activity.examples import FOLDS
-from pipeline.settings import Settings, setting
+from models.sample_settings import SampleSettings
+from pipeline.settings import setting
 
 ENSEMBLE, TREES = "ensemble", "trees"
 NETWORKS = ("cnn-indrnn", "cnn", "indrnn", "lstm")
@@ -12,7 +12,7 @@ MAX_SLICES = 512
 
 
 @dataclass(frozen=True)
-class GearSettings(Settings):
+class GearSettings(SampleSettings):
     family: str = setting(
         ENSEMBLE,
         "ensemble scores best and is served without TensorFlow. cnn-indrnn is the paper's network; trees and the "
@@ -25,5 +25,3 @@ class GearSettings(Settings):
     as_published: bool = setting(
         False, "For the networks: learn from whole tracks and plain coordinates only, as the paper does. It overfits."
     )
-    test_fold: int = setting(0, "Which fifth of the vessels is kept for testing.", low=0, high=FOLDS - 1)
-    seed: int = setting(0, "The same seed and input give the same model on the same CPU.", low=0, high=2**31 - 100)

@@ -1,7 +1,7 @@
 """From reports with a gear to a model folder."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 
 from models.activity.description import check_classes
-from models.degraded import later_part
 from models.families import fitted
 from models.families.folder import write_folder
 from models.families.served import FAMILIES, strangeness
 from models.fleet import Fleet
 from models.gear.classifier import KIND, features_of
 from models.gear.settings import NETWORKS, TREES, GearSettings
-from models.profiled import Examples, examples_of
+from models.profiled import counted, sample
 from pipeline.state.arrays import Arrays
 from pipeline.units import DAY_MS
 from pipeline.vessels.evidence import trace_of
@@ -25,8 +24,6 @@ from pipeline.vessels.running import GEAR_AFTER_STEPS
 from pipeline.vessels.slices import slices_of
 from pipeline.vessels.update import TRACE_STEPS
 
-LONG_MS = 7 * DAY_MS
-"""A longer track is also shown from a later start, as if it were another vessel's."""
 EARLY_MS, EARLY_SHARE = 3 * DAY_MS, 0.2
 """Of versions younger than this, only this share is kept: enough to learn early answers, and no drag on late ones."""
 EXCERPTS, WAVES = 7, 48
@@ -34,31 +31,30 @@ STRANGE_SHARE = 0.005
 """Of vessels with a known gear, this share is given up as `other`."""
 
 
-def train(fleet: Fleet, settings: GearSettings, folder: Path) -> dict[str, int]:
+def train(fleets: Sequence[Fleet], settings: GearSettings, folder: Path) -> dict[str, int]:
     """On the vessels outside the test fold. Gives the number used of each gear."""
-    gears = tuple(sorted(set(fleet.labels)))
+    gears = tuple(sorted({gear for fleet in fleets for gear in fleet.labels}))
     check_classes(gears)
-    fleet = fleet.part(settings.test_fold, test=False)
+    fleets = [fleet.part(settings.test_fold, test=False) for fleet in fleets]
     is_network = settings.family in NETWORKS
-    views = [fleet.reports]
-    if not is_network:
-        views.append(later_part(fleet.reports, LONG_MS, np.random.default_rng(settings.seed)))
-    parts = [part for view in views for part in examples_of(view, "wants_gear", TRACE_STEPS if is_network else 0)]
-    vessels = fleet.counted([part.mmsi for part in parts], gears, "two hours of reports")
-    examples = Examples.joined(parts)
-    parts.clear()
-    motion, lots = examples.records["motion"], np.random.default_rng(settings.seed).random(len(examples))
-    examples = examples.select(
-        examples.is_last | (motion["fix_t"] - motion["origin_t"] >= EARLY_MS) | (lots < EARLY_SHARE)
-    )
-    labels = pd.Index(gears).get_indexer(fleet.labels[examples.mmsi])
-    arrays = (_fit_network if is_network else fit_members)(examples, labels, settings)
-    about = {"inputs": fleet.inputs, "vessels": vessels}
+    # The paper's networks, and models of one region, learn from the tracks as they are.
+    sampled = replace(settings, copies=0) if is_network or settings.position else settings
+    evidence, facts = sample(fleets, sampled, np.copy, wanted="wants_gear", trace_steps=TRACE_STEPS * is_network)
+    vessels = counted(fleets, facts, gears, "two hours of reports")
+    lots = np.random.default_rng(settings.seed).random(len(facts))
+    kept = facts["is_last"] | (facts["age_ms"] >= EARLY_MS) | (lots < EARLY_SHARE)
+    evidence, facts = evidence[kept], facts[kept]
+    labels = pd.Index(gears).get_indexer(facts["label"])
+    if is_network:
+        arrays = _fit_network(evidence, labels, settings)
+    else:
+        arrays = _fit_members(evidence["motion"], facts["mmsi"].to_numpy(), labels, settings)
+    about = {"inputs": [name for fleet in fleets for name in fleet.inputs], "vessels": vessels}
     write_folder(folder, KIND, arrays, {"classes": gears, "settings": asdict(settings), "training": about})
     return vessels
 
 
-def fit_members(examples: Examples, labels: np.ndarray, settings: GearSettings) -> Arrays:
+def _fit_members(motion: np.ndarray, mmsis: np.ndarray, labels: np.ndarray, settings: GearSettings) -> Arrays:
     members: dict[str, tuple[float, Callable[[fitted.Task], Arrays]]]
     if settings.position:
         fine = partial(fitted.trees, rounds=300, max_bin=255, num_leaves=31, max_depth=8)
@@ -71,10 +67,10 @@ def fit_members(examples: Examples, labels: np.ndarray, settings: GearSettings) 
         }
     chosen = [name for name in FAMILIES if name in members and (settings.family != TREES or name == TREES)]
     claims = not settings.position
-    features = features_of(examples.records["motion"], settings.position, claims)
+    features = features_of(motion, settings.position, claims)
     arrays = fitted.fit(features, labels, {name: members[name][1] for name in chosen}, claims, settings.seed)
     if claims:
-        arrays["strange_above"] = np.array([_strange_above(features, examples.mmsi)], np.float32)
+        arrays["strange_above"] = np.array([_strange_above(features, mmsis)], np.float32)
     shares = np.array([members[name][0] for name in chosen], np.float32)
     return arrays | {"shares": shares / shares.sum()}
 
@@ -86,10 +82,10 @@ def _strange_above(features: np.ndarray, mmsis: np.ndarray) -> float:
     return float(np.quantile(strangeness(features[held_out], others), 1 - STRANGE_SHARE))
 
 
-def _fit_network(examples: Examples, labels: np.ndarray, settings: GearSettings) -> Arrays:
+def _fit_network(evidence: np.ndarray, labels: np.ndarray, settings: GearSettings) -> Arrays:
     from models.gear import network
 
-    views = views_of([trace_of(record) for record in examples.records], settings)
+    views = views_of([trace_of(record) for record in evidence], settings)
     waves = WAVES if settings.position and not settings.as_published else 0
     return network.fit(settings.family, views, labels, settings.epochs, settings.seed, waves)
 

@@ -8,18 +8,14 @@ from models.families.folder import checked, open_folder
 from models.families.served import LIMIT, Members, layer, sigmoid, softmax
 from models.vessel_type.settings import TypeSettings
 from pipeline.state.arrays import Arrays
-from pipeline.vessels.features import PAPER_VALUES, type_features
-from pipeline.vessels.update import MOTION
+from pipeline.vessels.evidence import blank
+from pipeline.vessels.features import type_features
 from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 KIND = "vessel-type"
 SHIPPED = Path(__file__).parent / "shipped"
 VOTERS = ("neighbours", "bayes", "shallow", "deep", "trees")
 CANDIDATES = (*VOTERS, "vote", "stack")
-
-
-def features_of(motion: np.ndarray, settings: TypeSettings) -> np.ndarray:
-    return type_features(motion)[:, : PAPER_VALUES if settings.paper_profile else None]
 
 
 def candidate_odds(members_odds: np.ndarray, arrays: Arrays) -> np.ndarray:
@@ -50,14 +46,14 @@ class TypeModel:
             ]
             self._columns = [VESSEL_TYPES.index(name) for name in self.classes]
             self._candidates = [CANDIDATES.index(name) for name in self.chosen.values()]
-            blank = np.zeros(1, MOTION)
-            self._members = Members(self._arrays, features_of(blank, self.settings).shape[1])
+            self._width = len(self._arrays["mean"])
+            self._members = Members(self._arrays, self._width)
             if folder != SHIPPED:
                 self._members.try_out(len(self.classes))
-                self.predict(blank)
+                self.predict(blank())
 
-    def predict(self, motion: np.ndarray) -> np.ndarray:
-        odds = candidate_odds(self._members.log_odds(features_of(motion, self.settings)), self._arrays)
-        memberships = np.zeros((len(motion), len(VESSEL_TYPES)), np.float32)
+    def predict(self, evidence: np.ndarray) -> np.ndarray:
+        odds = candidate_odds(self._members.log_odds(type_features(evidence)[:, : self._width]), self._arrays)
+        memberships = np.zeros((len(evidence), len(VESSEL_TYPES)), np.float32)
         memberships[:, self._columns] = sigmoid(odds[:, self._candidates, np.arange(len(self.classes))])
         return memberships

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipeline.tracks.stopped import STOPPED_KN
 from pipeline.vessels.table import ALIKE
-from pipeline.vessels.tallies import MOVING_KN
 from pipeline.vessels.vessel_types import VESSEL_TYPES
 
 ENOUGH_REPORTS, ENOUGH_MOVING = 100, 30
@@ -16,7 +16,7 @@ MEMBERSHIPS = [f"m_{name}" for name in VESSEL_TYPES]
 
 def with_enough_reports(reports: pa.Table) -> pd.Index:
     """The MMSIs of the vessels that are judged. Without a reported speed, a report counts as moving."""
-    moving = pc.greater_equal(reports["sog"], MOVING_KN).fill_null(True).to_numpy()
+    moving = pc.greater_equal(reports["sog"], STOPPED_KN).fill_null(True).to_numpy()
     counts = pd.Series(moving).groupby(reports["mmsi"].to_numpy()).agg(["size", "sum"])
     return counts.index[(counts["size"] >= ENOUGH_REPORTS) & (counts["sum"] >= ENOUGH_MOVING)]
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from models.activity.examples import FOLDS
-from pipeline.settings import Settings, setting
+from models.sample_settings import SampleSettings
+from pipeline.settings import setting
 
 
 @dataclass(frozen=True)
-class TypeSettings(Settings):
+class TypeSettings(SampleSettings):
     paper_profile: bool = setting(False, "Read only the paper's 67 values, and none of the further ones.")
     repeats: int = setting(5, "Times that the vessels are halved to choose a model, as in 5 x 2.", low=1, high=100)
     false_alarms: float = setting(
@@ -17,5 +17,3 @@ class TypeSettings(Settings):
         low=0,
         high=0.5,
     )
-    test_fold: int = setting(0, "Which fifth of the vessels is kept for testing.", low=0, high=FOLDS - 1)
-    seed: int = setting(0, "The same seed and input give the same model on the same CPU.", low=0, high=2**31 - 100)

@@ -4,31 +4,32 @@ After "A Pattern Recognition Analysis of Vessel Trajectories". Its own networks 
 open families, a majority vote and a stacked logistic regression take their place.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from sklearn.linear_model import LogisticRegression
 
-from models import degraded
 from models.families import fitted
 from models.families.folder import write_folder
 from models.families.served import Members, sigmoid
 from models.fleet import Fleet
-from models.profiled import examples_of
-from models.vessel_type.classifier import CANDIDATES, KIND, candidate_odds, features_of
+from models.profiled import counted, evened_by_rate, sample
+from models.vessel_type.classifier import CANDIDATES, KIND, candidate_odds
 from models.vessel_type.scores import ENOUGH_MOVING, sensitivity_and_specificity
 from models.vessel_type.settings import TypeSettings
 from pipeline.errors import UserError
 from pipeline.state.arrays import Arrays
+from pipeline.vessels.features import PAPER_VALUES, type_features
 from pipeline.vessels.running import TYPE_AFTER_MOVING
 from pipeline.vessels.table import contradiction
 from pipeline.vessels.vessel_types import VESSEL_TYPES
 
+EARLIER_SHARE = 0.3
+"""Of the versions before a track's last, outside the first feed. They teach early answers, but are much alike."""
 STACK_FREEDOM = 0.004
 SURE = 0.9
 """The least contradiction that is called a mismatch, however well the training went."""
@@ -41,17 +42,15 @@ FAMILIES: dict[str, Callable[[fitted.Task], Arrays]] = {
 }
 
 
-def train(fleet: Fleet, settings: TypeSettings, folder: Path, say: Callable[[str], None]) -> dict[str, int]:
+def train(fleets: Sequence[Fleet], settings: TypeSettings, folder: Path, say: Callable[[str], None]) -> dict[str, int]:
     """On the vessels outside the test fold. Gives the number used of each type."""
-    classes = tuple(name for name in VESSEL_TYPES if name in set(fleet.labels))
+    classes = tuple(name for name in VESSEL_TYPES if any(name in set(fleet.labels) for fleet in fleets))
     if len(classes) < 2:
         raise UserError(f"A model needs two vessel types or more; the input has only {', '.join(classes)}.")
-    fleet = fleet.part(settings.test_fold, test=False)
-    parts = list(examples_from(fleet, settings))
-    needs = f"{TYPE_AFTER_MOVING} positions under way"
-    vessels = fleet.counted([facts["mmsi"].to_numpy() for _, facts in parts], classes, needs)
-    features, facts = np.concatenate([part[0] for part in parts]), pd.concat([part[1] for part in parts])
-    labels = pd.Index(classes).get_indexer(facts["type"])
+    fleets = [fleet.part(settings.test_fold, test=False) for fleet in fleets]
+    features, facts = _examples(fleets, settings)
+    vessels = counted(fleets, facts, classes, f"{TYPE_AFTER_MOVING} positions under way")
+    labels = pd.Index(classes).get_indexer(facts["label"])
 
     scores, members_odds, candidates = [], [], []
     for repeat in range(settings.repeats):
@@ -59,7 +58,7 @@ def train(fleet: Fleet, settings: TypeSettings, folder: Path, say: Callable[[str
         quarter = _quarters(facts, settings.seed + repeat)
         odds, answers = cross_validate(features, labels, quarter, settings.seed)
         for half in (quarter < 2, quarter >= 2):
-            judged = half & facts["judged"].to_numpy()
+            judged = half & (facts["is_last"] & facts["is_plain"] & (facts["moving"] >= ENOUGH_MOVING)).to_numpy()
             judged |= half & ~np.isin(labels, labels[judged])  # a rare type may have no such vessel in this half
             scores.append(
                 [sensitivity_and_specificity(answers[judged, c] >= 0, labels[judged]) for c in range(len(CANDIDATES))]
@@ -82,37 +81,27 @@ def train(fleet: Fleet, settings: TypeSettings, folder: Path, say: Callable[[str
             candidate: dict(zip(classes, pairs.T.round(4).tolist(), strict=True))
             for candidate, pairs in zip(CANDIDATES, means, strict=True)
         },
-        "training": {"inputs": fleet.inputs, "vessels": vessels},
+        "training": {"inputs": [name for fleet in fleets for name in fleet.inputs], "vessels": vessels},
     }
     write_folder(folder, KIND, arrays, about)
     return vessels
 
 
-def examples_from(fleet: Fleet, settings: TypeSettings) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
-    """Features, and for each row `mmsi`, `type`, whether it is a poorer `copy`, and whether it is `judged`."""
-    for copy, reports in enumerate(_views(fleet.reports, np.random.default_rng(settings.seed))):
-        for part in examples_of(reports, "wants_type"):
-            motion = part.records["motion"]
-            judged = part.is_last & (motion["moving"] >= ENOUGH_MOVING) & (not copy)
-            facts = {
-                "mmsi": part.mmsi,
-                "type": fleet.labels[part.mmsi].to_numpy(),
-                "judged": judged,
-                "copy": bool(copy),
-            }
-            yield features_of(motion, settings), pd.DataFrame(facts)
-
-
-def _views(reports: pa.Table, random: np.random.Generator) -> Iterator[pa.Table]:
-    yield reports
-    poorer = degraded.thinned(reports, (1, 3, 6, 10, 15), random)
-    yield degraded.without(degraded.without(poorer, "heading", 0.6, random), "cog", 0.25, random)
+def _examples(fleets: Sequence[Fleet], settings: TypeSettings) -> tuple[np.ndarray, pd.DataFrame]:
+    """Where a type is too common for a reporting rate, some of its poorer copies are left out."""
+    features, facts = sample(fleets, settings, type_features)
+    if len(facts):
+        shares = np.where(facts["is_plain"], 1, evened_by_rate(facts, pd.Series(1.0, facts.index)).clip(upper=1))
+        shares *= np.where(facts["is_last"] | (facts["is_plain"] & (facts["feed"] == 0)), 1, EARLIER_SHARE)
+        kept = np.random.default_rng(settings.seed).random(len(facts)) < shares
+        features, facts = features[kept], facts[kept].reset_index(drop=True)
+    return features[:, : PAPER_VALUES if settings.paper_profile else None], facts
 
 
 def _quarters(facts: pd.DataFrame, seed: int) -> np.ndarray:
     """For each row its vessel's quarter, with every type dealt evenly. Quarters 0 and 1 are one half."""
     vessels = facts.drop_duplicates("mmsi").sample(frac=1, random_state=seed).set_index("mmsi")
-    return (vessels.groupby("type").cumcount() % 4)[facts["mmsi"]].to_numpy()
+    return (vessels.groupby("label").cumcount() % 4)[facts["mmsi"]].to_numpy()
 
 
 def cross_validate(features: np.ndarray, labels: np.ndarray, quarter: np.ndarray, seed: int) -> tuple[np.ndarray, ...]:
@@ -146,9 +135,10 @@ def _mismatch_limits(
     memberships: list[np.ndarray], facts: pd.DataFrame, classes: tuple[str, ...], false_alarms: float
 ) -> dict[str, float]:
     """For each type, the contradiction that only `false_alarms` of its vessels pass, in any version of any copy."""
-    declared, worst = pd.Index(VESSEL_TYPES).get_indexer(facts["type"]), []
+    declared, worst = pd.Index(VESSEL_TYPES).get_indexer(facts["label"]), []
     for known in memberships:
         every = pd.DataFrame(known, columns=classes).reindex(columns=VESSEL_TYPES, fill_value=0).to_numpy()
-        worst.append(facts.assign(odds=contradiction(every, declared)).groupby(["type", "mmsi", "copy"])["odds"].max())
-    limits = pd.concat(worst).groupby("type").quantile(1 - false_alarms, interpolation="higher")
+        odds = facts.assign(odds=contradiction(every, declared))
+        worst.append(odds.groupby(["label", "feed", "mmsi", "is_plain"])["odds"].max())
+    limits = pd.concat(worst).groupby("label").quantile(1 - false_alarms, interpolation="higher")
     return {name: max(float(limits[name]), SURE) for name in classes}

@@ -60,12 +60,12 @@ class ActivityEvents(Stage):
         if sheltered.any():
             last = points[headers["stop"][sheltered] - 1]
             sheltered[sheltered] = is_likely_berth(batch.gazetteer.locate(last["lat"], last["lon"], FAR_M))
-        hauling_since, current = batch.hauled.windows["since"].copy(), np.empty(len(headers), CURRENT)
+        hauled, current = batch.hauled.windows, np.empty(len(headers), CURRENT)
         room, parts, done = len(headers) + most_rows(int((headers["stop"] - headers["start"]).max())), [], 0
         while done < len(headers):
             out = np.empty(room, ACTIVITY)
             done, count = merge(
-                done, headers, points, probabilities, labels.index, sheltered, hauling_since, self._roles, self._rules,
+                done, headers, points, probabilities, labels.index, sheltered, hauled, self._roles, self._rules,
                 self._events, self._tallies, out, current,
             )  # fmt: skip
             parts.append(out[:count])

@@ -1,8 +1,9 @@
 """Merges each track's labels into activity events.
 
-An event ends in one of three ways:
+How an event begins and ends:
 - A stay (anchored or moored) ends when the vessel sails or drifts away. Labels alone never end it.
 - `underway` ends when the vessel has lain still for `stop_min`, unless the labels say that it fishes.
+- `fishing` begins no later than a haul, and lasts at least as long.
 - Anything else ends when another class has outweighed it for `hold_min`: a cumulative sum test.
 """
 
@@ -57,7 +58,7 @@ def merge(
     probabilities: np.ndarray,
     labels: np.ndarray,
     sheltered: np.ndarray,
-    hauling_since: np.ndarray,
+    hauled: np.ndarray,
     roles: np.ndarray,
     all_rules: np.ndarray,
     events: np.ndarray,
@@ -81,12 +82,16 @@ def merge(
             bridge(event, points[first_new], rules)
         if first_new < len(points):
             event.label = labels[window]
-        count = _follow_stays(event, tally, roles, rules, points, first_new, out, count)
-        hauls = hauling_since[window] > 0 and rules.fishing >= 0 and roles[event.kind] != FISHING
-        if hauls and last.t - still_since(points, _MOTIONLESS_M) < _STOPS_TO_FISH * rules.stop_ms:
-            own = points[_own_from(event, roles, rules, points) :]
-            index = index_at(own, hauling_since[window])
-            count = _begin(event, tally, roles, rules, rules.fishing, own, index, out, count)
+        haul = hauled[window]
+        has_haul = haul.since.t > 0 and rules.fishing >= 0
+        waits = haul.may_be_hauling and rules.fishing >= 0 and event.kind < 0 and not header.ends
+        if roles[event.kind] >= ANCHORED or not has_haul:
+            count = _follow_stays(event, tally, roles, rules, points, first_new, out, count)
+        if has_haul and roles[event.kind] != FISHING:
+            count = _begin_fishing(event, tally, roles, rules, haul, points, out, count)
+        is_hauling = roles[event.kind] == FISHING and (haul.is_hauling or haul.until_t >= last.t)
+        if roles[event.kind] == FISHING:
+            event.free_from = max(event.free_from, haul.until_t)
 
         if event.label >= 0:
             if first_new < len(points):
@@ -103,11 +108,12 @@ def merge(
             # A boat that switches off at its berth gives no 20 minutes of lying still.
             if kind < 0 and sheltered[window] and last.sog < SAILING_KN and roles[event.kind] < ANCHORED:
                 kind, index = rules.moored, arrival(own, rules.leave_m)
-            if kind >= 0:
+            if kind >= 0 and not is_hauling and not (waits and roles[kind] < ANCHORED):
                 count = _begin(event, tally, roles, rules, kind, own, index, out, count)
 
         # Labels need some minutes after false reports, and those were no time without labels.
-        goes_on = event.label >= 0 or (first_new < len(points) and points[first_new].flags & AFTER_FALSE > 0)
+        after_false = first_new < len(points) and points[first_new].flags & AFTER_FALSE > 0
+        goes_on = event.label >= 0 or after_false or (roles[event.kind] == FISHING and haul.until_t > event.end)
         lapsed = not goes_on and last.t - event.end > _LONGEST_UNKNOWN_MS
         if goes_on or (header.ends and (event.kind < 0 or not lapsed)):
             # One far fix is a departure or a fault, and in neither case part of the stay.
@@ -137,8 +143,37 @@ def _note(current: np.record, event: np.record, kind: int) -> None:
 @part_of_kernel
 def _own_from(event: np.record, roles: np.ndarray, rules: np.record, points: np.ndarray) -> int:
     """The first point at which the next event could begin."""
+    return index_at(points, _earliest_t(event, roles, rules))
+
+
+@part_of_kernel
+def _earliest_t(event: np.record, roles: np.ndarray, rules: np.record) -> int:
     shortest_ms = rules.stop_ms if roles[event.kind] >= ANCHORED else _SHORTEST_MS
-    return index_at(points, event.start + shortest_ms if event.kind >= 0 else event.free_from)
+    return max(event.start + shortest_ms, event.free_from) if event.kind >= 0 else event.free_from
+
+
+@part_of_kernel
+def _begin_fishing(
+    event: np.record,
+    tally: np.ndarray,
+    roles: np.ndarray,
+    rules: np.record,
+    haul: np.record,
+    points: np.ndarray,
+    out: np.ndarray,
+    count: int,
+) -> int:
+    """At the start of the haul, which may lie before the window, or as soon after it as the open event allows."""
+    kind = event.label if roles[event.label] == FISHING else rules.fishing
+    earliest_t, at = _earliest_t(event, roles, rules), points[_own_from(event, roles, rules, points)]
+    if haul.since.t >= earliest_t:
+        count = switch(event, tally, roles, kind, haul.since, out, count)
+    elif earliest_t <= at.t < haul.until_t:
+        count = switch(event, tally, roles, kind, at, out, count)
+    else:
+        return count
+    forget(tally, roles, kind)
+    return count
 
 
 @part_of_kernel

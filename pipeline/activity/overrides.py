@@ -11,14 +11,25 @@ from pipeline.places.berths import FAR_M, is_open_water, must_be_berth
 from pipeline.stage.batch import Batch
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.stopped import SAILING_KN
+from pipeline.vessels.vessel_types import FISHING_TYPE
 
 Override = Callable[[Labels, np.ndarray, Batch], np.ndarray]
 """It takes the labels so far, and the role of each class."""
 
 _LEAST_PROBABILITY = 0.6
 """Of the label of a vessel that is in a haul."""
+_SMALL_AT_ANCHOR = 0.4
+"""The factor on the odds of anchored."""
 _ODDS = 50
 """For moored where there is no room to swing, and for anchored in open water."""
+
+
+def small_craft(labels: Labels, roles: np.ndarray, batch: Batch) -> np.ndarray:
+    """Unlike merchant ships, small craft and ferries that lie still are nearly always at a berth."""
+    types = batch.windows.headers["ship_type"]
+    is_small = (types >= FISHING_TYPE) & ~is_merchant(types)
+    odds = labels.probabilities * np.where(is_small[:, None] & (roles == ANCHORED), np.float32(_SMALL_AT_ANCHOR), 1)
+    return np.where(is_small[:, None], odds / odds.cumsum(axis=1)[:, -1:], labels.probabilities).astype(np.float32)
 
 
 def haul(labels: Labels, roles: np.ndarray, batch: Batch) -> np.ndarray:
@@ -56,7 +67,7 @@ def place(labels: Labels, roles: np.ndarray, batch: Batch) -> np.ndarray:
     return probabilities
 
 
-OVERRIDES: tuple[Override, ...] = (haul, cannot_fish, place)
+OVERRIDES: tuple[Override, ...] = (small_craft, haul, cannot_fish, place)
 
 
 def _class_with(role: int, roles: np.ndarray) -> int:

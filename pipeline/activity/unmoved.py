@@ -23,7 +23,7 @@ FIRST_KEPT_MS = HOUR_MS
 _FEWEST_POINTS = 3
 
 REST = np.dtype(
-    [("since_t", "i8"), ("asked_t", "i8"), ("lat", "f8"), ("lon", "f8"), ("heading", "f4"), ("ship_type", "i2")],
+    [("since_t", "i8"), ("asked_t", "i8"), ("lat", "f8"), ("lon", "f8"), ("heading", "f4")],
     align=True,
 )
 
@@ -54,7 +54,7 @@ def _choose(rests: np.ndarray, headers: np.ndarray, points: np.ndarray, window_m
         header = headers[index]
         rest, last = rests[header.slot], points[header.stop - 1]
         shows_rest = header.start + _FEWEST_POINTS <= header.first_new < header.stop  # it does not after a silence
-        is_still = shows_rest and not header.first and header.ship_type == rest.ship_type
+        is_still = shows_rest and not header.first
         narrowing = math.cos(math.radians(last.lat))
         for at in range(header.first_new, header.stop):
             if not is_still:
@@ -69,7 +69,7 @@ def _choose(rests: np.ndarray, headers: np.ndarray, points: np.ndarray, window_m
             )
         if not is_still:
             rest.since_t, rest.lat, rest.lon = last.t, last.lat, last.lon
-            rest.heading, rest.ship_type = last.heading, header.ship_type
+            rest.heading = last.heading
         seen_ms = rest.asked_t - rest.since_t
         is_asked[index] = not is_still or seen_ms < FIRST_KEPT_MS or last.t - rest.asked_t >= min(seen_ms, window_ms)
         if is_asked[index]:

@@ -50,7 +50,7 @@ def advance(
 ) -> np.ndarray:
     """Carry `episodes[rows[r]]` through the fixes of `windows[r]` for each run `r`; return what opened or closed.
 
-    `holds` has the condition at the fixes of each run in turn, lead-in included. An episode opens only in a window that
+    `holds` has the condition at the fixes of each run in turn, lead-in included. An episode opens only in a run that
     is `confirmed`, but its start may lie before that.
     """
     out = np.empty(2 * len(holds), EPISODE)
@@ -130,7 +130,7 @@ def _advance(
                 continue
             lasted_ms, sailed_m = episode.end - episode.start, episode.end_m - episode.start_m
             qualifies = lasted_ms >= shortest_ms and not (sailed_m < least_m or sailed_m > most_m_per_ms * lasted_ms)
-            if not episode.announced and confirmed[window] and qualifies:
+            if not episode.announced and confirmed[run] and qualifies:
                 episode.announced = True
                 out[count] = episode
                 count += 1

@@ -1,6 +1,4 @@
-"""`type_mismatch`: a vessel's profile contradicts the type that it declares."""
-
-from collections import defaultdict
+"""`type_mismatch`: a vessel's profile contradicts its registered or declared type."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,15 +10,13 @@ from pipeline.identity.crafts import FISHER, SERVICE, craft_of
 from pipeline.kernels import compiled
 from pipeline.stage.batch import Batch
 from pipeline.state.declared import per_track
-from pipeline.tracks.batches import track_ids
-from pipeline.vessels.table import FISHES_MIN
-from pipeline.vessels.vessel_types import FIRST_CODES, VESSEL_TYPES
 
 _LEFT_M = 2000
 """Until it has been this far from where it was first heard, its movement may be GPS noise at a berth."""
 _FEWEST_FIXES = 150
 """With fewer moving fixes than this, most contradictions go away as more come."""
-_EVIDENCE = ("track_id", "mismatch", "vessel_type", "moving_fixes", "fishing_min")
+_FISHES_MIN = 120
+_EVIDENCE = ("moving_fixes", "fishing_min")
 _NO_VERDICT, _AGREES = -1, 0
 _VERDICT = np.dtype([("behaves_as", "i2"), ("fishes", "?")])
 """`behaves_as` is a ship type code."""
@@ -38,22 +34,22 @@ _MISMATCH = np.dtype(
 
 class TypeMismatch(Alert):
     name, title = "type_mismatch", "Type mismatch"
-    meaning = "The way a vessel moves contradicts the type that it declares."
+    meaning = "The way a vessel moves contradicts its registered or declared type."
     severities = (
         Severity(INFO, "With more of its track, it no longer contradicts its declared type.", lambda c: c.withdrawn),
         Severity(
             HIGH,
-            "It declares itself a {c.craft}, but has been fishing.",
+            "It {c.known_as} a {c.craft}, but has been fishing.",
             lambda c: c.behaves_as == FISHER and c.fishes and c.craft not in SERVICE,
         ),
-        Severity(LOW, "It declares itself a {c.craft}, but moves like a {c.behaves_as}."),
+        Severity(LOW, "It {c.known_as} a {c.craft}, but moves like a {c.behaves_as}."),
     )
     _tracks = per_track(_MISMATCH)
 
     def detect(self, batch: Batch) -> pa.Table | None:
         self.make_room(batch.slots)
         headers, out = batch.windows.headers, np.empty(2 * len(batch.windows), _MISMATCH)
-        count = _follow(headers, batch.fixes, batch.bounds, self._verdicts(batch, batch.vessels), self._tracks, out)
+        count = _follow(headers, batch.fixes, batch.bounds, _verdicts(batch), self._tracks, out)
         if not count:
             return None
         spans = out[:count]
@@ -62,30 +58,22 @@ class TypeMismatch(Alert):
             behaves_as=list(map(craft_of, spans["behaves_as"].tolist())),
             withdrawn=spans["withdrawn"],
             fishes=spans["fishes"],
+            known_as=np.where(batch.profiled["is_registered"][spans["window"]], "is registered as", "declares itself"),
         )
 
-    def _verdicts(self, batch: Batch, vessels: pa.Table | None) -> np.ndarray:
-        """For each window, that of the profile which fell due with it. Those that can change nothing are skipped."""
-        headers, verdicts = batch.windows.headers, np.zeros(len(batch.windows), _VERDICT)
-        verdicts["behaves_as"] = _NO_VERDICT
-        if vessels is None:
-            return verdicts
-        mmsis, standing = vessels["mmsi"].to_numpy(), self._tracks["behaves_as"][headers["slot"]] != _AGREES
-        doubted = {*mmsis[vessels["mismatch"].fill_null(False).to_numpy()], *headers["mmsi"][standing]}
-        rows = [row for row, mmsi in enumerate(mmsis.tolist()) if mmsi in doubted]
-        if not rows:
-            return verdicts
-        windows = np.flatnonzero(np.isin(headers["mmsi"], mmsis[rows]))
-        times = batch.windows.points["t"][headers["stop"][windows] - 1].tolist()
-        window_of = defaultdict(list)
-        for window, *key in zip(windows, track_ids(headers[windows]), times, strict=True):
-            window_of[tuple(key)].append(window)
-        profiles = vessels.select(_EVIDENCE).take(rows).to_pylist()
-        for profile, t in zip(profiles, vessels["timestamp"].cast(pa.int64()).to_numpy()[rows], strict=True):
-            holds = profile["mismatch"] and profile["moving_fixes"] >= _FEWEST_FIXES
-            code = FIRST_CODES[VESSEL_TYPES.index(profile["vessel_type"])] if holds else _AGREES
-            verdicts[window_of[profile["track_id"], t]] = code, profile["fishing_min"] >= FISHES_MIN
-        return verdicts
+
+def _verdicts(batch: Batch) -> np.ndarray:
+    """For each window, that of the profile which fell due with it."""
+    profiled, verdicts = batch.profiled, np.zeros(len(batch.windows), _VERDICT)
+    verdicts["behaves_as"] = _NO_VERDICT
+    if batch.vessels is not None:
+        rows = profiled[has_row := profiled["has_row"]]
+        moving_fixes, fishing_min = (batch.vessels[name].to_numpy()[rows["row"]] for name in _EVIDENCE)
+        holds = rows["seems_fisher"] | (moving_fixes >= _FEWEST_FIXES)
+        verdicts["behaves_as"][has_row] = np.where(holds, rows["behaves_as"], _AGREES)
+        # A vessel that is registered as another type has no hauls to show.
+        verdicts["fishes"][has_row] = (fishing_min >= _FISHES_MIN) | (rows["seems_fisher"] & rows["is_registered"])
+    return verdicts
 
 
 @compiled

@@ -49,4 +49,4 @@ class UnlicensedFishing(RuleAlert):
 
 
 def _hauls(batch: Batch) -> np.ndarray:
-    return (batch.hauled.windows["confidence"] > 0) | (batch.hauled.windows["since"] > 0)
+    return batch.hauled.windows["from_t"] > 0

@@ -34,10 +34,16 @@ class ZoneAlert(Alert):
         """Which of these fixes, all inside the area, meet the alert's condition."""
         return True
 
+    def _confirms(self, batch: Batch, window: int, zone: str, held_t: int) -> bool:
+        """Whether an episode may open in this window, if its condition last held at `held_t`."""
+        return True
+
     def _advance(self, batch: Batch, wanted: np.ndarray, confirmed: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """What opened or closed, and in which zones. The condition can hold only in windows that are `wanted`."""
         inside, slots = self._inside(batch, wanted), batch.windows.headers["slot"].tolist()
         runs: list[tuple[int, int, str]] = []
+        confirms: list[bool] = []
+        held_t: dict[int, int] = {}
         holds, sizes = [], np.diff(batch.bounds).tolist()
         for window, slot in enumerate(slots):
             here = inside.get(window, {})
@@ -47,11 +53,21 @@ class ZoneAlert(Alert):
             for name, row in self._rows.get(slot, {}).items():
                 runs.append((row, window, name))
                 holds.append(here[name] if name in here else np.zeros(sizes[window], np.bool_))
+                if name in here:
+                    held_t[row] = batch.fixes["t"][batch.bounds[window] + np.flatnonzero(here[name])[-1]]
+                last_t = held_t.get(row, self._episodes["end"][row])
+                confirms.append(confirmed[window] and self._confirms(batch, window, name, last_t))
         if not runs:
             return self._episodes[:0], []
         rows, windows, names = zip(*runs, strict=True)
         spans = advance(
-            self._limits, self._episodes, batch, np.array(rows), np.array(windows), np.concatenate(holds), confirmed
+            self._limits,
+            self._episodes,
+            batch,
+            np.array(rows),
+            np.array(windows),
+            np.concatenate(holds),
+            np.array(confirms),
         )
         active = self._episodes["active"]
         for row, slot, name in {(row, slots[window], name) for row, window, name in runs if not active[row]}:

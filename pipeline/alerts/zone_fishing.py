@@ -1,6 +1,8 @@
 """`zone_fishing`: a haul in a zone that is closed, at that time and spot, to the vessel's gear and flag."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +11,7 @@ from pipeline.alerts.alert import HIGH, INFO, LOW, Severity
 from pipeline.alerts.episodes import ALL_AT_ONCE, EpisodeLimits
 from pipeline.alerts.zone_episodes import ZoneAlert, zone_rows
 from pipeline.identity.crafts import SERVICE
+from pipeline.places.closures import Closure
 from pipeline.places.zones import Area
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
@@ -40,16 +43,32 @@ class ZoneFishing(ZoneAlert):
             return None
         # Time at a working speed counts from its start, but raises nothing until it has proved a haul.
         now = batch.hauled.windows
-        spans, zones = self._advance(batch, now["at_work"], (now["confidence"] > 0) | (now["since"] > 0))
+        spans, zones = self._advance(batch, now["at_work"], now["from_t"] > 0)
         return zone_rows(batch, self.name, spans, zones, gear=batch.gears_of(spans))
 
     def _watches(self, area: Area) -> bool:
         return area.closure is not None
 
+    def _confirms(self, batch: Batch, window: int, zone: str, held_t: int) -> bool:
+        """The haul must be in the zone, and the gear known to be banned."""
+        gear = batch.gears[window : window + 1]
+        return held_t >= batch.hauled.windows["from_t"][window] and any(
+            closure.bans_gears(gear)[0] for closure in self._closures[zone]
+        )
+
+    @cached_property
+    def _closures(self) -> dict[str, list[Closure]]:
+        closures = defaultdict(list)
+        for area in filter(self._watches, self._zones.areas):
+            closures[area.name].append(area.closure)
+        return closures
+
     def _counts(self, area: Area, batch: Batch, fixes: np.ndarray) -> np.ndarray:
         assert area.closure
         closure, inside = area.closure, batch.fixes[fixes]
         windows, window_of = np.unique(inside["window"], return_inverse=True)
-        banned = closure.bans_gears(batch.gears[windows]) & closure.bans_flags(batch.windows.headers["mmsi"][windows])
+        # A gear is known only after some hours of work, and the alert should begin with the first of them.
+        gears, mmsis = batch.gears[windows], batch.windows.headers["mmsi"][windows]
+        banned = (closure.bans_gears(gears) | (gears == "")) & closure.bans_flags(mmsis)
         is_closed = closure.in_season(inside["t"]) & closure.reaches(inside["lat"], inside["lon"])
         return banned[window_of] & is_closed & batch.hauled.at_work[batch.points_of(fixes)]

@@ -12,13 +12,13 @@ class HaulSettings(Settings):
     )
     haul_min: float = setting(10.0, "A haul lasts at least this long. A string of pots takes more.", low=1, high=120)
     haul_still_h: float = setting(
-        12.0,
-        "A boat that works pots, nets or lines may lie to them on the open sea for this long. Longer, it is at anchor.",
+        2.0,
+        "A boat that works pots, nets or lines may lie to them on the open sea for this long. Longer, it is at rest.",
         low=0,
         high=48,
     )
     fishing_vessels: str = setting(
         "detect",
-        "detect: by declared type, status, profile and labels. all: the feed has fishing vessels only, as VMS does.",
+        "detect: by each vessel's motion and what is known. all: the feed has fishing vessels only, as VMS does.",
         choices=("detect", "all"),
     )

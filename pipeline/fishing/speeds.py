@@ -3,6 +3,7 @@
 import numpy as np
 
 from pipeline.kernels import part_of_kernel
+from pipeline.tracks.stopped import STOPPED_KN
 
 BINS, BIN_KN = 56, 0.25
 """The last bin takes all that is faster."""
@@ -20,7 +21,7 @@ _PEAK_BINS, _PEAK_MIN, _PEAK_SHARE = 5, 120, 0.4
 _FOOT = 0.35
 """Its towing speeds reach as far as bins that hold this share of the mean in those."""
 _KNOWN_MIN, _MARGIN_KN = 20, 1.25
-"""After so many slow minutes, a boat that does not tow works at no more than this above their upper quintile."""
+"""After so many minutes of slow way, a boat that does not tow works at no more than this above their upper quintile."""
 _CREEPS_KN = 2.0
 
 UNKNOWN, TOWS, CREEPS = range(3)
@@ -58,10 +59,11 @@ def working_kn(minutes: np.ndarray, share: float) -> tuple[float, float, int]:
     if most_kn:
         return least_kn, most_kn, TOWS
     most_kn = min(share * steaming, _FASTEST_WORK_KN)
-    slow, slower = 0.0, 0.0
+    slow, slower, moving = 0.0, 0.0, 0.0
     for place in range(int(most_kn / BIN_KN)):
         slow += minutes[place]
-    if slow >= _KNOWN_MIN:
+        moving += minutes[place] if place * BIN_KN >= STOPPED_KN else 0
+    if moving >= _KNOWN_MIN:
         for place in range(BINS):
             slower += minutes[place]
             if slower >= 0.8 * slow:

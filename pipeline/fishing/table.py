@@ -22,7 +22,7 @@ HAULS = Table(
         Column("distance_m", pa.float64(), "Distance sailed."),
         Column("gear", pa.string(), "The vessel's gear as known by then. `vessels` has the latest word."),
         Column("confidence", pa.float32(), "From 0 to 1, how well its speeds fit the vessel's own for work."),
-        Column("event_id", pa.string(), "The `fishing` event that it belongs to. Null for a haul outside any."),
+        Column("event_id", pa.string(), "The `fishing` event that holds it. Null if the model has no such class."),
         Column("flag", pa.string(), "The flag state that the MMSI implies, as ISO 3166 alpha-3."),
     ),
     key=("track_id", "start"),

@@ -43,8 +43,9 @@ class Batch:
     answers: Labels
     """The network's own."""
     vessels: pa.Table | None
-    """A row of `vessels` for each window at which a profile `is_due`."""
-    is_due: np.ndarray
+    """The rows of `vessels` that fell due."""
+    profiled: np.ndarray
+    """`PROFILED` for each window."""
     gears: np.ndarray
     """For each window, its vessel's gear so far, or an empty text."""
     hauled: Hauled
@@ -108,7 +109,7 @@ class Batch:
         """Go on with these `windows`, which stand for `which` of the present ones."""
         self.windows, self.gears, self.hauled = windows, self.gears[which], self.hauled.select(which)
         self.labels = Labels(self.labels.classes, self.labels.probabilities[which])
-        self.activities = self.activities[which]
+        self.activities, self.profiled = self.activities[which], self.profiled[which]
 
     def rows(self, spans: np.ndarray, series: str | Sequence[str], **columns: Any) -> pa.Table:
         """Rows of `events` for spans of this batch's windows, with the time of each window as the fact `known_t`."""

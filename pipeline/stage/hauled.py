@@ -3,21 +3,33 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from pipeline.tracks.batches import Windows
-from pipeline.units import MINUTE_MS
 
 MARK = np.dtype([("t", "i8"), ("lat", "f8"), ("lon", "f8"), ("odometer_m", "f8")])
-HAUL = np.dtype([("start", MARK), ("end", MARK), ("confidence", "f8"), ("window", "i8"), ("was_told", "?")], align=True)
-"""`window` is the one of this batch that closed it. `was_told` is whether an earlier one gave it as `since`."""
+HAUL = np.dtype(
+    [
+        ("start", MARK),
+        ("end", MARK),
+        ("confidence", "f8"),
+        ("window", "i8"),  # the one of this batch that closed or released it
+        ("slot", "i8"),
+        ("held_t", "i8"),  # if its vessel was not yet taken for a fisher, the start of the first haul held with it
+    ],
+    align=True,
+)
 HAULED = np.dtype(
     [
         ("fishing_ms", "i8"),  # of the track's hauls so far, with as much of an open one as is sure
-        ("since", "i8"),  # start of the first haul that this window closed, else of a long open one, else 0
+        ("since", MARK),  # start of the first haul that this window closed, else of a long open one; else its `t` is 0
+        ("from_t", "i8"),  # the same, but for an open haul of any length
+        ("until_t", "i8"),  # gear was worked up to this time
+        ("released_t", "i8"),  # the `held_t` of the hauls that stand from now on, or 0
         ("confidence", "f4"),  # that it is in a haul or between two; 0 if it is not
         ("may_fish", "?"),  # it is a fisher, and on the open sea or lately in a haul
         ("at_work", "?"),  # at any of its new points
+        ("is_hauling", "?"),  # at its last point
+        ("may_be_hauling", "?"),  # it is a fisher at a working speed, perhaps too briefly to tell
     ],
     align=True,
 )
@@ -35,15 +47,6 @@ class Hauled:
     @classmethod
     def nothing(cls, windows: Windows) -> "Hauled":
         return cls(np.zeros(0, HAUL), np.zeros(len(windows), HAULED), np.zeros(len(windows.points), np.bool_))
-
-    @property
-    def closed_ms(self) -> int:
-        return int((self.closed["end"]["t"] - self.closed["start"]["t"]).sum())
-
-    def counted_in(self, vessels: pa.Table, is_due: np.ndarray) -> pa.Table:
-        """Rows of `vessels` with the minutes of hauls in place of those of the model's labels."""
-        minutes = pa.array((self.windows["fishing_ms"][is_due] / MINUTE_MS).astype(np.float32))
-        return vessels.set_column(vessels.schema.get_field_index("fishing_min"), "fishing_min", minutes)
 
     def select(self, which: np.ndarray) -> "Hauled":
         """Goes with `Windows.select` of a mask."""

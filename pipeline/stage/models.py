@@ -17,11 +17,15 @@ class Models(Protocol):
     @property
     def score_width(self) -> int: ...
 
+    @property
+    def verdicts(self) -> Any:
+        """The `Verdicts` that say how to read the answers about profiles."""
+
     def classify(self, windows: Windows) -> np.ndarray:
         """The probabilities of `Labels`."""
 
-    def score(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
-        """What `Profiles.feed` asks for: `score_width` scores for the profile as it was after each window."""
+    def fisher_odds(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
+        """One column: the log odds that the vessel fishes, from its profile as it was after each window."""
 
-    def new_profiles(self, settings: Any, events: Any) -> Any:
-        """Empty `Profiles` for these `ProfileSettings` and `EventSettings`, of the form that the models read."""
+    def score(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
+        """`score_width` scores of types and gears, for the profile as it was after each window."""

@@ -20,6 +20,8 @@ PAPER_VALUES = 67
 PLACE_VALUES, WATER_VALUES = 16, 24
 _IN_THE_WATER = [0, 1, 2, 5, 6, 7]
 """Of `_places`: all but the corners of the bounds."""
+_ENOUGH_SLOW_MIN = 1500
+"""More slow time than this is no further evidence, however long a track has been followed."""
 _DEGREE_KM = DEGREE_M / 1000
 _AT_FIXES = tuple(name for name, (scale, _, _) in HISTOGRAMS.items() if scale == FIX)
 _AT_STEPS = tuple(name for name in HISTOGRAMS if name not in (*_AT_FIXES, "day"))
@@ -41,19 +43,41 @@ def paper_profile(motion: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def type_features(motion: np.ndarray) -> np.ndarray:
-    """`paper_profile` first. No position, direction or time of day."""
+def type_features(evidence: np.ndarray) -> np.ndarray:
+    """`paper_profile` first. No position, direction or time of day.
+
+    A model reads as many of these as it was trained on, so a new one goes last. The length stands several times,
+    because a tree sees only a tenth of the features.
+    """
+    motion, length = evidence["motion"], np.sqrt(np.sqrt(evidence["length_m"]))
     return _joined(
         paper_profile(motion),
         *(_distribution(motion, name) for name in _FOR_TYPE),
         _moving_speeds(motion, "speed", 1),
         _working(motion),
         motion["top_kn"],
+        _slow_shares(evidence),
+        *[length] * 8,
     )
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def gear_features(motion: np.ndarray, position: bool) -> np.ndarray:
+def fisher_features(evidence: np.ndarray) -> np.ndarray:
+    """From motion and the kind of waters alone.
+
+    Whether there is a heading would tell the feed, and the area covered would tell the track's age. Both are left out.
+    """
+    motion, slow_min = evidence["motion"], evidence["slow_min"].cumsum(axis=1)[:, -1]
+    return _joined(
+        gear_features(motion, position=False, with_spread=False),
+        paper_profile(motion),
+        *(_distribution(motion, name) for name in ("pace_turn", "pace_change")),
+        *[_slow_shares(evidence), np.sqrt(np.minimum(slow_min, _ENOUGH_SLOW_MIN))] * 3,
+    )
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def gear_features(motion: np.ndarray, position: bool, with_spread: bool = True) -> np.ndarray:
     """From positions and reported speed at steps of about 10 minutes, which the labelled sources have in common.
 
     With `position`, the last `PLACE_VALUES` are latitudes and longitudes.
@@ -65,7 +89,7 @@ def gear_features(motion: np.ndarray, position: bool) -> np.ndarray:
         _distribution(motion, "rest_moved"),  # without it, rounded VMS tracks spoil what is learnt for AIS
         _moving_speeds(motion, "step_speed", 3),
         _working(motion),
-        _spread(motion),
+        *([_spread(motion)] if with_spread else []),
         motion["top_kn"],
         np.sqrt(axis[0] * axis[0] + axis[1] * axis[1]),
         # The strength of the daily rhythm, and its phase at each pace against that of rest: the same in any time zone.
@@ -89,6 +113,12 @@ def water_features(motion: np.ndarray) -> np.ndarray:
     lat, lon = (places[:, _IN_THE_WATER] for places in _places(motion))
     offshore = np.sqrt(np.sqrt(shore_m(lat.ravel(), (lon.ravel() + 180) % 360 - 180))).reshape(lat.shape)
     return np.tile(_joined(offshore, np.round(np.abs(lat[:, [1, 3]]) / 5)), 3)
+
+
+def _slow_shares(evidence: np.ndarray) -> np.ndarray:
+    """Of its slow time: in each of the waters, and in each of them or nearer the land."""
+    running = evidence["slow_min"].cumsum(axis=1)
+    return _joined(evidence["slow_min"], running[:, 1:-1]) / running[:, -1:]
 
 
 def _joined(*blocks: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from pipeline.kernels import kernel
 from pipeline.units import HOUR_MS
 
-SURE = 0.85
+SURE = 0.6
 YOUNG_MS = 60 * HOUR_MS
 """A track this young gets a gear only with a `SURE` score. The bar then falls, to nothing at twice the age."""
 LEAD_TO_CHANGE = 0.5

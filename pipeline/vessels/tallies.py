@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.tracks.stopped import STOPPED_KN
+
 FIX, STEP, HOUR = range(3)
 """Time scales: every fix (about a minute apart at the closest), steps of about 10 minutes or more, and hours."""
 
@@ -40,7 +42,6 @@ FIX, STEP, HOUR = range(3)
     MOVED_24_H_M,
 ) = range(25)
 MEASURES = MOVED_24_H_M + 1
-MOVING_KN = 0.5
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,9 @@ def _axis(measure: int, *edges: float) -> Axis:
 
 
 _ALL = _axis(SPEED_KN)
-_PACE = _axis(SPEED_KN, MOVING_KN, 3, 6, 10)
-_WORK = _axis(SPEED_KN, MOVING_KN, 2, 5, 7.5)
-_GAIT = _axis(SPEED_KN, MOVING_KN, 5.5)
+_PACE = _axis(SPEED_KN, STOPPED_KN, 3, 6, 10)
+_WORK = _axis(SPEED_KN, STOPPED_KN, 2, 5, 7.5)
+_GAIT = _axis(SPEED_KN, STOPPED_KN, 5.5)
 _BANDS_KN = (0.15, 0.65, 1.55, 2.75, 4.45, 6.45, 8.45)
 _HOURLY = _axis(MADE_GOOD_KN, 0.1, 0.7, 2, 4.5)
 _CHANGES_KN = (0.05, 0.15, 0.25, 0.35, 0.55, 0.85, 1.25, 2.05, 3.05, 5.05, 8.05)
@@ -66,7 +67,7 @@ _FINE_KN = (0.05, 0.15, 0.35, *np.arange(0.55, 5.5, 0.3), *np.arange(5.95, 12, 0
 
 # name -> time scale, the axis that splits it into rows, the axis of each row
 HISTOGRAMS = {
-    "speed": (FIX, _ALL, _axis(SPEED_KN, MOVING_KN, *range(1, 17), 18, 20, 23, 27)),
+    "speed": (FIX, _ALL, _axis(SPEED_KN, STOPPED_KN, *range(1, 17), 18, 20, 23, 27)),
     "turn": (FIX, _ALL, _axis(TURN_DEG, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 11, 15, 20, 30, 45, 60, 90, 120, 150)),
     "speed_change": (FIX, _ALL, _axis(SPEED_CHANGE_KN, *(-edge for edge in _CHANGES_KN[::-1]), *_CHANGES_KN)),
     "pace_turn": (FIX, _PACE, _axis(TURN_DEG, 0.55, 1.55, 4, 10, 30)),
@@ -81,13 +82,13 @@ HISTOGRAMS = {
     "step_change": (STEP, _WORK, _axis(SPEED_CHANGE_KN, 0.15, 0.35, 0.75, 1.55, 3.55)),
     "step_straightness": (STEP, _WORK, _axis(STRAIGHTNESS, 0.3, 0.65, 0.9, 1.1, 1.5)),
     "step_made_good": (STEP, _ALL, _axis(MADE_GOOD_KN, 0.02, 0.15, 0.5, 1, 1.5, 2, 3, 4, 5, 7, 9)),
-    "spells": (STEP, _axis(SPELL_SPEED_KN, MOVING_KN, 2, 5.5), _axis(SPELL_MIN, 17, 35, 65, 125, 250, 500)),
+    "spells": (STEP, _axis(SPELL_SPEED_KN, STOPPED_KN, 2, 5.5), _axis(SPELL_MIN, 17, 35, 65, 125, 250, 500)),
     "legs": (STEP, _axis(LEG_SPEED_KN, 2, 5.5), _axis(LEG_M, 700, 1500, 3000, 6000, 12000, 25000, 50000)),
     "from_berth": (STEP, _GAIT, _axis(FROM_BERTH_M, 300, 2000, 8000, 25000, 70000)),
-    "day": (STEP, _axis(SPEED_KN, MOVING_KN, 2, 5.5), _axis(HOUR_OF_DAY, *range(2, 24, 2))),
-    "hour_straightness": (HOUR, _axis(SPEED_KN, MOVING_KN, 2, 4.5, 7), _axis(STRAIGHTNESS, 0.25, 0.55, 0.8, 0.95)),
+    "day": (STEP, _axis(SPEED_KN, STOPPED_KN, 2, 5.5), _axis(HOUR_OF_DAY, *range(2, 24, 2))),
+    "hour_straightness": (HOUR, _axis(SPEED_KN, STOPPED_KN, 2, 4.5, 7), _axis(STRAIGHTNESS, 0.25, 0.55, 0.8, 0.95)),
     "hour_turn": (HOUR, _HOURLY, _axis(TURN_DEG, 10, 35, 90, 150)),
-    "hour_range": (HOUR, _axis(SPEED_KN, MOVING_KN, 2, 4.5, 7), _axis(SPEED_RANGE_KN, 0.55, 1.55, 3.55, 6.55)),
+    "hour_range": (HOUR, _axis(SPEED_KN, STOPPED_KN, 2, 4.5, 7), _axis(SPEED_RANGE_KN, 0.55, 1.55, 3.55, 6.55)),
     "hour_revisit": (HOUR, _HOURLY, _axis(REVISIT_M, 200, 800, 2500, 8000)),
     "moved_6_h": (HOUR, _ALL, _axis(MOVED_6_H_M, 200, 1000, 3000, 7000, 15000, 30000, 60000, 110000)),
     "moved_24_h": (HOUR, _ALL, _axis(MOVED_24_H_M, 200, 2000, 7000, 20000, 50000, 120000)),
@@ -95,7 +96,7 @@ HISTOGRAMS = {
 
 # name -> time scale, the axis that splits it into rows, the measure whose count, sum and sum of squares are kept
 MOMENTS = {
-    "speed": (FIX, _axis(SPEED_KN, MOVING_KN), SPEED_KN),
+    "speed": (FIX, _axis(SPEED_KN, STOPPED_KN), SPEED_KN),
     "work_speed": (STEP, _WORK, SPEED_KN),
     "work_change": (STEP, _WORK, SPEED_CHANGE_KN),
     "work_turn": (STEP, _WORK, TURN_DEG),

@@ -7,6 +7,7 @@ import numpy as np
 from pipeline.geo import turn_deg
 from pipeline.kernels import part_of_kernel
 from pipeline.tracks.batches import COG_DERIVED
+from pipeline.tracks.stopped import STOPPED_KN
 from pipeline.units import DAY_MS, DEGREE_M, HOUR_MS, KNOT_M_PER_S, MINUTE_MS, SECOND_MS
 from pipeline.vessels import tallies as t
 
@@ -117,8 +118,8 @@ def _apart_m(motion: np.record, north_deg: float, east_deg: float) -> float:
 @part_of_kernel
 def _measure_fix(motion: np.record, point: np.record, values: np.ndarray) -> None:
     speed = np.float32(math.floor(point.sog * 10 + 0.5) / 10)  # as AIS gives it; finer values betray the source
-    joined, moving = point.t - motion.fix_t <= GAP_MS, speed >= t.MOVING_KN
-    was_moving = motion.fix_kn >= t.MOVING_KN
+    joined, moving = point.t - motion.fix_t <= GAP_MS, speed >= STOPPED_KN
+    was_moving = motion.fix_kn >= STOPPED_KN
     values[t.SPEED_KN] = speed
     values[t.HAS_HEADING] = not np.isnan(point.heading)
     values[t.DRIFT_DEG] = np.nan
@@ -142,7 +143,7 @@ def _measure_fix(motion: np.record, point: np.record, values: np.ndarray) -> Non
 
 @part_of_kernel
 def _pace(speed_kn: float) -> int:
-    return (speed_kn >= t.MOVING_KN) + (speed_kn >= 2) + (speed_kn >= 5.5)
+    return (speed_kn >= STOPPED_KN) + (speed_kn >= 2) + (speed_kn >= 5.5)
 
 
 @part_of_kernel

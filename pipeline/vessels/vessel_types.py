@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+FISHING_TYPE, CARGO_TYPE = 30, 70
 _CODES = {
     "cargo": range(70, 80),
     "tanker": range(80, 90),
     "passenger": range(60, 70),
     "tug": (31, 32, 52),  # towing, towing a long or wide tow, tug
-    "fishing": (30,),
+    "fishing": (FISHING_TYPE,),
     "pleasure": (36, 37),  # sailing, pleasure craft
 }
 VESSEL_TYPES = tuple(_CODES)

@@ -62,12 +62,10 @@ def test_a_windows_probabilities_do_not_depend_on_its_batch(model):
     np.testing.assert_array_equal(model.predict(BATCH.select(order)).probabilities, alone[order])
 
 
-def test_the_status_is_ignored_and_the_type_is_only_a_prior(model):
+def test_the_status_and_the_type_are_ignored(model):
     plain = model.predict(windows(trawling())).probabilities
     np.testing.assert_array_equal(model.predict(windows(trawling(status=5))).probabilities, plain)
-    tanker = windows(trawling(), ship_type=80)
-    assert 0 < model.predict(tanker).probabilities[0, 3] < plain[0, 3]
-    np.testing.assert_allclose(model.predict(tanker, prior=False).probabilities, plain, rtol=1e-5)
+    np.testing.assert_array_equal(model.predict(windows(trawling(), ship_type=80)).probabilities, plain)
 
 
 def test_keras_which_serves_on_a_gpu_agrees_with_litert(model):
@@ -105,9 +103,8 @@ FAULTS = {
     "kind 'gear'": changed(kind="gear"),
     "holds the network 'resnet'": changed(network="resnet"),
     "trained on the image": changed(image={"kind": "track", "version": 0}),
-    "cannot be a class": changed(classes=["a", "b/c"], prior={}),
+    "cannot be a class": changed(classes=["a", "b/c"]),
     "not a valid description": changed(window_h="long"),
-    "not a positive number": changed(prior={"fishing": [[30, 30, 0]]}),
 }
 
 

@@ -26,18 +26,24 @@ def string(course):
 
 OUT, TRAWL = sail(1, 10), [sail(1, 10), *tows(), sail(1, 10)]
 POTS, STRINGS = [sail(1, 7), *string(0), *string(90)], [(1, 1.5), (1.75, 2.25)]
+LONGLINE = [sail(3, 7), sail(3, 0.8, 180), sail(7, 3, 270)]
+DREDGE = [sail(0.025, 2, course) for course in (0, 180) * 60]
 SCENES = {
     "a tow": (TRAWL, {}, [(1, 4)]),
     "one report an hour": (TRAWL, {"every_s": 3600}, [(0.5, 3.5)]),
-    "no declared type": (TRAWL, {"ship_type": 0}, [(1, 4)]),
-    "across the antimeridian": (TRAWL, {"lon": 179.83}, [(1, 4)]),
+    "no declared type": ([OUT, *tows(), *tows(), *tows(), OUT], {"ship_type": 0}, [(1, 10)]),
+    "across the antimeridian": (TRAWL, {"lat": 45, "lon": 179.83}, [(1, 4)]),
     "strings of pots": ([*POTS, *string(200)], {}, [*STRINGS, (2.5, 3)]),
     "a spurt is no break": ([OUT, *tows(), sail(1 / 60, 8), *tows(), OUT], {}, [(1, 7.02)]),
     "a silence is one": ([OUT, *tows(), silence(5), *tows(), OUT], {}, [(1, 4), (9, 12)]),
     "slowing for five minutes": ([OUT, sail(5 / 60, 3), OUT], {}, []),
     "a trawler that then drifts": ([OUT, *tows(), sail(3, 0.8), OUT], {}, [(1, 4)]),
-    "a netter that lies to its net": ([*POTS, sail(5, 0), OUT], {}, [*STRINGS, (2.5, 7.5)]),
+    "a netter that lies to its net": ([*POTS, sail(1.5, 0), OUT], {}, [*STRINGS, (2.5, 4)]),
     "and one that stays a day": ([*POTS, sail(20, 0), OUT], {}, STRINGS),
+    "and one that drifts between hauls": ([*POTS, sail(6, 0.3), *POTS], {}, [*STRINGS, (9.5, 10), (10.25, 10.75)]),
+    "a night at anchor before a tow": ([sail(11, 0.1), sail(0.3, 8), *tows(), OUT], {}, [(11.3, 14.3)]),
+    "a longliner sets, soaks and hauls": (LONGLINE, {"gear": "longline"}, [(0, 13)]),
+    "a dredger that keeps to one spot": ([OUT, *DREDGE, OUT], {}, [(1, 4)]),
     "leaving a harbour slowly": ([sail(1, 0), sail(0.5, 2.5, 120), OUT], SKAGEN, []),
     "switching off on the way in": ([sail(0.6, 10), sail(0.25, 3)], {"lat": 56.1, "lon": 7.9}, []),
     "a cargo ship": (TRAWL, {"ship_type": CARGO}, []),
@@ -49,9 +55,9 @@ MMSIS = {name: 219_000_001 + number for number, name in enumerate(SCENES)}
 
 
 def reports_of(names):
-    usual = {"ship_type": FISHING, "lat": 45, "lon": -30}
+    usual = {"ship_type": FISHING, "lat": 56, "lon": 7.3}
     fleet = [voyage(*SCENES[name][0], mmsi=MMSIS[name], **usual | SCENES[name][1]) for name in names]
-    return pd.concat(fleet).drop(columns=["label", "gear"])
+    return pd.concat(fleet).drop(columns="label")
 
 
 @pytest.fixture(scope="module")

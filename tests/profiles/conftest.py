@@ -1,8 +1,8 @@
 import pytest
 
-from models.profiler import Profiler
+from models.serving import ModelFolders, ServedModels
 
 
 @pytest.fixture(scope="session")
-def profiler():
-    return Profiler()
+def models():
+    return ServedModels(ModelFolders())

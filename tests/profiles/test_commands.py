@@ -14,12 +14,11 @@ from typer.testing import CliRunner
 import wakeline
 from jobs.cli import build
 from models.activity import description
-from models.activity.classifier import ActivityModel
-from models.evaluation.rows import vessel_rows
+from models.evaluation.rows import EVERY_TRACK, vessel_rows
 from models.families.folder import WEIGHTS, write_folder
 from models.gear.classifier import SHIPPED
-from models.profiled import EVERY_TRACK
 from models.profiler import Profiler
+from models.serving import ModelFolders, ServedModels
 from pipeline.errors import UserError
 from pipeline.traffic.simulator.demo import demo_fleet
 from tests.profiles.voyages import evidence_of, sail, wander
@@ -71,19 +70,29 @@ def test_train_and_evaluate_gear(reports, tmp_path):
     result, printed = scores_of("gear", reports, tmp_path)
     scores = result["scores"]
     assert scores["every_track"]["accuracy"] == 1
-    assert scores["all"]["accuracy"] == scores["all"]["answered"] < 1  # the fast ones are never seen fishing
+    assert scores["all"]["accuracy"] == scores["all"]["answered"] < 1  # the fast ones declare cargo
     assert "crab_pots" in printed
     assert "trawl" in printed
 
     unlike = [wander(seed, 900, mmsi=200_000_000 + seed) for seed in range(4)]
-    rows = vessel_rows(pa.concat_tables(unlike), Profiler(gear=tmp_path / "model"), [EVERY_TRACK])[0]
+    rows = vessel_rows(pa.concat_tables(unlike), ServedModels(ModelFolders(gear=tmp_path / "model")), [EVERY_TRACK])[0]
     assert set(rows["gear"].dropna()) == {"other"}
+
+
+def test_a_fisher_model_learns_the_users_own_fleet_and_is_served(reports, tmp_path):
+    """Here the fishing vessels are the fast ones, which the shipped model would never say."""
+    table = pq.read_table(reports).drop_columns("gear")
+    swapped = table.set_column(table.column_names.index("ship_type"), "ship_type", pc.subtract(100, table["ship_type"]))
+    pq.write_table(swapped, tmp_path / "fleet.parquet")
+    assert "--fisher-model" in run("train", "fisher", tmp_path / "fleet.parquet", "--out", tmp_path / "model")
+    results = wakeline.analyse(table.drop_columns("ship_type"), fisher_model=tmp_path / "model")
+    assert (results.vessels.sort_values("mmsi").fisher_probability > 0.5).tolist() == [False, True] * 24
 
 
 def test_the_demos_trawlers_are_fishing_vessels_with_a_trawl():
     reports = demo_fleet()
     reports = reports.filter(pc.match_substring_regex(reports["name"], "TRAWLER|POACHER"))
-    last = vessel_rows(reports, Profiler(), activity=ActivityModel())[0].groupby("mmsi").last()
+    last = vessel_rows(reports, ServedModels(ModelFolders()))[0].groupby("mmsi").last()
     assert len(last) == 9 and set(zip(last["vessel_type"], last["gear"], strict=True)) == {("fishing", "trawl")}
 
 
@@ -101,8 +110,9 @@ def test_an_explicit_window_outranks_a_models_own(tmp_path):
 def test_a_gear_model_with_position_learns_its_region_and_is_served(tmp_path, options):
     reports = write_fleet(tmp_path / "fleet.parquet", "place")
     run("train", "gear", reports, "--out", tmp_path / "model", "--position", *options)
-    profiler, table = Profiler(gear=tmp_path / "model"), pq.read_table(reports)
-    last = vessel_rows(table, profiler, [EVERY_TRACK])[0].groupby("mmsi")["gear"].last()
+    models, table = ServedModels(ModelFolders(gear=tmp_path / "model")), pq.read_table(reports)
+    profiler = models.profiler
+    last = vessel_rows(table.drop_columns("gear"), models, [EVERY_TRACK])[0].groupby("mmsi")["gear"].last()
     assert last.tolist() == ["trawl", "crab_pots"] * 24
     evidence = evidence_of(wander(0), trace_steps=profiler.gear.trace_steps)
     assert profiler.score(evidence)[-1].tobytes() == profiler.score(evidence[-1:]).tobytes()
@@ -138,7 +148,7 @@ def test_mistakes_are_explained_and_leave_nothing(reports, tmp_path, words, mess
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("kind", ["gear", "vessel-type"])
+@pytest.mark.parametrize("kind", ["gear", "vessel-type", "fisher"])
 def test_too_few_vessels_are_refused(reports, tmp_path, kind):
     pq.write_table(pq.read_table(reports).slice(0, 500), tmp_path / "few.parquet")
     with pytest.raises(UserError, match=r"few\.parquet, each class needs 8 vessels"):

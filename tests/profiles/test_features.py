@@ -9,6 +9,8 @@ from pipeline.vessels.vessel_types import VESSEL_TYPES, declared_types
 from tests.profiles import plain_tallies
 from tests.profiles.voyages import evidence_of, sail, wander, windows
 
+WATERS_AND_LENGTH = 18
+
 
 def last_motion(track):
     return unpack(evidence_of(track))["motion"][-1:]
@@ -41,7 +43,8 @@ def test_the_papers_profile_of_a_track_that_can_be_checked_by_eye():
 @pytest.mark.parametrize("place", [{"lon": 179.9}, {"lon": 60.0}, {"lat": -50.0}], ids=str)
 def test_shipped_features_do_not_depend_on_where_a_track_is(place):
     here, there = last_motion(wander(1)), last_motion(wander(1, **place))
-    np.testing.assert_allclose(type_features(there), type_features(here), atol=0.02)
+    far_out = [unpack(evidence_of(wander(1, **each)))[-1:] for each in ({}, place)]
+    np.testing.assert_allclose(*(type_features(each)[:, :-WATERS_AND_LENGTH] for each in far_out), atol=0.02)
     np.testing.assert_allclose(gear_features(there, False), gear_features(here, False), atol=0.02)
     assert np.abs(gear_features(there, True) - gear_features(here, True))[:, -PLACE_VALUES:].max() > 50
 

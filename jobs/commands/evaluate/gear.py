@@ -4,10 +4,9 @@ from pathlib import Path
 
 from jobs.commands import vessel_options as shared
 from jobs.options import Inputs
-from models.activity.classifier import ActivityModel
 from models.fleet import with_gears
 from models.folder import new_folder
-from models.profiler import Profiler
+from models.serving import ModelFolders, ServedModels
 from pipeline.formats import ReadSettings
 from pipeline.vessels.settings import ProfileSettings
 
@@ -20,6 +19,7 @@ def command(
     read: ReadSettings,
     model: shared.Model = None,
     activity_model: shared.Activity = None,
+    fisher_model: shared.Fisher = None,
     vessels: shared.Vessels = "test",
     out: shared.ScoresFolder = Path("gear-evaluation"),
     label_column: shared.GearColumn = "gear",
@@ -33,12 +33,12 @@ def command(
     from models.evaluation.gear import evaluate
 
     with new_folder(out) as folder:
-        profiler = Profiler(gear=model)
-        activity = ActivityModel(activity_model) if settings.gear_after_min else None
+        models = ServedModels(ModelFolders(activity_model, gear=model, fisher=fisher_model))
+        profiler = models.profiler
         fleet = shared.chosen(
             with_gears(inputs, read, label_column, classes), vessels, profiler.gear.settings.test_fold
         )
-        result = evaluate(profiler, fleet, settings, activity, folder)
+        result = evaluate(models, fleet, settings, folder)
         shared.write_scores(folder, result)
     scores, position = result["scores"], "with" if profiler.gear.settings.position else "without"
     print(f"Model {result['model']}, {position} position, on {len(fleet.labels):,} vessels ({vessels}).")

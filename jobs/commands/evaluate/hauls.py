@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from jobs.analysis import Analysis, JobSettings
+from jobs.commands.vessel_options import Fisher
 from jobs.options import Chosen, Inputs
 from models.evaluation.hauls import GRID, RATES_MIN, SERVED, evaluate
 from models.folder import new_folder
@@ -36,6 +37,7 @@ def command(
         str | None, typer.Option(help="Names each report's fishery. Unless set, `source` if the input has it.")
     ] = None,
     model: Annotated[Path | None, typer.Option(help="A folder from `train activity`.")] = None,
+    fisher_model: Fisher = None,
     cross_validate: Annotated[
         bool, typer.Option(help="Also choose the settings again without each vessel and each source. Much slower.")
     ] = False,
@@ -52,7 +54,7 @@ def command(
     with new_folder(out) as folder, Progress(transient=True) as progress:
         task = progress.add_task("Evaluating", total=len(RATES_MIN) * (1 + len(grid)))
         reports = load_reports(inputs, read, keep=[label_column, *filter(None, [source_column])])
-        models = ServedModels(ModelFolders(model))
+        models = ServedModels(ModelFolders(model, fisher=fisher_model))
         rates = evaluate(reports, label_column, source_column, config, models, grid, lambda: progress.advance(task))
         scores = {"format_version": FORMAT_VERSION, "model": models.name, "settings": config.settings(), "rates": rates}
         options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from jobs.commands import vessel_options as shared
 from jobs.options import Inputs
-from models.activity.classifier import ActivityModel
 from models.fleet import with_types
 from models.folder import new_folder
-from models.profiler import Profiler
+from models.serving import ModelFolders, ServedModels
 from pipeline.formats import ReadSettings
 from pipeline.vessels.vessel_types import VESSEL_TYPES
 
@@ -17,6 +16,7 @@ def command(
     read: ReadSettings,
     model: shared.Model = None,
     activity_model: shared.Activity = None,
+    fisher_model: shared.Fisher = None,
     vessels: shared.Vessels = "test",
     out: shared.ScoresFolder = Path("vessel-type-evaluation"),
     label_column: shared.TypeColumn = "ship_type",
@@ -31,11 +31,10 @@ def command(
     from models.evaluation.vessel_type import draw_map, evaluate, judged
 
     with new_folder(out) as folder:
-        profiler = Profiler(vessel_type=model)
-        activity = ActivityModel(activity_model)
+        models = ServedModels(ModelFolders(activity_model, model, fisher=fisher_model))
         every = judged(with_types(inputs, read, label_column, classes))
-        fleet = shared.chosen(every, vessels, profiler.vessel_type.settings.test_fold)
-        scores = evaluate(profiler, fleet, activity, folder)
+        fleet = shared.chosen(every, vessels, models.profiler.vessel_type.settings.test_fold)
+        scores = evaluate(models, fleet, folder)
         shared.write_scores(folder, scores)
         draw_map(every, folder / "map.png")
     six_way, mismatch = scores["six_way"], scores["mismatch"]

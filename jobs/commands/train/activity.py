@@ -15,7 +15,6 @@ from models.activity.corrections import Rehearsal, in_classes, with_new
 from models.activity.description import DEFAULT, SHIPPED, SPENT, Description, check_classes, describe
 from models.activity.examples import PAPER_WINDOWS_A_CLASS, TEST, TRAIN, VALIDATION, Examples, part_of, sample
 from models.activity.labels import LabelledReports, LabelSettings
-from models.activity.rules import PRIOR
 from models.activity.settings import TrainingSettings
 from models.devices import claim_gpu
 from models.evaluation.changes import changes
@@ -84,8 +83,7 @@ def command(
         config = asdict(training) | {"body_weights": Path(training.body_weights).name, "labels": labels.origin}
         config |= {"inputs": [Path(name).name for name in inputs], "parent": parent and parent.name, "used": counts}
         config[SPENT] = sorted({*spent.tolist(), *(parent.training.get(SPENT, ()) if parent else ())})
-        prior = parent.prior if parent and rehearsal else {name: PRIOR[name] for name in PRIOR if name in classes}
-        description = Description(classes, track.window_h, training.network, prior, config)
+        description = Description(classes, track.window_h, training.network, config)
 
         gpu = claim_gpu()
         with native_log_hidden():

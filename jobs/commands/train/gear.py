@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from jobs.commands.vessel_options import Classes, GearColumn, NewModel, say_trained
+from jobs.commands.vessel_options import Classes, Feeds, GearColumn, NewModel, apart, say_trained
 from jobs.options import Inputs
 from models.fleet import with_gears
 from models.folder import new_folder
@@ -18,6 +18,7 @@ def command(
     out: NewModel = Path("gear-model"),
     label_column: GearColumn = "gear",
     classes: Classes = None,
+    feed: Feeds = None,
 ) -> None:
     """Train the fishing gear model on your own reports, labelled with each vessel's gear.
 
@@ -26,8 +27,9 @@ def command(
     from models.gear.training import train
 
     with new_folder(out) as folder:
-        fleet = with_gears(inputs, read, label_column, classes)
-        print(f"Profiling {len(fleet.labels):,} vessels and fitting the {settings.family}", flush=True)
-        vessels = train(fleet, settings, folder)
+        fleets = [with_gears(names, read, label_column, classes) for names in apart(inputs, feed)]
+        count = sum(len(fleet.labels) for fleet in fleets)
+        print(f"Profiling {count:,} vessels and fitting the {settings.family}", flush=True)
+        vessels = train(fleets, settings, folder)
         name = GearModel(folder).name
     say_trained(KIND, name, out, vessels)

@@ -2,13 +2,20 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from jobs.commands.vessel_options import Classes, NewModel, TypeColumn, say_trained, show
+from jobs.commands.vessel_options import (
+    Classes,
+    Feeds,
+    FishingFeeds,
+    MerchantFeeds,
+    NewModel,
+    TypeColumn,
+    apart,
+    say_trained,
+    show,
+)
 from jobs.options import Inputs
-from models.fleet import with_fishing, with_types
+from models.fleet import all_alike, with_types
 from models.folder import new_folder
 from models.vessel_type.classifier import KIND, TypeModel
 from models.vessel_type.settings import TypeSettings
@@ -22,9 +29,9 @@ def command(
     out: NewModel = Path("vessel-type-model"),
     label_column: TypeColumn = "ship_type",
     classes: Classes = None,
-    fishing: Annotated[
-        list[str] | None, typer.Option(metavar="INPUT", help="More reports, all of fishing vessels. May be repeated.")
-    ] = None,
+    feed: Feeds = None,
+    fishing: FishingFeeds = None,
+    merchant: MerchantFeeds = None,
 ) -> None:
     """Train the vessel type model on your own reports, with the declared types as labels.
 
@@ -34,8 +41,10 @@ def command(
     from models.vessel_type.training import train
 
     with new_folder(out) as folder:
-        fleet = with_fishing(with_types(inputs, read, label_column, classes), fishing or [], read, settings.seed)
-        vessels = train(fleet, settings, folder, partial(print, flush=True))
+        fleets = [with_types(names, read, label_column, classes) for names in apart(inputs, feed)]
+        fleets += [all_alike(name, read, "fishing") for name in fishing or ()]
+        fleets += [all_alike(name, read, "cargo", "tanker") for name in merchant or ()]
+        vessels = train(fleets, settings, folder, partial(print, flush=True))
         model = TypeModel(folder)
     means = {name: {kind: sum(pair) / 2 for kind, pair in row.items()} for name, row in model.comparison.items()}
     show("Mean of sensitivity and specificity in cross-validation", means)

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 import orjson
 
-from pipeline.activity.settings import EventSettings
 from pipeline.engine.packets import Packet
 from pipeline.event_time.alignment import Progress
 from pipeline.rows import ROW
@@ -18,8 +17,6 @@ from pipeline.stage.models import Models
 from pipeline.state.arrays import Arrays, conformed
 from pipeline.state.stored import from_bytes, json_array, to_bytes
 from pipeline.tracks.batches import Windows, window_keys
-from pipeline.vessels.running import Profiles
-from pipeline.vessels.settings import ProfileSettings
 
 
 @dataclass(frozen=True)
@@ -54,6 +51,7 @@ class JournalledModels:
             models.classes,
             models.score_width,
         )
+        self.verdicts = models.verdicts
         self._reminded: Arrays = {}
         self._noted: Arrays = {}
 
@@ -75,8 +73,11 @@ class JournalledModels:
 
         return self._answer("scores", window_keys(windows), self.score_width, ask)
 
-    def new_profiles(self, settings: ProfileSettings, events: EventSettings) -> Profiles:
-        return self._models.new_profiles(settings, events)
+    def fisher_odds(self, evidence: np.ndarray, windows: Windows) -> np.ndarray:
+        def ask(new: np.ndarray | slice) -> np.ndarray:
+            return self._models.fisher_odds(evidence[new], windows.select(new))
+
+        return self._answer("fisher_odds", window_keys(windows), 1, ask)
 
     def _answer(
         self, kind: str, keys: np.ndarray, width: int, ask: Callable[[np.ndarray | slice], np.ndarray]
