@@ -1,11 +1,12 @@
 """Ships in trouble.
 
 Only `low` and `high` alerts count as raised. The feeds are taken as ordinary traffic, so all five alerts together
-should be rare in them. A vessel-day is a vessel that is heard on a date. The alerts were tuned on `noaa`, `brest`,
-`voyages`, `santa_barbara`, `wind_installers` and `incidents`, and on no other feed.
+should be rare in them. A vessel-day is a vessel that is heard on a date. The rules were adjusted after looking
+at what every feed raised, so these rates are not those of unseen waters.
 
 The drags, stops and near collisions are not real: they are planted in real tracks of merchant ships, by
 `benchmarks/score/planted.py`, and reported at the interval that the figure names. For them, "Vessels" counts accidents.
+They are planted in the test vessels, with another seed than the one that the rules were tuned with.
 """
 
 import warnings

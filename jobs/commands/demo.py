@@ -14,9 +14,8 @@ from jobs.analysis import Analysis, JobSettings
 from jobs.commands.backfill import backfill
 from jobs.commands.report import write_report
 from jobs.console.server import PORT, serving
-from jobs.processes import free_port
+from jobs.processes import port_or_any
 from pipeline.engine.config import PipelineConfig
-from pipeline.errors import UserError
 from pipeline.formats import ReadSettings
 from pipeline.output.folder import Folder
 from pipeline.reports import REPORTS
@@ -44,7 +43,7 @@ def command(
         if live:
             from jobs.commands.live_demo import run_live
 
-            with serving(folder, port=_console_port()) as address:
+            with serving(folder, port=port_or_any(PORT), with_job=True) as address:
                 print(f"The console is at {address}", flush=True)
                 run_live(reports, folder, analysis, Path(scratch))
         else:
@@ -54,10 +53,3 @@ def command(
         page = Path(folder.location, "report.html")
         write_report(folder.location, page)
         print(f"Open {page} in a browser.")
-
-
-def _console_port() -> int:
-    try:
-        return free_port(PORT)
-    except UserError:
-        return 0

@@ -42,7 +42,7 @@ _DRIFT = np.dtype(
         *WAY_FIELDS,
         ("reviewed", MARK),  # when its path was last looked along
         ("drifted_t", "i8"),  # the end of its last drift
-        ("sailed_t", "i8"),  # when it was last too fast to drift
+        ("sailed_t", "i8"),  # when it was last on passage
         ("askew_s", "f4"),  # for which it has been too fast to drift, with a heading far from its course
         ("is_fresh", "?"),  # it was on passage shortly before, and had not drifted for a day
         ("is_sideways", "?"),  # its heading showed it
@@ -53,7 +53,9 @@ _DRIFT = np.dtype(
 _FASTEST_KN, _TOWED_KN, _STEERAGE_KN = 5.0, 3.0, 2.0
 _SIDEWAYS, _STILL_SIDEWAYS = math.sin(math.radians(45)), math.sin(math.radians(30))
 _LEAST_M, _BLIND_TIMES = 500.0, 4
-_RUNS_DOWN_MS = 2 * HOUR_MS
+_PASSAGE_KN, _RUNS_DOWN_MS = 7.5, 2 * HOUR_MS
+_SEA_ROOM_M = 100_000
+"""It takes a day or two to drift so far."""
 _WRONG_HEADING_S, _APPROACHES_M = 600.0, 75_000
 _BREAK_S, _OVER_S, _REVIEW_S, _LONGEST_STEP_S = 120.0, 3600.0, 1800.0, 1800.0
 
@@ -106,6 +108,11 @@ class Drifting(IncidentAlert):
             INFO,
             "It drifts off a port, with sea room, as ships do while they wait for a berth.",
             lambda c: c.port_m < _APPROACHES_M,
+        ),
+        Severity(
+            INFO,
+            "It drifts {c.offshore} and reports no trouble, as ships do for repairs or to await orders.",
+            lambda c: c.shore_m > _SEA_ROOM_M,
         ),
         Severity(LOW, "It broke off its passage, and is drifting at {c.drift_kn:.1f} knots, {c.where}."),
     )
@@ -178,7 +185,7 @@ def _follow(
         drift, now = drifts[leg["slot"]], leg["end"]
         if leg["first"]:
             drift["askew_s"], drift["drifted_t"], drift["sailed_t"] = 0.0, 0, 0
-        if now["kn"] > _FASTEST_KN:
+        if now["kn"] > _PASSAGE_KN:
             drift["sailed_t"] = now["t"]
         if leg["ends"] or not _is_adrift(drift, leg, least_kn):
             broken_s = seconds_between(drift["end"], now)

@@ -69,6 +69,8 @@ _RUN_S, _UNKNOWN_RUN_S = 180.0, 600.0
 _HELD_S, _STATUS_WAIT_S = 120.0, 3600.0
 _STEADY, _SLEWING_KN, _OFF_M = 0.75, 1.5, 300.0
 _CRUISING_KN, _BOATS_GO_M = (8.0, 22.0), 20_000
+_BOAT_KN, _BOAT_MEAN_KN = 11.0, 9.5
+"""Fishing boats and yachts stop hard every day, but from less speed than this: as reported, or as a leg's mean."""
 _STAMP_ERROR_S, _ROUNDED_S, _FIX_ERROR_M = 5.0, 30.0, 10.0
 """The second is for times that are whole minutes."""
 
@@ -78,12 +80,13 @@ class SuddenStopSettings(Settings):
     sudden_stop_kn: float = setting(6.0, "A `sudden_stop` is from at least this speed.", low=2, high=40)
 
 
-def _is_launch(c: AlertContext) -> bool:
+def _is_boat(c: AlertContext) -> bool:
     """Ships send a heading. But if a vessel has no type either, that may only be a feed with few columns."""
     has_status = c.nav_status not in (None, UNDEFINED)
     sends_as_boats_do = c.has_speed and not has_status and ASHORE_M < c.shore_m < _BOATS_GO_M
     lacks_compass = not c.has_heading and (c.ship_type or sends_as_boats_do)
-    return not c.length_m and c.craft not in MERCHANT and (lacks_compass or not c.cruised)
+    is_slow = not has_status and c.from_kn < (_BOAT_KN if c.has_speed else _BOAT_MEAN_KN)
+    return not c.length_m and c.craft not in MERCHANT and (lacks_compass or is_slow or not c.cruised)
 
 
 class SuddenStop(IncidentAlert):
@@ -107,7 +110,7 @@ class SuddenStop(IncidentAlert):
             "It is a {c.craft} at work, which may stop hard.",
             lambda c: c.craft in {FISHER, *SERVICE} or c.nav_status == FISHING,
         ),
-        Severity(INFO, "It declares no length, and is probably a launch, which can stop hard.", _is_launch),
+        Severity(INFO, "It declares no length, and is probably a boat, which can stop hard.", _is_boat),
         USUAL,
         Severity(
             HIGH,

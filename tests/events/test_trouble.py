@@ -145,6 +145,8 @@ def test_what_is_sudden_depends_on_size_status_and_what_the_vessel_has_shown():
     assert verdicts(ship(*firm, length_m=80.0)) == []
     assert verdicts(saying(ship(*firm, length_m=80.0), 6, from_min=40)) == ["high sudden_stop"]
     assert verdicts(ship(*firm, length_m=80.0, nav_status=6)) == []
+    trawler = (0, 9, 0), (30, 9, 0), (30.7, 0, 0), (50, 0, 0)
+    assert verdicts(ship(*trawler, ship_type=0)) == ["info sudden_stop"]
     launch = (0, 0, 0), (5, 0, 0), (5.7, 12, 0), *GROUNDS[1:]
     assert verdicts(ship(*launch, ship_type=0)) == verdicts(ship(*GROUNDS, ship_type=37)) == []
 
@@ -162,12 +164,14 @@ def test_the_real_drift_is_high_and_its_near_miss_is_quiet(shared):
 
 
 def test_a_drift_is_judged_by_what_lies_to_leeward(tmp_path):
-    assert verdicts(ship(*BREAKS_DOWN)) == ["low drifting"]
+    assert verdicts(ship(*BREAKS_DOWN)) == ["info drifting"]
+    assert verdicts(saying(ship(*BREAKS_DOWN), 2, from_min=35)) == ["low drifting"]
+    assert verdicts(ship(*BREAKS_DOWN, at=(-24.5, 13.8))) == ["low drifting"]
     (row,) = alerts(ship(*BREAKS_DOWN, at=(58.5, 5.55), at_min=50)).itertuples()
     assert row.severity == "high" and "reaches the shore" in row.reason
     for west, expected in ((-39.9, "high"), (-40.1, "low")):  # the second holds the ship already
         (path := tmp_path / "farm.geojson").write_text(shapely.to_geojson(shapely.box(west, 39.9, -39.8, 40.1)))
-        assert verdicts(ship(*BREAKS_DOWN, at_min=50), zones=load_zones(path)) == [f"{expected} drifting"]
+        assert verdicts(ship(*BREAKS_DOWN, at_min=50, nav_status=2), zones=load_zones(path)) == [f"{expected} drifting"]
 
 
 def test_a_drag_towards_a_cable_is_high_and_towards_a_gate_is_not(tmp_path):
@@ -179,8 +183,8 @@ def test_a_drag_towards_a_cable_is_high_and_towards_a_gate_is_not(tmp_path):
 
 
 def test_a_liner_adrift_is_no_crew_boat_at_work():
-    assert verdicts(ship(*BREAKS_DOWN, ship_type=60, length_m=230.0)) == ["low drifting"]
-    assert verdicts(ship(*BREAKS_DOWN, ship_type=60)) == ["info drifting"]
+    assert verdicts(ship(*BREAKS_DOWN, ship_type=60, length_m=230.0, at=(-24.5, 13.8))) == ["low drifting"]
+    assert verdicts(ship(*BREAKS_DOWN, ship_type=60, at=(-24.5, 13.8))) == ["info drifting"]
     assert verdicts(ship(*BREAKS_DOWN, ship_type=60, at=(58.5, 5.55), at_min=50)) == ["high drifting"]
 
 
@@ -198,7 +202,7 @@ def test_slow_steaming_and_a_stuck_compass_are_no_drift_and_no_heading_only_dela
 
 
 def test_drifting_where_others_have_drifted_is_usual():
-    waiting = [ship(*BREAKS_DOWN, mmsi=211_000_001 + day, day=day, every_s=60) for day in range(3)]
+    waiting = [ship(*BREAKS_DOWN, mmsi=211_000_001 + day, day=day, every_s=60, nav_status=2) for day in range(3)]
     assert verdicts(*waiting) == ["low drifting", "low drifting", "info drifting"]
 
 
