@@ -4,10 +4,11 @@ import numpy as np
 
 from pipeline.activity.roles import AT_ANCHOR, MADE_FAST
 from pipeline.identity.crafts import is_merchant
-from pipeline.places.berths import FAR_M, is_open_water, must_be_berth
+from pipeline.places.berths import BANK_M, FAR_M, is_open_water, must_be_berth
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.ports import ASHORE_M
 
+_YACHTS = (36, 37)
 _CLEAR_SWING = 0.65
 """The confidence at which labels outweigh a place that has room to swing, but is more often a berth."""
 
@@ -28,4 +29,8 @@ def misplaced(
     is_clear = swings & (events["confidence"][doubted] >= _CLEAR_SWING)
     in_river &= (status == AT_ANCHOR) | is_clear
     berthed |= (where["shore_m"] < ASHORE_M) & ~is_clear & ~(where["is_wild"] & events["has_moved"][doubted])
-    return doubted[np.where(swings, berthed & ~in_river & (status != AT_ANCHOR), offshore | in_river)]
+    # A yacht that was switched off, or has moved, well clear of a wild shore has no pontoon to lie at.
+    in_cove = where["is_wild"] & (where["shore_m"] > BANK_M) & np.isin(ship_types[doubted], _YACHTS)
+    return doubted[
+        np.where(swings, berthed & ~(in_river | in_cove) & (status != AT_ANCHOR), offshore | in_river | in_cove)
+    ]

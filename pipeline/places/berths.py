@@ -13,15 +13,14 @@ OPEN_WATER_M = 1_500
 """No jetty is longer. A vessel that is moored farther out is at a buoy or a platform."""
 FAR_M = OPEN_WATER_M + 100
 """Nothing here depends on how much further the shore is."""
-_COVE_M, _BANK_M = 30, 100
-QUAY_M = 200
+_COVE_M, BANK_M, QUAY_M = 30, 100, 200
 """This near the shore nobody swings at anchor: in a wild cove, near a town, and in a port."""
 _PORT, _MARINA, _WORK_SITE = (int(kind) for kind in (Kind.PORT, Kind.MARINA, Kind.WORK_SITE))
 
 
 def must_be_berth(where: np.ndarray) -> np.ndarray:
     """Even if the vessel seems to be at anchor."""
-    room_m = np.where(where["is_wild"], _COVE_M, np.where(where["kind"] == _PORT, QUAY_M, _BANK_M))
+    room_m = np.where(where["is_wild"], _COVE_M, np.where(where["kind"] == _PORT, QUAY_M, BANK_M))
     return (where["kind"] == _MARINA) | (where["shore_m"] < room_m)
 
 

@@ -70,7 +70,7 @@ class Gazetteer:
         if (mine := own >= 0).any():
             where["kind"][mine] = self._own.kinds[own[mine], np.where(is_ashore[mine], 0, 1)]
             where["port"][mine] = self._own.port_keys[own[mine]]
-        (near,) = ((off_m > 0) & (off_m < ASHORE_M) & ~mine).nonzero()
+        (near,) = ((off_m > 0) & (off_m < min(OPEN_WATER_M, most_m)) & ~mine).nonzero()
         if len(near := near[(rows[near] < 0) | (self._ports["name"][rows[near]] == b"")]):
             where["is_wild"][near] = towns_at(lat[near], lon[near]) < 0
         return where, rows, own

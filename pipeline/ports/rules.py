@@ -24,7 +24,7 @@ _NEXT_PIER_M = 500
 _TIDE_MS = 12 * HOUR_MS
 """A boat that seems moored off a wild shore has swung by then, if it is at anchor."""
 _SURE_WAIT_MS = 6 * HOUR_MS
-"""Outside every anchorage, a vessel of no declared type is taken for a waiting ship after this long."""
+"""Offshore and outside every anchorage, a vessel of no declared type is taken for a waiting ship after this long."""
 
 
 @part_of_kernel
@@ -39,7 +39,7 @@ def port_of(track: np.record) -> int:
     if is_berth(stay):
         return 0 if stay.at_pier and stay.is_across_water else stay.port
     may_be_ship = track.ship_type <= 0 and not track.fishes and stay.end - stay.start >= _SURE_WAIT_MS
-    if not stay.port and (is_merchant(track.ship_type) or may_be_ship):
+    if not stay.port and (is_merchant(track.ship_type) or (may_be_ship and stay.shore_m >= SHELTERED_M)):
         return stay.nearest_port
     return 0 if stay.is_wild else stay.port
 

@@ -40,6 +40,7 @@ from tests.places.routes import (
 
 OFF_GALVESTON, IN_GALVESTON_CHANNEL = (29.24, -94.72), (29.313, -94.785)
 BEYOND_HOUSTON_ROADS, OFF_PORT_HEDLAND, LANVEOC_PIER = (29.082, -94.706), (-20.135, 118.523), (48.2919, -4.4668)
+WILD_COVE, THE_SOUND = (53.0665, -129.1155), (53.03, -129.164)
 GROUND, TOWED = (28.9, -94.5), (28.9, -94.3)
 CASES = Path(__file__).with_name("cases")
 
@@ -92,7 +93,11 @@ SCENARIOS = {
     "just beyond the listed roads": (lambda: Route(BEYOND_HOUSTON_ROADS).stay(5, "anchored"), [("Houston", 0)]),
     "a yacht there": (lambda: Route(BEYOND_HOUSTON_ROADS, YACHT).stay(8, "anchored"), []),
     "a long wait, with no type": (lambda: Route(OFF_PORT_HEDLAND, 0).stay(8, "anchored"), [("Port Hedland", 0)]),
-    "a short one": (lambda: Route(OFF_PORT_HEDLAND, 0).stay(3, "anchored"), []),
+    "a boat of no type under an island": (lambda: Route((33.479, -118.544), 0).stay(8, "anchored"), []),
+    "a yacht switched off in a wild cove": (
+        lambda: Route((53.056, -129.13), YACHT).sail(WILD_COVE, 4).stay(0.05).silent(13).stay(0.05).sail(THE_SOUND), []
+    ),
+    "a short wait, with no type": (lambda: Route(OFF_PORT_HEDLAND, 0).stay(3, "anchored"), []),
     "at a pier that is mapped as land": (
         lambda: Route(BREST, 0).sail(LANVEOC_PIER).stay(2.5).sail(BREST), [("Lanvéoc", 1)]
     ),
