@@ -186,7 +186,9 @@ class Silences(FleetStage):
 
 def _is_weak(c: AlertContext) -> bool:
     """A vessel on passage whose last reports thinned out a little has left the range, unless more speaks against it."""
-    return c.weak or (c.thinning and not (c.soon_back or c.is_rare or (c.craft == FISHER and c.closed_zone)))
+    return c.weak or (
+        c.thinning and c.on_passage and not (c.soon_back or c.is_rare or (c.craft == FISHER and c.closed_zone))
+    )
 
 
 def _is_covered(c: AlertContext) -> bool:
@@ -195,8 +197,10 @@ def _is_covered(c: AlertContext) -> bool:
 
 
 def _is_unexplained(c: AlertContext) -> bool:
-    """It stopped and started as if switched, or it is a fishing vessel whose neighbours were still heard."""
-    return (c.soon_back and (c.abrupt or c.heard_ahead)) or (c.craft == FISHER and c.neighbours)
+    """It stopped and started as if switched, or it was fishing among neighbours that were still heard."""
+    return (c.soon_back and (c.abrupt or c.heard_ahead)) or (
+        c.craft == FISHER and c.neighbours and (c.closed_zone or not c.on_passage)
+    )
 
 
 class Gap(Alert):
@@ -292,7 +296,8 @@ def _rows(
         withdrawn=spans["closed"] & ~silences["certain"],
         soon_back=np.append(np.zeros(len(opened), np.bool_), is_back & (over_t - ends["start"] <= _SOON_MS)),
         weak=lost["signal"] <= FADING,
-        thinning=(lost["signal"] == STEADY) & ~lost["sparse"] & (lost["speed_kn"] >= WORKING_KN),
+        thinning=(lost["signal"] == STEADY) & ~lost["sparse"],
+        on_passage=lost["speed_kn"] >= WORKING_KN,
         sailed_unheard=silences["sailed_unheard"],
         abrupt=lost["signal"] == ABRUPT,
         elsewhere=lost["elsewhere"],

@@ -38,7 +38,7 @@ class StatusMismatch(RuleAlert):
     name, title = "status_mismatch", "Status mismatch"
     meaning = "The navigational status that the crew set contradicts what the vessel does."
     settings_type = StatusMismatchSettings
-    habit = Habit("status_mismatch", did="sailed with a stale status", within_m=20_000)
+    habit = Habit("status_mismatch", did="sailed with a stale status", within_m=50_000)
     severities = (
         Severity(INFO, "It lay still with its status left at {c.status}.", lambda c: _SAYS_MOVING[c.nav_status]),
         Severity(

@@ -42,6 +42,7 @@ SCENARIOS = {
     "gap": {
         "fishing among others": ([dark(TOW, ship_type=FISHER), *others()], "low", "hears others well"),
         "fishing, with no declared type": ([dark(TOW, ship_type=0), *others()], "low", "A fishing vessel"),
+        "steaming away from them": ([dark(STEAM, ship_type=FISHER), *others(lon=0.5)], "info", "may have left"),
         "fishing alone": ([dark(TOW, ship_type=FISHER), *FAR_OFF], "info", "may have left its range"),
         "where others are heard": ([dark(STEAM), *AHEAD], "low", "hears others well"),
         "away from them": ([dark(STEAM), *others(lon=0.5)], "info", "may have left its range"),
