@@ -18,9 +18,10 @@ from pipeline.identity.crafts import ATTENDANTS, MERCHANT, SERVICE, is_merchant
 from pipeline.places.ports import ASHORE_M, SHELTERED_M
 from pipeline.places.shore import shore_m
 from pipeline.proximity.approaches import TOUCHING, approaches, leg_notices
+from pipeline.proximity.held_legs import HELD_LEG, HeldLegs
 from pipeline.settings import Settings, setting
 from pipeline.stage.batch import Batch
-from pipeline.state.arrays import Arrays, chosen, concatenated
+from pipeline.state.arrays import Arrays, concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.batches import track_ids
 from pipeline.units import MINUTE_MS
@@ -92,12 +93,14 @@ class ClosePass(Alert):
 class Passes(Stateful):
     """A region's part."""
 
-    _held = array(NOTICE)
-    """Legs that have been searched, and that one still to come may overlap."""
     _new = array(NOTICE)
 
     def __init__(self, settings: ClosePassSettings) -> None:
         self._settings, self._added = settings, list[np.ndarray]()
+        self._held = HeldLegs()
+
+    def parts(self) -> dict[str, Stateful]:
+        return {"legs": self._held}
 
     @property
     def has_new(self) -> bool:
@@ -112,17 +115,18 @@ class Passes(Stateful):
 
     def search(self, forget_before_t: int = NEVER) -> np.ndarray:
         """Notices for the fleet, of the passes that the new legs show."""
-        first_new, settings, notices = len(self._held), self._settings, NO_NOTICES
-        legs, self._new, self._added = concatenated([self._held, self._new, *self._added]), NO_NOTICES, []
-        ends = legs["t"] + legs["to_ms"]
-        if len(legs) > first_new:
-            overlaps = ends > legs["t"][first_new:].min()
-            near, first_new = legs if overlaps.all() else chosen(legs, overlaps), int(overlaps[:first_new].sum())
+        new = conformed(concatenated([self._new, *self._added]), HELD_LEG)
+        settings, notices, self._new, self._added = self._settings, NO_NOTICES, NO_NOTICES, []
+        if len(new):
+            near = concatenated([self._held.around(new), new])
+            first_new = len(near) - len(new)
+            self._held.add(new)
             found = approaches(near, first_new, settings.close_pass_lengths, settings.close_pass_beams)
             is_fast = np.maximum(found["kn"], found["other_kn"]) >= settings.close_pass_kn
             if len(found := found[is_fast & (found["closing_kn"] >= _CLOSING_KN)]):
                 notices = _notices(found, near[found["one"]], near[found["other"]])
-        self._held = chosen(legs, ends > forget_before_t)
+        if forget_before_t > NEVER:
+            self._held.forget(forget_before_t)
         return notices
 
 

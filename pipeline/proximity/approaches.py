@@ -39,6 +39,8 @@ _MOST_NEIGHBOURS = 150
 _EDGE_LON = math.radians(-25)
 """Cells are widest at this longitude and opposite it, where there is only ocean."""
 _ROW = 1 << 14
+AROUND = (np.arange(-2, 3)[:, None] * _ROW + np.arange(-2, 3)).ravel()
+"""Added to a cell, the cells that decide what is found in it: its neighbours, and theirs, which may hold a crowd."""
 
 
 def leg_notices(legs: np.ndarray, steps: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
@@ -70,15 +72,20 @@ def _describe(legs: np.ndarray, steps: np.ndarray, notices: np.ndarray, keys: np
 
 def approaches(legs: np.ndarray, first_new: int, lengths: float, beams: float) -> np.ndarray:
     """Among notices of legs, at least one of which is new. `lengths` and `beams` are the reach of a ship's domain."""
-    counts = (legs["t"] + legs["to_ms"] - 1) // MINUTE_MS - legs["t"] // MINUTE_MS + 1
-    owners, cells = np.arange(len(legs)).repeat(counts), np.empty(counts.sum(), np.int64)
-    _place(legs, cells)
+    owners, cells = cells_of(legs)
     order, found, done, count = np.argsort(cells), np.empty(0, APPROACH), 0, 0
     owners, cells = owners[order], cells[order]
     while done < len(cells):
         found = with_room(found, 2 * count + 8 * _MOST_NEIGHBOURS)
         done, count = _search(legs, first_new, owners, cells, done, float(lengths), float(beams), found, count)
     return found[:count]
+
+
+def cells_of(legs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each minute of each leg, the leg's index and its cell."""
+    counts = (legs["t"] + legs["to_ms"] - 1) // MINUTE_MS - legs["t"] // MINUTE_MS + 1
+    _place(legs, cells := np.empty(counts.sum(), np.int64))
+    return np.arange(len(legs)).repeat(counts), cells
 
 
 @kernel
