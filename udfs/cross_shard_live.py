@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from pyflink.common import Types
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
-from pyflink.datastream.state import ListStateDescriptor, ValueStateDescriptor
+from pyflink.datastream.state import ValueStateDescriptor
 
 from pipeline.engine.archive.open_rows import OpenRows
 from pipeline.engine.config import PipelineConfig
@@ -27,7 +27,8 @@ from pipeline.stage.outputs import Outputs
 from pipeline.state.declared import load_into, state_of
 from pipeline.state.stored import from_bytes, to_bytes
 from udfs.outlets import StreamOutlet
-from udfs.records import BYTES, Routing
+from udfs.records import Routing
+from udfs.uncached_list import UncachedList
 
 
 def sighting_records(
@@ -61,11 +62,11 @@ class _InTimeOrder(KeyedProcessFunction):
 
     def open(self, runtime_context: RuntimeContext) -> None:
         self._stages: dict[int, Region | Fleet] = {}
-        self._stored = runtime_context.get_list_state(ListStateDescriptor("gathered", BYTES))
+        self._stored = UncachedList(runtime_context, "gathered")
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         if (key := context.get_current_key()) not in self._stages:
-            yield from self.restore(key, list(self._stored.get()))
+            yield from self.restore(key, self._stored.get())
         stage = self._stages[key]
         stage.add(Delivery.from_bytes(packed))
         if (until_t := stage.gathering.watermark_t) > stage.gathering.released_t:
@@ -86,8 +87,9 @@ class _InTimeOrder(KeyedProcessFunction):
         stage.load(from_bytes(stored[0]))
         for packed in stored[1:]:
             stage.add(Delivery.from_bytes(version_1.delivery(packed, isinstance(stage, Fleet))))
-            if stage.in_a_hurry:
-                list(self.hurry(key, stage))  # what it gives has been sent
+            # What `hurry` gives has been sent. A region comes to the same state with one search as with thousands.
+            if stage.in_a_hurry and (isinstance(stage, Fleet) or packed is stored[-1]):
+                list(self.hurry(key, stage))
 
     def store(self, stage: Region | Fleet) -> None:
         self._stored.update([to_bytes(stage.state())])
@@ -105,7 +107,8 @@ class LiveRegions(_InTimeOrder):
         yield self._routing.to_shard(0, 0, found.to_bytes())
 
     def hurry(self, key: int, stage: Region) -> Iterator[Any]:
-        yield self._routing.to_shard(0, 0, Delivery(self._routing.region_of(key), NEVER, stage.hurry()).to_bytes())
+        if len(found := stage.hurry()):
+            yield self._routing.to_shard(0, 0, Delivery(self._routing.region_of(key), NEVER, found).to_bytes())
 
 
 class LiveFleet(_InTimeOrder):

@@ -1,6 +1,6 @@
 """A shard in Flink's keyed state: a snapshot, and a journal of the entries since.
 
-A snapshot of the world's shard is 90 MB, and packing that or handing it to the JVM at once would hold up every label.
+A snapshot of the world's shard is 60 MB, and packing that or handing it to the JVM at once would hold up every label.
 So a thread packs a copy, and there are two places for a snapshot and its journal. One is current, while the other is
 filled a part at a time.
 """
@@ -13,17 +13,18 @@ import numpy as np
 import pyarrow as pa
 from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
-from pyflink.datastream.state import ListStateDescriptor, MapStateDescriptor, ValueStateDescriptor
+from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
 
 from pipeline.state.arrays import Arrays
 from pipeline.state.stored import to_buffer
 from udfs.records import BYTES
+from udfs.uncached_list import UncachedList
 
 _PART_BYTES, _FEWEST_PARTS = 2 << 20, 4
 # A backlog comes as few, large entries. At one part an entry, all shards would hold a snapshot in memory at once.
 _ENTRY_BYTES_A_PART = 32 << 10
 # A journal is replayed on restore, so it ends at this many entries, or at this share of its snapshot's size.
-_JOURNAL_ENTRIES, _JOURNAL_SHARE, _SMALLEST_JOURNAL_BYTES = 2_000, 0.4, 256 << 10
+_JOURNAL_ENTRIES, _JOURNAL_SHARE, _SMALLEST_JOURNAL_BYTES = 600, 0.4, 256 << 10
 
 
 class ShardStates:
@@ -34,7 +35,7 @@ class ShardStates:
         self.snapshots = [
             context.get_map_state(MapStateDescriptor(f"snapshot {place}", Types.INT(), BYTES)) for place in (0, 1)
         ]
-        self.journals = [context.get_list_state(ListStateDescriptor(f"journal {place}", BYTES)) for place in (0, 1)]
+        self.journals = [UncachedList(context, f"journal {place}") for place in (0, 1)]
         self._packer, self._packing = ThreadPoolExecutor(1), False
 
     def pack(self, state: Callable[[], Arrays]) -> Future[pa.Buffer] | None:
@@ -64,7 +65,7 @@ class StoredShard:
     def read(self) -> tuple[bytes, list[bytes]]:
         self._place = self.states.current.value() or 0
         snapshot = b"".join(part for _, part in sorted(self.states.snapshots[self._place].items()))
-        journal = list(self.states.journals[self._place].get())
+        journal = self.states.journals[self._place].get()
         self._snapshot_bytes = len(snapshot)
         self._journal_bytes, self._journal_entries = sum(map(len, journal)), len(journal)
         return snapshot, journal
