@@ -34,8 +34,10 @@ WORKER_VARIABLES = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     # Each batch needs megabytes for a moment. This halves the page faults of getting them anew every time.
+    # Each of the allocator's arenas may keep that much unused, so there are only two.
     "GLIBC_TUNABLES": (
         "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x4000000"
+        ":glibc.malloc.arena_max=2"
     ),
 }
 

@@ -16,7 +16,8 @@ from jobs.processes import free_port
 from pipeline.errors import UserError
 
 _JARS = ("org.apache.kafka:kafka_2.13:4.1.1", "org.slf4j:slf4j-simple:1.7.36")
-_JVM_OPTIONS = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true")
+_HEAP = "-Xms160m", "-Xmn48m", "-Xmx512m"
+_JVM_OPTIONS = (*_HEAP, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.preferIPv4Stack=true")
 _CLUSTER_ID = "d2FrZWxpbmUtYnJva2VyMA"
 _START_S = 120
 _PRCTL, _SET_PARENT_DEATH_SIGNAL = getattr(ctypes.CDLL(None), "prctl", None), 1
