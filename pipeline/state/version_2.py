@@ -1,16 +1,13 @@
-"""Format version 2 kept a track's window, waiting reports, open piece and profile whole. Now they are packed."""
+"""Format version 2 kept a track's window, its waiting reports and its open piece whole. Now they are packed lists."""
 
 import numpy as np
 
 from pipeline.event_time.times import NEVER
 from pipeline.state.arrays import Arrays, chosen, conformed
-from pipeline.state.declared import state_of
 from pipeline.state.packed_lists import packable, packed
-from pipeline.state.packed_rows import PackedRows
 from pipeline.state.version_1 import rows_type
 
 _WINDOWS, _REORDER, _COMPRESSOR = "engine/tracker/windows/", "engine/tracker/reorder/", "engine/tracks/compressor/"
-_PROFILES = "engine/vessels/profiles/"
 _FIX = "t:i8 lat:f8 lon:f8 sog:f4 cog:f4 heading:f4"
 _KEPT = rows_type("t:i8 lat:i4 lon:i4 odometer_m:f4 sog:u2 cog:u2 heading:u2 nav_status:i1 flags:u1", align=False)
 _WAITING = rows_type(f"{_FIX} odometer_m:f4 ship_type:i2 nav_status:i1 flags:u1", align=False)
@@ -24,10 +21,6 @@ def pack_lists(state: Arrays) -> None:
     if (held := state.get(f"{_COMPRESSOR}held")) is not None:
         lengths = state[f"{_COMPRESSOR}tracks"]["count"]
         state[f"{_COMPRESSOR}held"], state[f"{_COMPRESSOR}pool"] = packed(conformed(held.ravel(), _VERTEX), lengths)
-    if (profiles := state.pop(f"{_PROFILES}profiles", None)) is not None:
-        (rows := PackedRows(profiles.dtype)).put(np.arange(len(profiles)), profiles)
-        gears = conformed(profiles, np.dtype([("gear", "i4")]))["gear"]
-        state |= state_of({f"{_PROFILES}profiles": rows}) | {f"{_PROFILES}gears": gears}
 
 
 def _pack_windows(state: Arrays) -> None:

@@ -9,7 +9,6 @@ from pipeline.kernels import compiled
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.state.arrays import Arrays, concatenated
 from pipeline.state.declared import Stateful, per_track
-from pipeline.state.packed_rows import PackedRows
 from pipeline.tracks.batches import Windows
 from pipeline.units import DAY_MS
 from pipeline.vessels.gears import keep_gears
@@ -34,6 +33,7 @@ PROFILE = np.dtype(
         ("slow_min", "f4", WATERS),
         ("looked_min", "f4"),  # the slow minutes outside harbours, at the last copy
         ("next_moving", "i4"),
+        ("gear", "i4"),  # see `keep_gears`
         ("ship_type", "i2"),  # in that row
         ("has_row", "?"),
         ("is_due", "?"),  # this copy is for a row
@@ -58,25 +58,19 @@ class Copies:
 class Profiles(Stateful):
     """`trace_steps` is for a gear model that reads the track itself; the others need none kept."""
 
-    _gears = per_track(np.int32)  # see `keep_gears`
+    _profiles = per_track(PROFILE)
     _traces = per_track(np.float32)
 
     def __init__(self, gazetteer: Gazetteer, gears: tuple[str, ...] = (), trace_steps: int = 0) -> None:
         self._gazetteer, self.gear_names = gazetteer, np.array(["", *gears])
         self._traces = np.zeros((0, trace_steps, TRACE_COLUMNS), np.float32)
-        self._profiles = PackedRows(PROFILE)
-
-    def parts(self) -> dict[str, Stateful]:
-        return {"profiles": self._profiles}
 
     def advance(self, windows: Windows, may_fish: np.ndarray) -> Copies:
         """Slow time calls for a copy only in windows whose vessel `may_fish`."""
         headers, slots = windows.headers, windows.headers["slot"]
         self.make_room(int(slots.max()) + 1)
-        tracks, places = np.unique(slots, return_inverse=True)
-        own = self._profiles.take(tracks)
-        who = own["who"][places]
-        changed = np.flatnonzero(headers["first"] | (headers["name"] != own["identity"][places]))
+        who = self._profiles["who"][slots]
+        changed = np.flatnonzero(headers["first"] | (headers["name"] != self._profiles["identity"][slots]))
         who[changed] = _who(headers["name"][changed], windows.names)
         minutes, waters = slow_minutes(windows, self._gazetteer)
         parts, done, count, is_copied = [], 0, 0, np.zeros(len(headers), bool)
@@ -84,19 +78,18 @@ class Profiles(Stateful):
             room = min(len(headers) - done, _COPIES_AT_ONCE + count)
             copies, traces = np.empty(room, PROFILE), np.empty((room, *self._traces.shape[1:]), np.float32)
             done, found = _advance(
-                own, places, self._traces, headers, windows.points, minutes, waters, may_fish, who,
+                self._profiles, self._traces, headers, windows.points, minutes, waters, may_fish, who,
                 done, copies, traces, is_copied,
             )  # fmt: skip
             parts.append((copies[:found], traces[:found]))
             count += found
-        self._profiles.put(tracks, own)
         profiles, traces = concatenated([part for part, _ in parts]), np.concatenate([part for _, part in parts])
         return Copies(np.flatnonzero(is_copied), profiles, traces)
 
     def gears(self, headers: np.ndarray, has_row: np.ndarray, scores: np.ndarray, profiles: np.ndarray) -> np.ndarray:
         """Each window's index into `gear_names`. `scores` and `profiles` are those of the windows that have a row."""
         gears, ages_ms = np.empty(len(headers), np.int32), profiles["motion"]["fix_t"] - profiles["motion"]["origin_t"]
-        keep_gears(headers, has_row, np.ascontiguousarray(scores), ages_ms, self._gears, gears)
+        keep_gears(headers, has_row, np.ascontiguousarray(scores), ages_ms, self._profiles["gear"], gears)
         return gears
 
     def state(self) -> Arrays:
@@ -107,9 +100,9 @@ class Profiles(Stateful):
         trace_shape, codes = self._traces.shape[1:], {name: code for code, name in enumerate(self.gear_names)}
         super().load(state)
         renumbered = np.array([codes.get(name, 0) for name in state.get("gear_names", self.gear_names)])
-        self._gears[:] = renumbered[self._gears]
+        self._profiles["gear"] = renumbered[self._profiles["gear"]]
         if self._traces.shape[1:] != trace_shape:
-            self._traces = np.full((len(self._gears), *trace_shape), np.nan, np.float32)
+            self._traces = np.full((len(self._profiles), *trace_shape), np.nan, np.float32)
 
 
 def _who(keys: np.ndarray, texts: Texts) -> list[int]:
@@ -124,7 +117,6 @@ def _who(keys: np.ndarray, texts: Texts) -> list[int]:
 @compiled
 def _advance(
     profiles: np.ndarray,
-    places: np.ndarray,
     traces: np.ndarray,
     headers: np.ndarray,
     points: np.ndarray,
@@ -144,9 +136,10 @@ def _advance(
         if found == len(copies):
             return index, found
         header = headers[index]
-        profile, trace = profiles[places[index]], traces[header.slot]
+        profile, trace = profiles[header.slot], traces[header.slot]
         if header.first or profile.next_moving == 0:  # or the stored state had no profiles
-            profiles[places[index]] = _BLANK[0]
+            gear, profiles[header.slot] = profile.gear, _BLANK[0]
+            profile.gear = gear  # of the slot's earlier track, whose last windows may be in this batch
             profile.window_t, profile.row_t = header.track_start, header.track_start - 1
             profile.next_moving = TYPE_AFTER_MOVING
             for step in range(len(trace)):

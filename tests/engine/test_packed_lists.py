@@ -5,8 +5,6 @@ import pytest
 from numba import njit
 
 from pipeline.state import packed_lists as lists
-from pipeline.state.packed_rows import PackedRows
-from pipeline.state.stored import from_bytes, to_bytes
 
 ROW = np.dtype([("others", "u2", 21), ("t", "i8")])
 
@@ -55,12 +53,3 @@ def test_lists_that_share_a_pool_keep_their_rows_and_give_every_block_back(share
 def test_rows_that_are_alike_take_little_room():
     rows = rows_that_differ(10_000, 0.1, np.random.default_rng(0))
     assert lists.packed(rows, np.full(100, 100))[1].nbytes < rows.nbytes / 3
-
-
-def test_the_fields_of_packed_rows_are_matched_by_name():
-    before, after = PackedRows(ROW), PackedRows(np.dtype([("t", "i8"), ("new", "f4", 40)]))
-    before.put(np.array([4, 1]), rows := rows_that_differ(2, 0.9, np.random.default_rng(0)))
-    assert before.take(np.array([4, 1])).tobytes() == rows.tobytes()
-    after.load(from_bytes(to_bytes(before.state())))
-    taken = after.take(np.array([1, 2, 4, 9]))
-    assert taken["t"].tolist() == [rows["t"][1], 0, rows["t"][0], 0] and not taken["new"].any()

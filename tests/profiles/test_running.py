@@ -177,10 +177,8 @@ def test_state_is_about_2_kb_a_track_however_long():
     sizes = []
     for count in (50, 20_000):
         fed(windows(wander(0, count)), stage := new_stage())
-        state = stage.state()
-        (pool,) = (array for name, array in state.items() if name.endswith("pool"))
-        sizes.append(sum(array.nbytes for array in state.values()) - 128 * int(pool[0]))  # less the free blocks
-    assert max(sizes) < 2250
+        sizes.append(sum(array.nbytes for array in stage.state().values()))
+    assert sizes[0] == sizes[1] < 2250
 
 
 def test_a_trace_holds_the_newest_steps_in_order():
