@@ -13,8 +13,6 @@ SELECT event_rows.* EXCLUDE (day), severity IS NOT NULL OR list_contains(only_al
   severity IS NULL AND list_contains(fishing_classes, lower(type)) AS is_fishing
 FROM event_rows, run WHERE start < until_ms AND coalesce("end" >= since_ms, true);
 
-CREATE OR REPLACE TABLE partings AS FROM new_partings;
-
 -- A row a track: where it was last, its newest label, and its newest profile.
 CREATE OR REPLACE TABLE fleet AS
 WITH labelled AS (
@@ -46,19 +44,29 @@ LEFT JOIN profiles USING (track_id) LEFT JOIN names USING (track_id);
 
 CREATE OR REPLACE TABLE newest AS SELECT max(timestamp) AS newest_ms FROM fleet;
 
--- An open event reaches as far as its vessel was heard, an open gap as far as any was, and an open encounter as far
--- as the two were together.
+-- A live job closes an encounter or a gap only when no late report can change it. By then it has been over for hours.
+-- A vessel that is back begins a new activity.
+CREATE OR REPLACE TABLE endings AS
+SELECT event_id, together_until AS last_ms, have_parted AS is_over FROM new_partings
+UNION ALL
+SELECT gap.event_id, coalesce(min(later.start), any_value(fleet.timestamp)), true
+FROM chosen_events AS gap CROSS JOIN run
+JOIN fleet ON fleet.track_id = gap.track_id AND fleet.timestamp >= gap.start + gap_ms
+LEFT JOIN chosen_events AS later ON later.track_id = gap.track_id AND NOT later.is_alert AND later.start > gap.start
+WHERE gap.is_alert AND gap.type = 'gap' AND NOT gap.is_closed GROUP BY gap.event_id;
+
+-- Any other open event reaches as far as its vessel was heard, and an open gap as far as any was.
 CREATE OR REPLACE VIEW spans AS
 SELECT e.* REPLACE (
     coalesce(own.name, e.name) AS name,
     coalesce(other.name, e.other_name) AS other_name,
     CASE WHEN e.gear IS NOT NULL OR e.type = 'zone_fishing' OR is_fishing THEN coalesce(own.gear, e.gear) END AS gear,
-    coalesce(e."end", CASE WHEN have_parted THEN together_until END) AS "end"
+    coalesce(e."end", CASE WHEN is_over THEN last_ms END) AS "end"
   ),
   coalesce(
-    e."end", together_until, greatest(e.start, CASE WHEN is_alert AND e.type = 'gap' THEN newest_ms ELSE own.timestamp END)
+    e."end", last_ms, greatest(e.start, CASE WHEN is_alert AND e.type = 'gap' THEN newest_ms ELSE own.timestamp END)
   ) AS until
-FROM chosen_events AS e CROSS JOIN newest LEFT JOIN partings USING (event_id)
+FROM chosen_events AS e CROSS JOIN newest LEFT JOIN endings USING (event_id)
 LEFT JOIN fleet AS own USING (track_id) LEFT JOIN fleet AS other ON other.track_id = e.other_track_id;
 
 -- All fishing hours come from here, each under its vessel's newest gear. Format 1 had no hauls, nor `began_before`:

@@ -28,6 +28,7 @@ from pipeline.errors import UserError
 from pipeline.output.earlier_ids import earlier_ids
 from pipeline.output.folder import Folder
 from pipeline.tracks.labels import UNKNOWN
+from pipeline.units import HOUR_MS
 from pipeline.whereabouts.areas import with_boxes
 from pipeline.whereabouts.selection import EVERYTHING, LATEST_MS, Selection, day_of, touching
 from pipeline.whereabouts.tails import PRESENT, read_tails, tail_files, with_tails
@@ -36,6 +37,7 @@ _DERIVED = Path(__file__).with_name("derived.sql").read_text()
 _DEFAULTS = PipelineConfig().settings()
 _FILE = re.compile(r"(\w+)/date=\d{4}-\d\d-\d\d/[^/]+")
 _BATCH_BYTES, _BATCH_FILES = 32 << 20, 500
+_FILTERED_BYTES = 2 << 20
 _SHOW_EVERY_S = 5.0
 _NO_PIECES = with_boxes(TRACKS.schema.empty_table())
 _RENAMED = pa.schema([("event_id", pa.string()), ("new_id", pa.string())])
@@ -137,7 +139,9 @@ class Index:
 
         files = self.files(TRACKS.name, first_ms, last_ms, mmsi)
         files = files[: int(np.searchsorted(np.cumsum([size for _, size, _ in files]), most_bytes)) + 1]
-        parts = self.pool.map(lambda file: kept(self._pieces.read(file[0])), files)
+        # A live job's files are many and small, and filtering each alone would take far longer than reading it.
+        batches = _batches({name: size for name, size, _ in files}, _FILTERED_BYTES)
+        parts = self.pool.map(lambda names: kept(pa.concat_tables(map(self._pieces.read, names))), batches)
         return with_tails(pa.concat_tables([_NO_PIECES, *parts]), kept(self.tails))
 
     def close(self) -> None:
@@ -213,6 +217,7 @@ class Index:
         classes = [*self.activities, *self.summary.get("classes", ())]
         fishing = sorted(EventSettings(fishing_classes=self.setting("fishing_classes")).fishing_names)
         alerts = sorted({alert.name for alert in ALERTS} - set(classes))
+        gap_ms = round(self.setting("gap_h") * HOUR_MS)
         renamed = [{"event_id": was, "new_id": now} for now, ids in earlier_ids(self.folder).items() for was in ids]
         encounters = self.database.rows(_OPEN_ENCOUNTERS, [LOOK_BACK_MS])
         meeting = pc.field("track_id").isin(
@@ -228,8 +233,8 @@ class Index:
             cursor.register("tail_fixes", PIECES.kept(self.tails))
             cursor.execute(
                 """CREATE OR REPLACE TABLE run AS SELECT ?::BIGINT AS since_ms, ?::BIGINT AS until_ms, ? AS has_hauls,
-                ?::TEXT[] AS fishing_classes, ?::TEXT[] AS only_alerts""",
-                [self.selection.since_ms, self.selection.until_ms, self._has_hauls, fishing, alerts],
+                ?::TEXT[] AS fishing_classes, ?::TEXT[] AS only_alerts, ? AS gap_ms""",
+                [self.selection.since_ms, self.selection.until_ms, self._has_hauls, fishing, alerts, gap_ms],
             )
             cursor.execute(_DERIVED)
             query = "SELECT activity FROM fleet UNION SELECT type FROM chosen_events WHERE NOT is_alert"
@@ -249,10 +254,10 @@ def _merge(cursor: Cursor, copy: Copy, day: int, rows: pa.Table, is_first: bool)
     cursor.execute(f"INSERT INTO {copy.into} SELECT $1, * FROM batch ANTI JOIN {copy.into} AS old ON {same}", [day])
 
 
-def _batches(files: Files) -> Iterator[list[str]]:
+def _batches(files: Files, most_bytes: int = _BATCH_BYTES) -> Iterator[list[str]]:
     batch, batch_bytes = list[str](), 0
     for name, size in sorted(files.items()):
-        if batch and (batch_bytes + size > _BATCH_BYTES or len(batch) == _BATCH_FILES):
+        if batch and (batch_bytes + size > most_bytes or len(batch) == _BATCH_FILES):
             yield batch
             batch, batch_bytes = [], 0
         batch.append(name)

@@ -15,6 +15,7 @@ from pipeline.whereabouts.tables import stored_tables
 from tests.console.conftest import FORMS, shown
 from tests.console.scene import (
     ABOUT,
+    CARGO_1,
     CARGO_10,
     CARGO_11,
     DARK,
@@ -24,6 +25,7 @@ from tests.console.scene import (
     at,
     call,
     event,
+    profile,
     span,
     track,
     where,
@@ -117,7 +119,18 @@ def test_a_users_model_and_rules_cases_and_ships_that_left(form, browser, tmp_pa
         for hour, severity in enumerate(("low", "high", "low"), 1)
     ]
     rows = {
-        "events": [*repeats, event(CARGO_10, "gap", 0, 4), event(CARGO_11, "Towing", 0, 4)],
+        "vessels": [profile(DARK, 2, mismatch=True)],  # with no alert, since there is an innocent explanation
+        "events": [
+            *repeats,
+            event(TRAWLER, "type_mismatch", 0, 8, severity="low"),
+            *(
+                event(CARGO_1, "anchored", 0, 1, event_id=f"unnamed-{mmsi}")
+                | {"mmsi": mmsi, "track_id": f"{mmsi}-0", "name": None}
+                for mmsi in (30, 200, 4)
+            ),
+            event(CARGO_10, "gap", 0, 4),
+            event(CARGO_11, "Towing", 0, 4),
+        ],
         "hauls": [span(CARGO_11, 1, 2)],
         # Neither call has closed, but one ship is under way and the other lies 40 km from where it waited.
         "port_calls": [call(FERRY, 0, None, berthed=at(0)), call(CARGO_11, 0, None, lat=33.4)],
@@ -126,11 +139,15 @@ def test_a_users_model_and_rules_cases_and_ships_that_left(form, browser, tmp_pa
     write_live(folder, rows, classes=[*ABOUT["classes"], "gap", "Towing"], settings=settings)
     with shown(form, browser, folder, tmp_path) as console:
         page = console.open(map="3/0/0")
-        assert console.column("Type")[1:] == ["Fast inshore × 3", "Gap", "Encounter"]  # noqa: RUF001
+        assert console.column("Type")[1:] == ["Fast inshore × 3", "Gap", "Encounter", "Type mismatch"]  # noqa: RUF001
         page.select_option("#type", label="Gap (activity)")
         assert console.column("Vessel") == ["SIM CARGO 10"]
         page.select_option("#type", "Towing")
         assert console.column("Fishing hours") == ["1.0"]
+        console.open(tab="events", type="anchored", sort="name", map="3/0/0")
+        assert console.column("Vessel") == [FORMULA, "MMSI 4", "MMSI 30", "MMSI 200"]
+        console.open(tab="vessels", only="mismatch", map="3/0/0")
+        assert console.column("MMSI") == [str(TRAWLER)]
         console.open(event="fast-1").click("#event >> text=3 times in all")
         assert len(console.rows()) == 3
         if form == "served":

@@ -32,7 +32,7 @@ from pipeline.whereabouts.selection import Selection
 from pipeline.whereabouts.tails import TailPublisher
 from tests.compression.voyages import voyage
 from tests.console.scene import DARK, LATER, TABLES, TANKER, TRAWLER, VOYAGES, at, event, pieces, track, write_live
-from tests.jobs.s3 import bucket  # noqa: F401
+from tests.jobs.s3 import bucket, s3  # noqa: F401
 
 OWN = {"X-Wakeline": "1"}
 GAP = f"{DARK}-gap"
@@ -130,6 +130,14 @@ def test_an_encounter_ends_when_the_tracks_part(own):
             found = ask("event", id=f"{TANKER}-encounter")
             assert (found["hours"], found["end"] != [None]) == ([pytest.approx(hours, abs=0.01)], has_ended)
             assert ask("picture", id=track(TANKER), until=at(8))
+
+
+def test_a_gap_ends_when_its_vessel_is_back(own):
+    gaps = [event(mmsi, "gap", 1, None, severity="low", event_id=f"open-{mmsi}") for mmsi in (DARK, TRAWLER)]
+    back = event(TRAWLER, "underway", 7.25, None, event_id="back")
+    write_live(own, {"events": [gaps[0], gaps[1] | {"start": at(2)}, back]})
+    with asking(own) as ask:
+        assert [ask("event", id=gap["event_id"])["end"] for gap in gaps] == [[None], [at(7.25)]]
 
 
 def test_only_the_newest_tracks_are_kept_unpacked_and_the_answer_is_the_same(scene, monkeypatch):

@@ -44,7 +44,10 @@ export const endOf = (span) =>
     : [
         utc(span.end),
         span.is_closed === false &&
-          tag("ended", "The two have parted. The job keeps it open for some hours, in case they meet again."),
+          tag(
+            "ended",
+            "The tracks show that it is over. The job closes it when late reports can no longer change that.",
+          ),
         span.cut_short && tag("cut short", "A silence or the end of the data closed it. It may have gone on."),
       ];
 

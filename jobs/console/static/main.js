@@ -6,6 +6,7 @@ import { byId } from "./dom.js";
 import { showFeed } from "./feed.js";
 import { filterOf, listenToFilters, periodOf, showFilters, tabOf } from "./filters.js";
 import { follow } from "./folder.js";
+import { layersOf, showLegend } from "./legend.js";
 import { showList } from "./lists.js";
 import { SeaMap } from "./map.js";
 import { offline } from "./offline.js";
@@ -184,6 +185,8 @@ async function start() {
   page = new Page(folder, map && new SeaMap(map, folder));
   addEventListener("popstate", () => page?.draw(true));
   addEventListener("keydown", shortcut);
+  // Its width must be known before the map first aims.
+  showLegend(folder, layersOf(folder, currentView(), null));
   /** @type {HTMLDetailsElement} */ (byId("legend")).open =
     byId("map").clientHeight > 330 && byId("map").clientWidth > 800;
   await page.draw(true);

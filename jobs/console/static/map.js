@@ -117,7 +117,9 @@ export class SeaMap {
     const [zoom, lat, lon] = (view.map ?? "").split("/").map(Number);
     const frame = subject.frame?.length ? subject.frame : this.#hasPlace ? [] : bulkOf(this.folder.fleet);
     const isGiven = Number.isFinite(zoom + lon) && Math.abs(lat) <= 90;
-    const padding = Math.min(50, this.map.getCanvas().clientHeight / 8);
+    const margin = Math.min(50, this.map.getCanvas().clientHeight / 8);
+    const covered = byId("legend").matches("[open]") && byId("map").clientWidth > 600 ? byId("legend").offsetWidth : 0;
+    const padding = { top: margin, bottom: margin, left: margin, right: margin + covered };
     this.#hasPlace ||= isGiven || frame.length > 0;
     if (isGiven && view.map !== this.#camera()) this.map.jumpTo({ zoom, center: [lon, lat] });
     if (!isGiven && frame.length) this.map.fitBounds(boxAround(frame), { padding, maxZoom: 12.5, animate: false });

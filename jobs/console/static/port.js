@@ -29,7 +29,7 @@ export async function portPage(folder, id, period, scene) {
     who: { heading: "Vessel", show: (call) => vesselLink(call), className: "text" },
     whoThen: { heading: "Vessel", show: (call) => vesselLink(call, call.start), className: "text" },
     since: { heading: "Arrived", show: startOf, className: "text" },
-    soFar: { heading: "Hours so far", show: (call) => tenths((scene.t - call.start) / HOUR_MS), className: "number" },
+    soFar: { heading: "Hours", show: (call) => tenths((scene.t - call.start) / HOUR_MS), className: "number" },
     waited: { heading: "Waited (h)", show: (call) => tenths(call.waited_h), className: "number" },
     left: {
       heading: "Left",
