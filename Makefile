@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3.12 || echo python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 
-.PHONY: demo test chaos bench score cluster docs lock java
+.PHONY: demo test chaos bench score score-left-out models cluster docs lock java
 
 demo: java .venv/.installed
 	$(BIN)/wakeline demo
@@ -23,6 +23,12 @@ bench: java .venv/.installed-dev
 
 score: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.score $(SCORE)
+
+score-left-out: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.score.left_out
+
+models: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.recipes
 
 cluster: java .venv/.installed
 	flink-conf/cluster $(FLINK)

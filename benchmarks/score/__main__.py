@@ -1,6 +1,7 @@
 """Runs each form of each feed once, asks every family for its figures, and prints them."""
 
 import multiprocessing
+from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -11,6 +12,7 @@ from typing import Annotated, Any
 import pandas as pd
 import typer
 
+from benchmarks.recipes import DATA, ROOT
 from benchmarks.score import activity, alerts, fishing_hours, gear, hauls, one_story, page, ports, trouble, vessel_type
 from benchmarks.score.runs import FEEDS, RATES_MIN, Feed, runs_of
 
@@ -25,13 +27,11 @@ FAMILIES: dict[str, ModuleType] = {
     "alerts": alerts,
     "trouble": trouble,
 }
-ROOT = Path(__file__).parents[2]
 
 
-def measure(feed: Feed, data: Path, families: list[str], rates: tuple[int, ...], models: Path | None) -> list[Any]:
-    settings = {f"{each.name}_model": each for each in (models / feed.file).glob("*")} if models else {}
-    if models and not settings:
-        return []
+def measure(
+    feed: Feed, data: Path, families: list[str], rates: tuple[int, ...], settings: Mapping[str, Path]
+) -> list[Any]:
     return [
         {"family": name, "feed": feed.name, "shown": "declared" if run.declared else "motion", "minutes": run.minutes}
         | asdict(figure)
@@ -42,13 +42,10 @@ def measure(feed: Feed, data: Path, families: list[str], rates: tuple[int, ...],
 
 
 def main(
-    data: Annotated[Path, typer.Option(help="The folder of the files in docs/data.md.")] = ROOT.parent / "shared/data",
+    data: Annotated[Path, typer.Option(help="The folder of the files in docs/data.md.")] = DATA,
     feeds: Annotated[str, typer.Option(help="Only these, with commas between.")] = "",
     families: Annotated[str, typer.Option(help=f"Only some of {', '.join(FAMILIES)}.")] = "",
     rates: Annotated[str, typer.Option(help="Only some of 0, 1, 10 and 60 minutes.")] = "",
-    left_out: Annotated[
-        Path | None, typer.Option(help="Record the figures of the models in FEED/ below this, which never saw FEED.")
-    ] = None,
     release: Annotated[bool, typer.Option(help="This is a checkout of release 0.2: record its figures.")] = False,
     workers: int = 2,
 ) -> None:
@@ -57,19 +54,19 @@ def main(
     names = families.split(",") if families else list(FAMILIES)
     if unknown := {*filter(None, feeds.split(",")), *names} - {*(feed.file for feed in FEEDS), *FAMILIES}:
         raise typer.BadParameter(f"There is no feed or family {', '.join(sorted(unknown))}.")
-    minutes = tuple(map(int, rates.split(","))) if rates else RATES_MIN[:1] if left_out else RATES_MIN
-    work = partial(measure, data=data, families=names, rates=minutes, models=left_out)
+    minutes = tuple(map(int, rates.split(","))) if rates else RATES_MIN
+    work = partial(measure, data=data, families=names, rates=minutes, settings={})
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
         measured = pd.DataFrame([row for rows in pool.map(work, chosen) for row in rows])
     if measured.empty:
         raise typer.BadParameter("These families have no figures for these feeds.")
-    if left_out or release:
-        page.record(page.LEFT_OUT if left_out else page.RELEASE, measured)
+    if release:
+        page.record(page.RELEASE, measured)
     else:
         measured.loc[measured["feed"].isin([feed.name for feed in FEEDS if feed.every_vessel]), "value"] = None
     text = page.table(measured.sort_values("family", key=lambda names: names.map(list(FAMILIES).index), kind="stable"))
     print(text.to_string(index=False))
-    if not (feeds or families or rates or left_out or release):
+    if not (feeds or families or rates or release):
         (ROOT / "docs" / "scores.md").write_text(page.page(text, FAMILIES))
 
 

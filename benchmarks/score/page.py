@@ -26,9 +26,12 @@ vessels, which no model was trained on. `make score SCORE="--feeds noaa,voyages 
 | As reported | The figure on the feed as it is. The next three columns keep one report in 1, 10 and 60 minutes. A percentage in brackets compares it with release 0.2 at the same rate. |
 | Baseline | A simple method, which each section names, on the feed as it is. |
 | Release 0.2 | That release on the same vessels, on the feed as it is. |
-| Feed left out | The fisher, type and gear models were trained again without this whole feed, by `make score-left-out`. The activity network was not. |
+| Feed left out | The models behind the figure were trained again without this whole feed, by `make score-left-out`. To save time, up to five feeds are left out together. The activity network was not trained again. |
 
 A feed marked "all" has too few test vessels to rely on, so all of its vessels are scored with the feed left out.
+
+The fisher and type models were revised once after a first look at these scores, and the rules for hauls were written
+while looking at all of `observed_fishing` and `longliners`. Expect somewhat less on other vessels.
 """  # noqa: E501
 
 

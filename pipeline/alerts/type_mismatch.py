@@ -6,7 +6,7 @@ import pyarrow as pa
 from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
 from pipeline.events.spans import SPAN_FIELDS, with_facts
 from pipeline.geo import distance_m
-from pipeline.identity.crafts import FISHER, SERVICE, craft_of
+from pipeline.identity.crafts import FISHER, MERCHANT, SERVICE, craft_of
 from pipeline.kernels import compiled
 from pipeline.stage.batch import Batch
 from pipeline.state.declared import per_track
@@ -41,6 +41,11 @@ class TypeMismatch(Alert):
             HIGH,
             "It {c.known_as} a {c.craft}, but has been fishing.",
             lambda c: c.behaves_as == FISHER and c.fishes and c.craft not in SERVICE,
+        ),
+        Severity(
+            INFO,
+            "A {c.craft} on a long passage moves like a {c.behaves_as}.",
+            lambda c: c.craft in (FISHER, "tug") and c.behaves_as in MERCHANT | {"tug"},
         ),
         Severity(LOW, "It {c.known_as} a {c.craft}, but moves like a {c.behaves_as}."),
     )

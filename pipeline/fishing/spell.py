@@ -85,8 +85,9 @@ def move(track: np.record, point: np.record, waters: int) -> int:
     """Takes the next point, and gives the time since the last."""
     step_ms = min(point.t - track.newest_t, ON_GROUNDS_MS) if track.newest_t else 0
     # A speed speaks for a short step only: a boat that swings at anchor has one now and then.
-    by_speed = step_ms <= _BREAK_MS and point.sog >= 0
-    run_m = knots_m(point.sog, step_ms) if by_speed else distance_m(point.lat, point.lon, track.lat, track.lon)
+    run_m = distance_m(point.lat, point.lon, track.lat, track.lon)
+    if step_ms <= _BREAK_MS and point.sog > 0:
+        run_m = knots_m(point.sog, step_ms)
     track.run_m += run_m
     track.way_m = max(track.way_m + run_m - knots_m(_DRIFT_KN, step_ms), 0.0)
     if not track.newest_t or _has_left(track.spot, point, track.way_m):

@@ -12,6 +12,7 @@ PROFILED = np.dtype(
         ("is_fisher", "?"),
         ("seems_fisher", "?"),  # it would be one, if the registry did not give it another type
         ("moves_like_fisher", "?"),  # by its motion alone
+        ("knows_gear", "?"),  # it is the registry's or the input's, and no guess
         ("is_registered", "?"),  # its type is the registry's
     ],
     align=True,

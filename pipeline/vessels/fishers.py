@@ -65,7 +65,7 @@ class Fishers(Stateful):
             windows.headers, declared, copies.windows, copies.profiles, motion_odds,
             settings.fisher_probability, float(settings.gear_after_min), self._tracks, judged,
         )  # fmt: skip
-        judged["is_registered"] = known.is_registered
+        judged["is_registered"], judged["knows_gear"] = known.is_registered, known.gear != ""
         is_ruled_out = known.is_registered & (known.ship_type != FISHING_TYPE)
         judged["fisher_probability"][is_ruled_out] = 0
         judged["is_fisher"] = judged["seems_fisher"] & ~is_ruled_out
@@ -112,7 +112,7 @@ def _judge(
         is_certain = abs(declared[window]) >= CERTAIN
         now.fisher_probability = 1 / (1 + np.exp(-declared[window] - (0.0 if is_certain else track.odds)))
         # The run home makes a trawler less like one, but no less of one.
-        now.seems_fisher = now.fisher_probability >= (needed / 2 if track.fished else needed)
+        now.seems_fisher = now.fisher_probability >= (needed / 3 if track.fished else needed)
         now.moves_like_fisher = track.odds >= 0 or (now.seems_fisher and not is_certain)
         if is_copied:
             profile, copy = copies[copy], copy + 1

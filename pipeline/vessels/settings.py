@@ -9,7 +9,7 @@ from pipeline.settings import Settings, setting
 class ProfileSettings(Settings):
     fisher_probability: float = setting(
         0.5,
-        "A vessel has hauls, a gear and fishing events once it is this likely to fish, until it is half as likely. "
+        "A vessel has hauls, a gear and fishing events once it is this likely to fish, until a third of that. "
         "A higher value gives fewer false hours, and misses more of a boat's first hauls.",
         low=0.01,
         high=0.99,

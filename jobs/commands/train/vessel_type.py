@@ -15,11 +15,13 @@ from jobs.commands.vessel_options import (
     show,
 )
 from jobs.options import Inputs
-from models.fleet import all_alike, with_types
+from models.fleet import MIN_VESSELS, all_alike, with_types
 from models.folder import new_folder
 from models.vessel_type.classifier import KIND, TypeModel
 from models.vessel_type.settings import TypeSettings
 from pipeline.formats import ReadSettings
+
+_ALIKE_ONE_IN = 80
 
 
 def command(
@@ -42,8 +44,11 @@ def command(
 
     with new_folder(out) as folder:
         fleets = [with_types(names, read, label_column, classes) for names in apart(inputs, feed)]
-        fleets += [all_alike(name, read, "fishing") for name in fishing or ()]
-        fleets += [all_alike(name, read, "cargo", "tanker") for name in merchant or ()]
+        alike = [all_alike(name, read, "fishing") for name in fishing or ()]
+        alike += [all_alike(name, read, "cargo", "tanker") for name in merchant or ()]
+        # Whole fleets that plainly fish would drown the few that a mixed feed has, which are harder to tell.
+        most = max(len(fleets[0].labels) // _ALIKE_ONE_IN, 4 * MIN_VESSELS)
+        fleets += [each.only(each.labels.sample(frac=1, random_state=settings.seed).index[:most]) for each in alike]
         vessels = train(fleets, settings, folder, partial(print, flush=True))
         model = TypeModel(folder)
     means = {name: {kind: sum(pair) / 2 for kind, pair in row.items()} for name, row in model.comparison.items()}
