@@ -8,12 +8,15 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from typer.testing import CliRunner
 
 from jobs.cli import COMMANDS, build
 from jobs.reference import PAGES
+from tests.events.test_stage import random_voyage
 
 ROOT = Path(__file__).parents[1]
 PAGES_WITH_COMMANDS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -60,7 +63,7 @@ def test_compose_publishes_on_loopback_and_runs_real_commands():
 
 
 def test_the_demo_runs_from_a_wheel_of_the_files_that_the_image_is_built_from(tmp_path):
-    """With an empty cache of kernels, and out of the checkout's sight."""
+    """Out of the checkout's sight. Its cache of kernels is empty, so they are compiled with bounds checks here."""
     source, site = tmp_path / "source", tmp_path / "site"
     for line in (ROOT / "docker" / "Dockerfile.dockerignore").read_text().splitlines():
         if line.startswith("!") and (ROOT / line[1:]).is_dir():
@@ -77,7 +80,8 @@ def test_the_demo_runs_from_a_wheel_of_the_files_that_the_image_is_built_from(tm
     )
     assert [path for path in packaged if path.suffix != ".md" and not (site / path.relative_to(source)).exists()] == []
 
-    env, demo = os.environ | {"PYTHONPATH": str(site)}, [sys.executable, "-m", "jobs.cli", "demo"]
+    env = {name: value for name, value in os.environ.items() if name not in ("WAKELINE_CACHE", "NUMBA_CACHE_DIR")}
+    env, demo = env | {"PYTHONPATH": str(site), "NUMBA_BOUNDSCHECK": "1"}, [sys.executable, "-m", "jobs.cli", "demo"]
     done = subprocess.run(demo, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "out" / "demo" / "report.html").exists()
@@ -88,3 +92,10 @@ def test_the_demo_runs_from_a_wheel_of_the_files_that_the_image_is_built_from(tm
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith(str(site)) and int(done.stdout.split()[-1]) > 50
+
+    random = np.random.default_rng(0)
+    voyages = [random_voyage(random, 227000000 + number % 40, lat=45 + number / 100) for number in range(60)]
+    pd.concat(voyages).drop(columns="label").to_parquet(tmp_path / "random.parquet")
+    script = "import wakeline; print(len(wakeline.analyse('random.parquet', stop_min=1, hold_min=0, step=500).events))"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0 and int(done.stdout) > 200, done.stderr

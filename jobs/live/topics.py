@@ -78,8 +78,8 @@ class Topics:
         if record.first_offsets is None:
             record.first_offsets = topic.first
         self._count_loss(topic)
-        stored = record.start_offsets | self._offsets()
-        starts = {each: max(stored.get(each, 0), first) for each, first in topic.first.items()}
+        resumed = record.start_offsets | self._offsets()
+        starts = {each: max(resumed.get(each, 0), first) for each, first in topic.first.items()}
         return starts, {each: end for each, end in topic.end.items() if end > starts[each]}
 
     def tell_writer(self, admin: Admin) -> None:

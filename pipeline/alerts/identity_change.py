@@ -61,7 +61,7 @@ class Hulls(FleetStage):
         due = due[np.lexsort((due["track_start"], due["mmsi"], due["t"]))]
         earlier = self._known[np.isin(self._known["imo"], due["imo"])]
         both = concatenated([earlier, conformed(due, _KNOWN)])
-        seen, newest, added, changes = set(), {}, [], []
+        seen, newest, added, changes = set(), dict[int, int](), [], []
         for row, (imo, mmsi, name) in enumerate(both.tolist()):
             if (identity := (imo, mmsi, _plain(name.decode(errors="ignore")))) not in seen:
                 if row >= len(earlier):
@@ -121,7 +121,7 @@ def _plain(name: str) -> str:
 
 
 def _identity_in(key: int, texts: Texts) -> int:
-    """A key for a declaration's IMO number and name together. It is 0 unless both can be believed, and it is a ship."""
+    """A key for a declaration's IMO number and name together. It is 0 unless a ship declared both well."""
     name, imo, *_ = fields_of(texts.get(key, ""))
     is_believed = imo and not key >> KIND_SHIFT and is_imo(int(imo)) and _READABLE.fullmatch(name)
     return key_of(f"{imo}/{_plain(name)}") if is_believed else 0

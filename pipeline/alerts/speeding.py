@@ -57,8 +57,9 @@ class Speeding(ZoneAlert):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._register, self._speed_limits = setup.get(FleetRegister), defaultdict(list)
-        for area in filter(self._watches, self._zones.areas):
-            self._speed_limits[area.name].append(area.speed_limit)
+        for area in self._zones.areas:
+            if area.speed_limit:
+                self._speed_limits[area.name].append(area.speed_limit)
 
     def limits(self) -> EpisodeLimits:
         return EpisodeLimits(self.settings.speeding_min * MINUTE_MS, longest_break_ms=5 * MINUTE_MS)

@@ -48,7 +48,7 @@ def mqtt(source: Source, settings: FeedSettings, connected: Callable[[], None]) 
     def on_message(_client: Client, _own: Any, message: MQTTMessage) -> None:
         if message.topic != _HEARTBEAT:
             mmsi = _MMSI_IN_TOPIC.match(message.topic)
-            gathered.extend(as_lines(message.payload, int(mmsi[1]) if mmsi else None))
+            gathered.extend(as_lines(bytes(message.payload), int(mmsi[1]) if mmsi else None))
 
     client.on_connect, client.on_subscribe, client.on_message = on_connect, on_subscribe, on_message
     client.connect(source.host, source.port)

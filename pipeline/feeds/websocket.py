@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http import HTTPStatus
+from typing import Any
 
 import orjson
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
@@ -27,9 +28,9 @@ _NO_LOG = logging.Logger(__name__, logging.CRITICAL + 1)
 def websocket(source: Source, settings: FeedSettings, connected: Callable[[], None]) -> Iterator[bytes]:
     login = {"Authorization": build_authorization_basic(source.user, source.key)} if source.user else None
     address = f"{source}{source.path}" + f"?{source.query}" * bool(source.query)
-    limits = {"open_timeout": CONNECT_S, "close_timeout": 1, "max_queue": _QUEUED_MESSAGES}
+    limits: dict[str, Any] = {"open_timeout": CONNECT_S, "close_timeout": 1, "max_queue": _QUEUED_MESSAGES}
     try:
-        with connect(address, additional_headers=login, logger=_NO_LOG, **limits) as connection:  # type: ignore[arg-type]
+        with connect(address, additional_headers=login, logger=_NO_LOG, **limits) as connection:
             if source.key and not source.user:
                 connection.send(orjson.dumps({"APIKey": source.key, "BoundingBoxes": settings.boxes()}).decode())
             connected()
