@@ -43,7 +43,8 @@ def command(
     if len(rows):
         shown = rows[_SHOWN + ["timestamp", "first", "last"] * (time is None)].fillna({"name": ""})
         times = dict.fromkeys(("timestamp", "first", "last"), "{:%Y-%m-%d %H:%M}".format)
-        print(shown.to_string(index=False, na_rep="", formatters=times))
+        tenths = dict.fromkeys(("sog", "cog", "heading"), "{:.1f}".format)
+        print(shown.to_string(index=False, na_rep="", formatters=times | tenths))
     when = period.describe() if time is None else f"at {pd.Timestamp(first_ms, unit='ms'):%Y-%m-%d %H:%M:%S} UTC"
     count = "1 vessel was" if len(rows) == 1 else f"{len(rows):,} vessels were"
     print(f"{count} within {within_m:,.0f} m of {circle.lat:g}, {circle.lon:g} {when}.")

@@ -37,7 +37,7 @@ def picture(effort: Effort, zones: Zones | None, kind: str) -> bytes:
             rings = _in_view(np.split(points, world[f"{layer}_sizes"].cumsum()[:-1]), box)
             axes.add_collection(PolyCollection(rings, facecolors=colour, edgecolors="0.65", linewidths=0.3))
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * effort.cell_deg / 2
-    scale = LogNorm(max(hours.min(), hours.max() / 1000) / 1.01, hours.max())
+    scale = LogNorm(min(np.quantile(hours, 0.25), max(hours.min(), hours.max() / 1000)) / 1.01, hours.max())
     # The edge keeps a cell visible where it is smaller than a pixel.
     squares = PolyCollection(np.column_stack([lon, lat])[:, None] + corners, cmap="magma_r", norm=scale, linewidths=0.6)
     squares.set(array=hours, edgecolor="face")
