@@ -1,4 +1,4 @@
-"""Prints the lines a second at which the code on the path reads a file. It uses only what the release has too."""
+"""Prints the lines a second at which the code on the path reads each file. It uses only what the release has too."""
 
 import sys
 import time
@@ -15,4 +15,4 @@ def _seconds(path: str) -> float:
 
 
 if __name__ == "__main__":
-    print(Path(sys.argv[1]).read_bytes().count(b"\n") / min(_seconds(sys.argv[1]) for _ in range(3)))
+    print([Path(path).read_bytes().count(b"\n") / min(_seconds(path) for _ in range(3)) for path in sys.argv[1:]])

@@ -11,7 +11,8 @@ from typing import Self
 import psutil
 
 WAKELINE = str(Path(sys.executable).with_name("wakeline"))
-NOAA = Path(__file__).parents[2] / "shared" / "data" / "noaa.parquet"
+SHARED = Path(__file__).parents[2] / "shared"
+NOAA = SHARED / "data" / "noaa.parquet"
 
 
 class Watch:
@@ -53,7 +54,7 @@ class Watch:
 def run_watched(*command: str | Path, env: dict[str, str] | None = None, cwd: Path | None = None) -> tuple[Watch, str]:
     """Returns what it printed last, too."""
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env, cwd=cwd)
-    with Watch(process.pid) as watch:
+    with Watch(process.pid, every_s=1) as watch:
         said, complaints = process.communicate()
     if process.returncode:
         raise RuntimeError(f"{command} failed:\n{complaints[-3000:]}")
