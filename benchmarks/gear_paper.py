@@ -108,7 +108,7 @@ TRIALS = [
 
 
 def command(archive: str, epochs: int = 30, slices: int = 32, at_once: int = 1) -> None:
-    settings = GearSettings("cnn-indrnn", position=True, epochs=epochs, slices=slices, as_published=True)
+    settings = GearSettings(family="cnn-indrnn", position=True, epochs=epochs, slices=slices, as_published=True)
     fleet = with_gears([archive], ReadSettings(), "gear", None)
     evidence, facts = sample(
         [fleet], replace(settings, copies=0), np.copy, wanted="wants_gear", trace_steps=TRACE_STEPS
