@@ -91,10 +91,10 @@ class Verdicts:
         """The rows, and for each the code of a type that contradicts the known one. `guessed` is from `keep_gears`."""
         headers, each = windows.headers, np.arange(len(windows))
         memberships, said = scores[:, : len(VESSEL_TYPES)], declared_types(known.ship_type)
-        # Whether a vessel fishes has one answer, so the type model cannot make it a fishing vessel on its own.
+        # Whether a vessel fishes has one answer, so the type model alone raises no mismatch of fishing.
         allowed, fishes = memberships.copy(), judged["seems_fisher"] & judged["moves_like_fisher"]
         allowed[:, FISHING] *= judged["seems_fisher"]
-        behaves = np.where(fishes, FISHING, _best(allowed))
+        behaves = np.select([fishes, allowed.max(axis=1) >= CLAIM], [FISHING, _best(allowed)], _best(memberships))
         mismatch = contradiction(allowed, said) > np.asarray(self.mismatch_above)[said]
         mismatch = np.where(fishes, said != FISHING, mismatch) & (said >= 0)
         best = np.where(known.is_registered, said, behaves)
