@@ -13,7 +13,19 @@ import pandas as pd
 import typer
 
 from benchmarks.recipes import DATA, ROOT
-from benchmarks.score import activity, alerts, fishing_hours, gear, hauls, one_story, page, ports, trouble, vessel_type
+from benchmarks.score import (
+    activity,
+    alerts,
+    fishing_hours,
+    gear,
+    hauls,
+    headlines,
+    one_story,
+    page,
+    ports,
+    trouble,
+    vessel_type,
+)
 from benchmarks.score.runs import FEEDS, RATES_MIN, Feed, runs_of
 
 FAMILIES: dict[str, ModuleType] = {
@@ -49,7 +61,7 @@ def main(
     release: Annotated[bool, typer.Option(help="This is a checkout of release 0.2: record its figures.")] = False,
     workers: int = 2,
 ) -> None:
-    """Only a run of everything writes docs/scores.md."""
+    """Only a run of everything writes docs/scores.md, and the rows in README.md."""
     chosen = [feed for feed in FEEDS if not feeds or feed.file in feeds.split(",")]
     names = families.split(",") if families else list(FAMILIES)
     if unknown := {*filter(None, feeds.split(",")), *names} - {*(feed.file for feed in FEEDS), *FAMILIES}:
@@ -68,6 +80,7 @@ def main(
     print(text.to_string(index=False))
     if not (feeds or families or rates or release):
         (ROOT / "docs" / "scores.md").write_text(page.page(text, FAMILIES))
+        (ROOT / "README.md").write_text(headlines.in_readme((ROOT / "README.md").read_text(), measured))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ vessels, which no model was trained on. `make score SCORE="--feeds noaa,voyages 
 
 A feed marked "all" has too few test vessels to rely on, so all of its vessels are scored with the feed left out.
 
-The fisher and type models were revised once after a first look at these scores, and the rules for hauls were written
+The fisher and type models were revised three times after these scores had been seen, and the rules for hauls were written
 while looking at all of `observed_fishing` and `longliners`. Expect somewhat less on other vessels.
 """  # noqa: E501
 
@@ -39,7 +39,7 @@ def _path(name: str) -> Path:
     return Path(__file__).with_name(f"{name}.json")
 
 
-def _key(row: Mapping[str, Any]) -> str:
+def key(row: Mapping[str, Any]) -> str:
     return " | ".join(str(row[name]) for name in (*_ROW, "minutes"))
 
 
@@ -49,7 +49,7 @@ def recorded(name: str) -> dict[str, float]:
 
 def record(name: str, measured: pd.DataFrame) -> None:
     """Keeps the recorded figures that were not measured this time."""
-    values = {_key(row): round(row["value"], 4) for row in measured.dropna(subset="value").to_dict("records")}
+    values = {key(row): round(row["value"], 4) for row in measured.dropna(subset="value").to_dict("records")}
     _path(name).write_text(json.dumps(recorded(name) | values, indent=0, sort_keys=True) + "\n")
 
 
@@ -60,15 +60,15 @@ def table(measured: pd.DataFrame) -> pd.DataFrame:
     def cell(row: Mapping[str, Any], value: float | None, compare: bool = True) -> str:
         if value is None or pd.isna(value):
             return ""
-        before = release.get(_key(row)) if compare and row["against_release"] else None
+        before = release.get(key(row)) if compare and row["against_release"] else None
         return format(value, row["style"]) + (f" ({value / before:.0%})" if before else "")
 
     for (family, *names), rows in measured.groupby(_ROW, sort=False):
         by_rate = {row["minutes"]: row for row in rows.to_dict("records")}
         first = by_rate[min(by_rate)]
         rates = [cell(by_rate[rate], by_rate[rate]["value"]) if rate in by_rate else "" for rate in RATES_MIN]
-        beside = cell(first, first["baseline"], False), cell(first, release.get(_key(first)), False)
-        lines.append([family, *names, f"{first['vessels']:,}", *rates, *beside, cell(first, left_out.get(_key(first)))])
+        beside = cell(first, first["baseline"], False), cell(first, release.get(key(first)), False)
+        lines.append([family, *names, f"{first['vessels']:,}", *rates, *beside, cell(first, left_out.get(key(first)))])
     text = pd.DataFrame(lines, columns=["family", *_HEADINGS])
     order = text.groupby(["family", "Figure"], sort=False).ngroup()
     return text.iloc[order.argsort(kind="stable")].set_index("family")

@@ -59,8 +59,9 @@ class ZoneFishing(ZoneAlert):
     @cached_property
     def _closures(self) -> dict[str, list[Closure]]:
         closures = defaultdict(list)
-        for area in filter(self._watches, self._zones.areas):
-            closures[area.name].append(area.closure)
+        for area in self._zones.areas:
+            if area.closure:
+                closures[area.name].append(area.closure)
         return closures
 
     def _counts(self, area: Area, batch: Batch, fixes: np.ndarray) -> np.ndarray:
