@@ -25,7 +25,8 @@ class HeldLegs(Stateful):
     _held = array(HELD_LEG)
 
     def __init__(self) -> None:
-        self._hold(self._held)
+        self._count = self._indexed = 0
+        self._owners = self._buckets = np.zeros(0, np.int32)
 
     def around(self, new: np.ndarray) -> np.ndarray:
         """Those that may come near the new ones, and some more."""
@@ -56,4 +57,4 @@ class HeldLegs(Stateful):
 
     def _hold(self, legs: np.ndarray) -> None:
         self._held, self._count, self._indexed = legs, len(legs), 0
-        self._owners = self._buckets = np.zeros(0, np.int32)
+        self._owners, self._buckets = self._owners[:0], self._buckets[:0]

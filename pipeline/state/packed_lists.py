@@ -134,7 +134,7 @@ def _write(words: np.ndarray, at: int, before: np.ndarray, row: np.ndarray) -> i
     for start in range(0, len(row), _MASK_BITS):
         width, mask, size = min(_MASK_BITS, len(row) - start), 0, 1
         for bit in range(width):
-            differs = np.int64(row[start + bit] != before[start + bit])
+            differs = int(row[start + bit] != before[start + bit])
             mask, size = mask | differs << bit, size + differs
         if at % _BLOCK + size >= _LINK:
             words[at], block = _NEXT_BLOCK, _claim(words)
@@ -156,7 +156,7 @@ def _read(words: np.ndarray, at: int, before: np.ndarray, row: np.ndarray) -> in
         mask = np.int64(words[at])
         at += 1
         for bit in range(min(_MASK_BITS, len(row) - start)):
-            differs, old = mask >> bit & 1, np.int64(before[start + bit])
+            differs, old = int(mask >> bit & 1), np.int64(before[start + bit])
             row[start + bit] = old ^ (old ^ np.int64(words[np.uint64(at)])) & -differs
             at += differs
     return at
