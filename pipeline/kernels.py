@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
@@ -25,6 +26,7 @@ from numba.core.caching import (
 from numba.extending import is_jitted, register_jitable
 
 from pipeline.cache import cache_folder, preferred_cache
+from pipeline.compiler import WholeKernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -32,7 +34,7 @@ _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def compiled(function: Function, **options: Any) -> Function:
     """`options` are those of `numba.njit`."""
-    dispatcher = njit(**options)(function)
+    dispatcher = njit(pipeline_class=WholeKernelCompiler, no_cfunc_wrapper=True, **options)(function)
     if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
         with suppress(RuntimeError, OSError):  # no folder is writable, so each process compiles for itself
             dispatcher._cache = _Cache(function)  # type: ignore[attr-defined]
@@ -43,16 +45,22 @@ def compiled_with(**options: Any) -> Callable[[Function], Function]:
     return partial(compiled, **options)
 
 
-def load_cached(dispatcher: Any) -> None:
-    """Loads the forms of a kernel that are on disk, and compiles none."""
-    if isinstance(dispatcher._cache, _Cache):
-        for signature, *_ in dispatcher._cache._cache_file._load_index():
-            dispatcher.compile(signature)
+def imported_kernels() -> dict[str, Any]:
+    """Those of Wakeline that have a cache, by `module:name`."""
+    own = [module for name, module in list(sys.modules.items()) if name.startswith(("pipeline.", "models."))]
+    found = (each for module in own for each in vars(module).values() if is_jitted(each))
+    return {f"{each.__module__}:{each.__name__}": each for each in found if isinstance(each._cache, _Cache)}
+
+
+def cached_forms(dispatcher: Any) -> dict[Any, Path]:
+    """The signatures for which a kernel is on disk, with their files."""
+    index = dispatcher._cache._cache_file._load_index()
+    return {signature: Path(dispatcher._cache.cache_path, file) for (signature, *_), file in index.items()}
 
 
 # These allocate nothing, and run much faster without reference counts.
 kernel = compiled_with(_nrt=False)
-part_of_kernel = register_jitable(_nrt=False)
+part_of_kernel = register_jitable(_nrt=False, no_cfunc_wrapper=True)
 
 
 class _InCacheFolder(InTreeCacheLocator):
@@ -83,12 +91,20 @@ class _Places(CompileResultCacheImpl):
     _locator_classes = [UserProvidedCacheLocator, _InChosenCache, InTreeCacheLocator, _InCacheFolder]  # noqa: RUF012
 
 
+class _Files(IndexDataCacheFile):
+    def save(self, key: Any, data: Any) -> None:
+        """Numba numbers a kernel's files, so two processes that compile different forms could take the same one."""
+        name = self._data_name(int(hashlib.sha256(repr(key[:2]).encode()).hexdigest()[:12], 16))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 class _Cache(FunctionCache):
     _impl_class = _Places
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = IndexDataCacheFile(self._cache_path, self._impl.filename_base, _stamp_of(function))
+        self._cache_file = _Files(self._cache_path, self._impl.filename_base, _stamp_of(function))
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):  # A full or read-only disk costs only the time to compile again.

@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from pkgutil import resolve_name
 
 import pytest
 
 from pipeline import cache
+from pipeline.kernel_list import listed, type_of
 
 
 def test_an_edit_to_a_helper_in_another_file_compiles_the_kernel_again(tmp_path):
@@ -55,3 +57,24 @@ def test_a_temporary_cache_that_others_can_write_to_is_not_used(tmp_path, monkey
     (planted := tmp_path / f"wakeline-cache-{os.getuid()}").mkdir()
     planted.chmod(0o777)
     assert cache._temporary_cache.__wrapped__() != planted
+
+
+def test_missing_kernels_are_compiled_ahead_in_the_forms_that_a_run_calls(tmp_path):
+    script = """
+import os, numpy as np
+os.sched_getaffinity = lambda _: {0, 1}
+from models.families import kernels
+from pipeline.kernel_list import compile_missing
+compile_missing()
+kernels.dense(np.ones((1, 2), "f4"), np.ones((2, 3), "f4"), np.ones(3, "f4"))
+print(len(kernels.dense.stats.cache_hits), len(kernels.dense.stats.cache_misses))
+"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True).stdout == "1 0\n"
+
+
+def test_the_list_of_kernels_is_current():
+    """`python -m benchmarks.list_kernels` writes it."""
+    for name, forms in listed().items():
+        for form in forms:
+            assert len(list(map(type_of, form))) == resolve_name(name).py_func.__code__.co_argcount, name

@@ -20,6 +20,7 @@ from pipeline.event_time import timeline
 from pipeline.event_time.gathering import Delivery
 from pipeline.event_time.times import END_T
 from pipeline.formats import Split
+from pipeline.kernel_list import compile_missing
 from pipeline.rows import NO_ROWS, Names, take, to_rows
 from pipeline.stage.models import Models
 from pipeline.stage.outputs import Outputs
@@ -40,6 +41,8 @@ def run(
     watch: Callable[[Tracked], object] = lambda _: None,
 ) -> None:
     """`put` gets what a backfill would write. Without `models` that is the tracks and rejects alone."""
+    if models:
+        compile_missing()
     with TemporaryDirectory(prefix="wakeline-rows-") as scratch:
         intake = Intake(dict(enumerate(splits)), Path(scratch, "rows"), put)
         sightings = run_shards([intake], config, models, put, watch=watch)

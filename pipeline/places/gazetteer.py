@@ -9,7 +9,7 @@ from pipeline.places.own import Places
 from pipeline.places.ports import ASHORE_M, Port, bearings_from_ports, shipped_port, unknown_harbour
 from pipeline.places.shipped import mapped
 from pipeline.places.shore import ANY_M, shore_m
-from pipeline.places.sites import claiming_sites
+from pipeline.places.sites import MOST_REACH_M, claiming_sites
 from pipeline.places.towns import town, towns_at
 
 WHERE = np.dtype([("port", "i8"), ("shore_m", "f4"), ("kind", "i1"), ("inland", "?"), ("is_wild", "?")], align=True)
@@ -49,7 +49,7 @@ class Gazetteer:
 
     def is_across_water(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """Whether open water lies between a quay and the shipped port that reaches it."""
-        claimed = claiming_sites(self._sites, lat, lon, np.ones(len(lat), np.bool_))
+        claimed = claiming_sites(self._sites, lat, lon, np.ones(len(lat), np.bool_), MOST_REACH_M)
         sites = self._sites[claimed]
         halfway = (lat + sites["lat"]) / 2, lon + ((sites["lon"] - lon + 180) % 360 - 180) / 2
         is_own = self._own.at(lat, lon) >= 0 if self._own.places else False
@@ -60,7 +60,7 @@ class Gazetteer:
         where = np.zeros(len(lat), WHERE)
         where["shore_m"] = off_m = shore_m(lat, lon, most_m=most_m)
         where["inland"], is_ashore = off_m == 0, off_m < ASHORE_M
-        claimed = claiming_sites(self._sites, lat, lon, is_ashore)
+        claimed = claiming_sites(self._sites, lat, lon, is_ashore, MOST_REACH_M)
         sites, is_claimed = self._sites[claimed], claimed >= 0
         kinds = np.where(is_ashore | (sites["kind"] == Kind.WORK_SITE), sites["kind"], Kind.ANCHORAGE)
         where["kind"] = np.where(is_claimed, kinds, np.where(where["inland"], Kind.INLAND, Kind.SEA))

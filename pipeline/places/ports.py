@@ -102,12 +102,13 @@ def _outer_roads() -> np.ndarray:
     sites = mapped("sites")
     sites = sites[np.isin(sites["port"], sites["port"][sites["roads_m"] >= _SHIP_ROADS_M])]
     sites["roads_m"] += np.where(sites["roads_m"] >= _SHIP_ROADS_M, _OUTER_ROADS_M, _BESIDE_ROADS_M)
+    sites.flags.writeable = False  # like the shipped ones, so that the search is compiled once
     return sites
 
 
 def named_port_at(lat: float, lon: float, is_ashore: bool) -> Port | None:
     ports, sites = mapped("ports"), mapped("sites")
-    (site,) = claiming_sites(sites, np.array([lat]), np.array([lon]), np.array([is_ashore]))
+    (site,) = claiming_sites(sites, np.array([lat]), np.array([lon]), np.array([is_ashore]), MOST_REACH_M)
     row = sites["port"][site] if site >= 0 else -1
     return named_port(int(ports["key"][row])) if row >= 0 else None
 

@@ -33,7 +33,7 @@ def site_order(lat: float, lon: float) -> float:
 
 @compiled
 def claiming_sites(
-    sites: np.ndarray, lat: np.ndarray, lon: np.ndarray, is_ashore: np.ndarray, most_m: int = MOST_REACH_M
+    sites: np.ndarray, lat: np.ndarray, lon: np.ndarray, is_ashore: np.ndarray, most_m: int
 ) -> np.ndarray:
     """For each position a row of `sites`, or -1. No site reaches further than `most_m`.
 

@@ -99,7 +99,7 @@ def ports_and_sites(reference: Path, shoreline: Shoreline, corrections: Path) ->
 
     coded = points[is_coded]
     at = coded.lat.to_numpy(), coded.lon.to_numpy(), coded.shore_m.to_numpy() < ASHORE_M
-    coded = coded[claiming_sites(_tables(entries)[1], *at) < 0]
+    coded = coded[claiming_sites(_tables(entries)[1], *at, MOST_REACH_M) < 0]
     for label, harbour in coded[coded.shore_m < ASHORE_M].groupby("label"):
         harbour = _clusters(harbour)[0]
         entries.append(entry := _entry_at(harbour, f"gfw-{str(label).lower()}", ""))
