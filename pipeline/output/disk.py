@@ -68,8 +68,8 @@ class UnsyncedDisk(Disk):
     """For scratch files, and for so many that one `sync_all` after them is far quicker than a wait for each."""
 
     def put(self, path: str, content: bytes | pa.Buffer) -> None:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_bytes(content)
+        (target := Path(path)).parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(content)
 
 
 def sync(paths: Iterable[Path]) -> None:

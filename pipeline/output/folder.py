@@ -29,6 +29,8 @@ MERGING = f"{WRITER}/merging.json"
 """Names a merged file and its sources, while both may be there."""
 FEW_ROWS = 2000
 """Up to this size, a file's statistics and dictionaries take more room than they save."""
+_TINY_ROWS = 100
+"""Up to this size, Snappy packs a file as well as Zstandard does, and writes it in half the time."""
 _RESULTS = {
     SUMMARY,
     STATE,
@@ -180,9 +182,10 @@ class Folder:
 
     def write_day(self, table: Table, rows: pa.Table, name: str, date: str) -> None:
         content = pa.BufferOutputStream()
-        texts = [column.name for column in table.columns if column.type == pa.string()]
         is_large, rows = len(rows) > FEW_ROWS, rows.replace_schema_metadata(table.schema.metadata)
-        pq.write_table(rows, content, compression="zstd", use_dictionary=is_large and texts, write_statistics=is_large)
+        texts = is_large and [column.name for column in table.columns if column.type == pa.string()]
+        codec = "zstd" if len(rows) > _TINY_ROWS else "snappy"
+        pq.write_table(rows, content, compression=codec, use_dictionary=texts, write_statistics=is_large)
         self.put(f"{table.name}/date={date}/{name}.parquet", content.getvalue())
 
     def write_columns(self, tables: list[Table], beside: "Folder | None" = None, but: Collection[str] = ()) -> None:

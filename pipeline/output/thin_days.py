@@ -3,6 +3,7 @@
 So the workers of a backfill put such days aside, a month to a file, and the command then gives each day one file.
 """
 
+import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -46,7 +47,8 @@ def write_thin_days(staging: Folder, tables: list[Table], run: int) -> None:
         parts = [table_in(np.frombuffer(staging.get(name) or b"", np.uint8)) for name in months[key]]
         target.write(by_name[key[0]], pa.concat_tables(parts), f"{stem_of(key[2], run)}all")
 
-    with ThreadPoolExecutor(_THREADS) as pool:
+    # Threads that wait for no disk or bucket gain nothing beyond the cores.
+    with ThreadPoolExecutor(min(_THREADS, len(os.sched_getaffinity(0))) if in_bulk else _THREADS) as pool:
         list(pool.map(write, months))
     (staging / _ASIDE).remove()
     if in_bulk:
