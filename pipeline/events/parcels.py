@@ -47,7 +47,7 @@ def dumped(record: Record) -> bytes:
 
 
 def loaded(lines: bytes) -> list[Record]:
-    return [json.loads(line) for line in lines.splitlines()]
+    return json.loads(b"[%b]" % b",".join(lines.splitlines()))
 
 
 def packed(records: Iterable[Record]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Where and when the feed hears vessels, learnt from the feed itself."""
 
 from bisect import bisect_left
+from statistics import median
 
 import numpy as np
 
@@ -73,13 +74,13 @@ class Reception(Stateful):
         """The `EVIDENCE` on a silence, from the whole spells before `until_t`."""
         here, since = (float(lost["lat"]), float(lost["lon"])), int(lost["since"])
         first, own, stop = (since - JUDGED_MS) // SPELL_MS, since // SPELL_MS, until_t // SPELL_MS
-        starts = [bisect_left(self._counts["spell"], spell) for spell in range(first, stop + 1)]
+        starts = self._of_spells(first, stop)["spell"].searchsorted(np.arange(first, stop + 1, dtype=np.int32))
         counts, away_m = self._around(here, first, stop)
         near, wide = (_by_spell(counts, away_m < radius_m, first, stop) for radius_m in (_NEAR_M, _WIDE_M))
         before, during = slice(own - first - 4, own - first), slice(own - first + 1, None)
         is_down = np.diff(starts)[during] == 0
         for area in (near, wide):
-            if (usual := np.median(area[before]) - 1) >= _FEWEST_TO_MISS:  # less the vessel itself
+            if (usual := median(area[before].tolist()) - 1) >= _FEWEST_TO_MISS:  # less the vessel itself
                 # A receiver fails at once, whereas a fleet takes hours to sail home.
                 is_low, earlier = area[during] < usual * _DOWN_SHARE, area[own - first - 1 : -2]
                 is_down |= is_low & np.logical_or.accumulate(is_low & (earlier >= usual * _SUDDEN_SHARE))
@@ -115,9 +116,12 @@ class Reception(Stateful):
 
     def _around(self, here: tuple[float, float], first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """The counts of these spells in the wide area, and their distances."""
-        start, end = (bisect_left(self._counts["spell"], spell) for spell in (first, stop))
-        counts = _around(self._counts[start:end], *here, _WIDE_M)
+        counts = _around(self._of_spells(first, stop), *here, _WIDE_M)
         return counts, _distances_m(counts, *here)
+
+    def _of_spells(self, first: int, stop: int) -> np.ndarray:
+        start, end = (bisect_left(self._counts["spell"], spell) for spell in (first, stop))
+        return self._counts[start:end]
 
 
 def _joined(rows: np.ndarray, more: np.ndarray) -> np.ndarray:

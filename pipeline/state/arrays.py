@@ -36,15 +36,20 @@ def concatenated(parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
-def chosen(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
+def chosen(rows: np.ndarray, which: np.ndarray | slice) -> np.ndarray:
     """`rows[which]`. As bytes, it copies far faster."""
-    return rows.view(f"V{rows.itemsize}")[which].view(rows.dtype)
+    whole = rows.view(f"V{rows.itemsize}")
+    if isinstance(which, np.ndarray) and rows.ndim == 1 and rows.flags.c_contiguous:
+        return (whole.compress(which) if which.dtype == bool else whole.take(which)).view(rows.dtype)
+    return whole[which].view(rows.dtype)
 
 
 def runs_of(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which rows begin a run of equal ones, and each row's run. What depends on these columns is found once a run."""
-    is_new = np.ones(len(columns[0]), bool)
-    is_new[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    is_new = np.zeros(len(columns[0]), bool)
+    is_new[:1] = True
+    for column in columns:
+        is_new[1:] |= column[1:] != column[:-1]
     return is_new, is_new.cumsum() - 1
 
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pipeline.state.arrays import chosen
+
 POINT = np.dtype(
     [
         ("t", "i8"),  # milliseconds; a track has at most one point a second
@@ -71,10 +73,10 @@ class Windows:
 
     @property
     def last_points(self) -> np.ndarray:
-        return self.points[self.headers["stop"] - 1]
+        return chosen(self.points, self.headers["stop"] - 1)
 
     def select(self, which: np.ndarray | slice) -> "Windows":
-        return Windows(self.headers[which], self.points, self.names)
+        return Windows(chosen(self.headers, which), self.points, self.names)
 
 
 @dataclass(frozen=True)

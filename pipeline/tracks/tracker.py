@@ -32,7 +32,7 @@ from pipeline.tracks.windows import SlidingWindows
 from pipeline.units import DAY_MS, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
 BEACON_MMSIS = (970_000_000, 975_000_000)
-_STEPS_AT_ONCE = 32_768
+_STEPS_AT_ONCE = 65_536
 _NO_CLOCKS = np.zeros(0, np.int64)
 
 

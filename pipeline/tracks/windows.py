@@ -18,7 +18,8 @@ from pipeline.units import HOUR_MS, MINUTE_MS
 
 BUCKETS = 240
 """A window keeps the last report of each of this many equal spans of time."""
-_WINDOWS_AT_ONCE = 2048
+_WINDOWS_AT_ONCE, _POINTS_AT_ONCE = 32_768, 600_000
+"""Every batch costs the stages some milliseconds, so one holds many windows if they are short."""
 _PER_DEGREE = 1e7
 _MISSING = 65_535
 
@@ -57,16 +58,22 @@ class SlidingWindows(Stateful):
         while True:
             # Steps bound the windows loosely, and pages that are never written cost nothing.
             headers = np.empty(min(len(steps), _WINDOWS_AT_ONCE), WINDOW)
-            points = np.empty(len(headers) * (BUCKETS + 1), POINT)
+            points = np.empty(min(len(headers) * (BUCKETS + 1), _POINTS_AT_ONCE), POINT)
             used = np.zeros(2, np.int64)
-            while len(steps) and used[0] < len(headers):
+            while True:
                 memory = self._slides, self._newest, self._earlier, self._pool, unpacked
                 steps = steps[_slide(steps, *memory, *self._limits, headers, points, used) :]
-                if len(steps) and used[0] < len(headers):
-                    self._pool = lists.grown(self._pool)
+                if not len(steps) or _is_full(headers, points, used):
+                    break
+                self._pool = lists.grown(self._pool)
             yield headers[: used[0]], points[: used[1]]
             if not len(steps):
                 return
+
+
+@part_of_kernel
+def _is_full(headers: np.ndarray, points: np.ndarray, used: np.ndarray) -> bool:
+    return used[0] == len(headers) or used[1] + BUCKETS + 1 > len(points)
 
 
 @part_of_kernel
@@ -182,14 +189,14 @@ def _slide(
     points: np.ndarray,
     used: np.ndarray,
 ) -> int:
-    """Take steps until `headers` or `pool` runs short, and say how many. `used` counts headers and points."""
+    """Take steps until `headers`, `points` or `pool` runs short, and say how many. `used` counts headers and points."""
     for number in range(len(steps)):
         step = steps[number]
         if step["slot"] == NONE:
             continue
         slide, row, action = slides[step["slot"]], step["row"], step["action"]
         newest, earlier = all_newest[step["slot"]], all_earlier[step["slot"]]
-        if used[0] == len(headers) or not lists.has_room(pool, earlier, BUCKETS + 2):
+        if _is_full(headers, points, used) or not lists.has_room(pool, earlier, BUCKETS + 2):
             return number
         if action == APPEND:
             if step["first"]:

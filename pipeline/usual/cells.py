@@ -1,11 +1,13 @@
 """The key of a count: its habit, map cell, heading and kind of vessel, packed into one sortable integer."""
 
+import math
 import zlib
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pipeline.identity.crafts import FISHER, MERCHANT, SERVICE, YACHT, craft_of
+from pipeline.kernels import compiled
 from pipeline.units import DEGREE_M
 
 FINEST_DEG = 0.001
@@ -31,7 +33,7 @@ def kinds_of(ship_types: ArrayLike) -> np.ndarray:
 
 def sectors_of(courses_deg: ArrayLike) -> np.ndarray:
     """0 is north and 2 is east. A course that is NaN has `NO_HEADING`."""
-    return np.nan_to_num(np.rint(np.asarray(courses_deg) * (SECTORS / 360)) % SECTORS, nan=NO_HEADING).astype(np.int64)
+    return np.fmin(np.rint(np.multiply(courses_deg, SECTORS / 360)) % SECTORS, NO_HEADING).astype(np.int64)
 
 
 def heading_and_kind(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,13 +65,8 @@ class Grid:
     def around(self, lat: float, lon: float, within_m: float) -> np.ndarray:
         """The lowest key of the position's cell, and of each cell whose centre is that near."""
         lon = (lon + 180) % 360 - 180
-        (row, column), cell_m, shrink = self._cell(lat, lon), self._cell_deg * DEGREE_M, np.cos(np.radians(lat))
-        north = int(within_m / cell_m) + 1
-        east = min(int(within_m / cell_m / shrink) + 1, (self._columns - 1) // 2)
-        rows, columns = np.arange(max(row - north, 0), row + north + 1), np.arange(column - east, column + east + 1)
-        north_deg, east_deg = (rows + 0.5) * self._cell_deg - 90 - lat, (columns + 0.5) * self._cell_deg - 180 - lon
-        is_near = np.hypot(north_deg[:, None], east_deg * shrink) * DEGREE_M <= within_m
-        return self._key(rows[:, None], columns % self._columns)[is_near | (rows[:, None] == row) & (columns == column)]
+        near = _around(lat, lon, *self._cell(lat, lon), float(within_m), self._cell_deg, self._columns)
+        return self._key(*near)
 
     def cells(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """A number for each position's cell."""
@@ -81,3 +78,22 @@ class Grid:
 
     def _key(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self._habit << _HABIT_SHIFT | rows << _ROW_SHIFT | columns << CELL_SHIFT
+
+
+@compiled
+def _around(
+    lat: float, lon: float, own_row: int, own_column: int, within_m: float, cell_deg: float, columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and columns."""
+    cell_m, shrink = cell_deg * DEGREE_M, math.cos(math.radians(lat))
+    north, east = int(within_m / cell_m) + 1, int(min(within_m / cell_m / shrink + 1, (columns - 1) // 2))
+    found, count = np.empty((2, (2 * north + 1) * (2 * east + 1)), np.int64), 0
+    for row in range(max(own_row - north, 0), own_row + north + 1):
+        for column in range(own_column - east, own_column + east + 1):
+            north_deg, east_deg = (row + 0.5) * cell_deg - 90 - lat, (column + 0.5) * cell_deg - 180 - lon
+            if math.hypot(north_deg, east_deg * shrink) * DEGREE_M <= within_m or (
+                row == own_row and column == own_column
+            ):
+                found[0, count], found[1, count] = row, column % columns
+                count += 1
+    return found[0, :count], found[1, :count]

@@ -68,12 +68,11 @@ class Counts(Stateful):
             return Usual(0, 0.0, 0.0)
         alike = self._near(habit, habit, question)
         others = alike[(alike["mmsi"] != question["mmsi"]) & (alike["mmsi"] != question["other_mmsi"])]
-        # A vessel that did it across several cells did it once.
-        mmsis, vessel = np.unique(others["mmsi"], return_inverse=True)
-        np.maximum.at(times := np.zeros(len(mmsis)), vessel, others["count"])
+        # A vessel that did it across several cells did it once, so its highest count stands.
+        times = dict(sorted(others[["mmsi", "count"]].tolist()))
         passages = self._near(PASSAGES, habit, question)
         by_cell = np.bincount(runs_of(passages["key"] >> CELL_SHIFT)[1], passages["count"])
-        return Usual(len(mmsis), float(times.sum()), float(by_cell.max(initial=0)))
+        return Usual(len(times), float(sum(times.values())), float(by_cell.max(initial=0)))
 
     def _near(self, counted: Habit, asking: Habit, question: np.void) -> np.ndarray:
         day = int(question["day"])
@@ -83,6 +82,8 @@ class Counts(Stateful):
         if self._first_waiting_day < day:
             marks = _in_cells(*self._sorted_marks, cells)
             near = _joined(near, _once_a_vessel(summed(marks[marks["day"] < day], "mmsi", "key", "day")))
+        if not len(near):
+            return near
         (headings, kinds), is_alike = heading_and_kind(near["key"]), near["count"] >= _FORGOTTEN
         if asking.by_kind:
             is_alike &= kinds == kinds_of(question["ship_type"])

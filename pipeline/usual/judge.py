@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.events.parcels import Record, dumped, loaded
 from pipeline.identity.declarations import key_of
-from pipeline.state.arrays import chosen, concatenated
+from pipeline.state.arrays import Arrays, chosen, concatenated
 from pipeline.state.declared import Stateful, array
 from pipeline.units import DAY_MS
 from pipeline.usual.counts import Counts
@@ -39,7 +39,7 @@ class Judge(Stateful):
     def __init__(self, habits: Mapping[str, Habit]) -> None:
         """`habits` are by the name of their alert."""
         self._habits = {key_of(alert): habit for alert, habit in habits.items()}
-        self.counts = Counts()
+        self.counts, self._may_release = Counts(), True
 
     def parts(self) -> dict[str, Stateful]:
         return {"counts": self.counts}
@@ -67,7 +67,9 @@ class Judge(Stateful):
 
     def judged(self, records: Sequence[Record]) -> list[Record]:
         """Those of these and of the held ones that can be written, with the fact `usual`. Call `ask` first."""
-        records, ready, held = [*loaded(self._held.tobytes()), *records], [], []
+        waiting, ready, held = self._held.tobytes(), [], []
+        if self._may_release:
+            records, waiting, self._may_release = [*loaded(waiting), *records], b"", False
         events = np.array([key_of(record["event_id"]) for record in records], np.int64)
         rows = np.flatnonzero(np.isin(self._questions["event"], events))
         row_of, is_over = dict(zip(self._questions["event"][rows].tolist(), rows, strict=True)), []
@@ -80,16 +82,20 @@ class Judge(Stateful):
                 question["usual"] = self.counts.usual(self._habits[question["habit"]], question)
             ready.append(record | {"usual": [float(each) for each in question["usual"].item()]})
             is_over += [row_of[event]] * record["is_closed"]
-        self._held = np.frombuffer(b"".join(map(dumped, held)), np.uint8)
+        self._held = np.frombuffer(b"".join([waiting, *map(dumped, held)]), np.uint8)
         if is_over:
             self._questions = chosen(self._questions, np.delete(np.arange(len(self._questions)), is_over))
         return ready
+
+    def load(self, state: Arrays) -> None:
+        super().load(state)
+        self._may_release = True
 
     def _answer(self, rows: np.ndarray) -> None:
         questions = self._questions
         for row in rows:
             questions["usual"][row] = self.counts.usual(self._habits[questions["habit"][row]], questions[row])
-            questions["is_final"][row] = True
+            questions["is_final"][row] = self._may_release = True
 
     def _question(self, event: int, record: Record) -> tuple[object, ...]:
         at = self._habits[habit := key_of(record["alert"])].at

@@ -33,7 +33,7 @@ FIRST_SOURCE = 1 << 20
 """Splits of files are numbered from here on, through all appends. Lower sources are Kafka partitions."""
 Sources = dict[int, str]
 """What stands before a record's number, to say where it stood."""
-_BATCH_ROWS = 30_000
+_BATCH_ROWS = 130_000
 
 
 def track_to_the_end(tracker: Tracker, rows: np.ndarray, names: Names, believed_until_t: int) -> Iterator[Tracked]:
