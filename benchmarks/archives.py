@@ -4,7 +4,7 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
+from statistics import mean
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -15,7 +15,7 @@ from benchmarks.watching import Watch
 
 COMPARED = ("world_fishing", "tianchi", "wind_installers")
 """The feeds that the release runs too, besides the day."""
-_COPIES, _TURNS = 10, 3
+_COPIES, _TURNS = 10, 2
 _DAY_MS = 86_400_000
 
 
@@ -52,7 +52,7 @@ def day(inputs: Inputs) -> Figures:
         for version, own in runs.items():
             shutil.rmtree(out := inputs.scratch / f"{DAY}-{version}", ignore_errors=True)
             own.append(backfill(version, inputs.feed(), out))
-            yield version, {name: median(run[name] for run in own) for name in own[0]} | {"turns": len(own)}
+            yield version, {name: mean(run[name] for run in own) for name in own[0]} | {"turns": len(own)}
 
 
 def feed(inputs: Inputs, name: str) -> Figures:

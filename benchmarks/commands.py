@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import shapely
 
 from benchmarks.archives import backfill, results_of
-from benchmarks.inputs import Figures, Inputs, first_reports
+from benchmarks.inputs import Figures, Inputs, some_tracks
 from benchmarks.release import python, wakeline
 
 _SMALL_REPORTS, _ZONES, _LINES, _LISTED_ONE_IN = 3_000, 1_000, 200, 100
@@ -36,7 +36,7 @@ def tanker_stopped(r):
 
 
 def small(inputs: Inputs) -> Figures:
-    pq.write_table(first_reports(inputs.feed(), _SMALL_REPORTS), archive := inputs.scratch / "small.parquet")
+    pq.write_table(some_tracks(inputs.feed(), _SMALL_REPORTS), archive := inputs.scratch / "small.parquet")
     yield "plain", backfill("today", archive, results := inputs.scratch / "small-results")
     yield from _commands(archive, results, inputs.scratch / "small")
 

@@ -38,7 +38,7 @@ class Inputs:
         if real.exists() and not self.is_tiny:
             return real
         if not own.exists():
-            reports = first_reports(real, _TINY_REPORTS) if real.exists() else self._simulated()
+            reports = some_tracks(real, _TINY_REPORTS) if real.exists() else self._simulated()
             pq.write_table(reports, own)
         return own
 
@@ -50,9 +50,9 @@ class Inputs:
         return reports.sort_by([("mmsi", "ascending"), ("timestamp", "ascending")])
 
 
-def first_reports(feed: Path, count: int) -> pa.Table:
-    """The feeds are sorted by vessel, so these are the tracks of a few vessels."""
-    return pq.ParquetFile(feed).read_row_group(0)[:count]
+def some_tracks(feed: Path, count: int) -> pa.Table:
+    """The feeds are sorted by vessel, so these are a few whole tracks. The first vessels often have false MMSIs."""
+    return pq.ParquetFile(feed).read_row_group(0)[-count:]
 
 
 def earliest_reports(feed: Path, count: int) -> pa.Table:

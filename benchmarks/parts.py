@@ -31,7 +31,6 @@ _FUNCTIONS = {
     "country": "parts:country",
     "console": "parts:console",
 }
-_LAST = ("large", "small", "api")
 _WORLD, _COUNTRY, _TINY = (200_000, 16_000), (10_000, 800), (1_000, 400)
 """Vessels, and reports a second."""
 
@@ -41,7 +40,8 @@ def in_order(inputs: Inputs) -> list[list[str]]:
     compared = [name for name in COMPARED if name in inputs.names()]
     others = [name for name in inputs.names() if name not in (DAY, *compared)]
     first = ["first_run", "warm_up", "day", *compared, "report", "ten_days", "ceiling", "world", "world_release"]
-    return [*([name] for name in first), ["scaling", "decoding"], *([name] for name in ["tracks", *_LAST, *others])]
+    last = ["large", "small", *others, "api"]
+    return [*([name] for name in first), ["scaling", "decoding", "tracks"], *([name] for name in last)]
 
 
 def optional() -> list[str]:
@@ -58,8 +58,8 @@ def _live(inputs: Inputs, size: tuple[int, int], hold_s: int, version: str, with
         yield from live.measure(fleet, 5 if inputs.is_tiny else hold_s, Path(scratch), with_faults, release).items()
 
 
-world = partial(_live, size=_WORLD, hold_s=90, version="today", with_faults=True)
-world_release = partial(_live, size=_WORLD, hold_s=45, version="release", with_faults=True)
+world = partial(_live, size=_WORLD, hold_s=60, version="today", with_faults=True)
+world_release = partial(_live, size=_WORLD, hold_s=30, version="release", with_faults=True)
 country = partial(_live, size=_COUNTRY, hold_s=60, version="today", with_faults=False)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.inputs import Figures, Inputs, earliest_reports, first_reports, tagged_nmea
+from benchmarks.inputs import Figures, Inputs, earliest_reports, some_tracks, tagged_nmea
 from jobs.analysis import SHARDS
 from models.serving import ModelFolders, ServedModels
 from pipeline.engine.config import PipelineConfig
@@ -95,7 +95,7 @@ class Costs:
 def measure(inputs: Inputs) -> Figures:
     """Each job is first run on a few vessels, which loads its kernels."""
     models, folder = ServedModels(ModelFolders()), Path(mkdtemp(dir=inputs.scratch))
-    pq.write_table(first_reports(inputs.feed(), 20_000), few := folder / "few.parquet")
+    pq.write_table(some_tracks(inputs.feed(), 20_000), few := folder / "few.parquet")
     _backfill(few, models, folder / "first-backfill")
     yield "backfill", _backfill(inputs.feed(), models, folder / "backfill")
     lines = tagged_nmea(earliest_reports(inputs.feed(), 5_000))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow.parquet as pq
 
 from benchmarks.archives import COMPARED, analyse
-from benchmarks.inputs import DAY, Figures, Inputs, first_reports, text_files
+from benchmarks.inputs import DAY, Figures, Inputs, some_tracks, text_files
 from benchmarks.release import KERNELS, READ_RATE, VERSIONS, python, wakeline
 from pipeline.cache import cache_folder
 
@@ -27,7 +27,7 @@ def warm_up(inputs: Inputs) -> Figures:
     """Real feeds and text need kernels that the demo does not."""
     (folder := inputs.scratch / "warm-up").mkdir()
     for name in {DAY, *COMPARED}.intersection(inputs.names()):
-        pq.write_table(first_reports(inputs.feed(name), 2_000), folder / f"{name}.parquet")
+        pq.write_table(some_tracks(inputs.feed(name), 2_000), folder / f"{name}.parquet")
     texts = text_files(inputs, copies=1).values()
     with ThreadPoolExecutor() as pool:
         compiling = [pool.submit(python, version, "-P", READ_RATE, *texts) for version in VERSIONS]
