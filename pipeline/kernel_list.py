@@ -9,7 +9,7 @@ import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache
 from multiprocessing import get_context
@@ -29,12 +29,16 @@ _MOST_PROCESSES = 8
 
 
 @cache
-def compile_missing() -> None:
-    """Of the kernels that have been imported. It starts a new process, since this one may not be safe to fork."""
+def compile_missing(may_fork: bool = False) -> None:
+    """Of the kernels that have been imported. A process that may have threads leaves the forking to a new one."""
     kernels = imported_kernels()
     missing = [name for name in listed() if name in kernels and not cached_forms(kernels[name])]
     missing = [name for name in missing if os.access(kernels[name]._cache.cache_path, os.W_OK)]
-    if len(missing) > 1 and _processes() > 1:
+    if len(missing) < 2 or _processes() < 2:
+        return
+    if may_fork:
+        _compile_in_forks(missing)
+    else:
         env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         subprocess.run([sys.executable, "-P", "-m", __name__, *missing], env=env, check=False)
 
@@ -60,7 +64,15 @@ def _processes() -> int:
     return min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
 
 
+def _compile_in_forks(names: list[str]) -> None:
+    # If one is killed for lack of memory, the run compiles the rest when it needs them.
+    with suppress(BrokenExecutor), ProcessPoolExecutor(_processes(), get_context("fork")) as pool:
+        list(pool.map(_compile, names))
+
+
 def _compile(name: str) -> None:
+    gc.collect()  # only here, since the compiler makes millions of objects
+    gc.freeze()
     kernel = resolve_name(name)
     for form in listed()[name]:
         with suppress(NumbaError, AttributeError, ImportError, TypeError):  # the line is out of date
@@ -68,8 +80,7 @@ def _compile(name: str) -> None:
 
 
 if __name__ == "__main__":
-    gc.disable()  # the compiler makes millions of objects, and these processes end soon
+    gc.disable()
     for each in sys.argv[1:]:
         resolve_name(each)
-    with ProcessPoolExecutor(_processes(), get_context("fork")) as pool:
-        list(pool.map(_compile, sys.argv[1:]))
+    _compile_in_forks(sys.argv[1:])

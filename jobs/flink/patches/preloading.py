@@ -14,7 +14,7 @@ _LIBRARIES = ("pyflink.fn_execution.beam.beam_sdk_worker_main", "ai_edge_litert.
 def preload() -> None:
     for name in (*_LIBRARIES, *(each.name for each in pkgutil.iter_modules(udfs.__path__, "udfs."))):
         import_module(name)
-    compile_missing()
+    compile_missing(may_fork=True)
     for kernel in imported_kernels().values():
         for signature in cached_forms(kernel):
             kernel.compile(signature)
