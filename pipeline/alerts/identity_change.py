@@ -97,7 +97,7 @@ class IdentityChange(Alert):
 
     def detect(self, batch: Batch) -> None:
         steps = batch.tracked.steps
-        if not len(steps):
+        if not len(steps) or not batch.slots:
             return
         self.make_room(batch.slots)
         is_new, run = runs_of(steps["row"]["name"], steps["slot"])
