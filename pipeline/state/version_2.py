@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pipeline.event_time.times import NEVER
 from pipeline.state.arrays import Arrays, chosen, conformed
 from pipeline.state.packed_lists import packable, packed
 from pipeline.state.version_1 import rows_type
 
 _WINDOWS, _REORDER, _COMPRESSOR = "engine/tracker/windows/", "engine/tracker/reorder/", "engine/tracks/compressor/"
+_NEVER = -(2**60)
 _FIX = "t:i8 lat:f8 lon:f8 sog:f4 cog:f4 heading:f4"
 _KEPT = rows_type("t:i8 lat:i4 lon:i4 odometer_m:f4 sog:u2 cog:u2 heading:u2 nav_status:i1 flags:u1", align=False)
 _WAITING = rows_type(f"{_FIX} odometer_m:f4 ship_type:i2 nav_status:i1 flags:u1", align=False)
@@ -32,7 +32,7 @@ def _pack_windows(state: Arrays) -> None:
     own = slides["ring"][slots].astype(np.int64)
     places = own[:, None] * rings.shape[1] + rings["t"][own].argsort(axis=1)
     rows = rings.reshape(-1)
-    is_used = rows["t"][places[:, :-1]] != NEVER
+    is_used = rows["t"][places[:, :-1]] != _NEVER
     newest[slots], lengths[slots] = rows[places[:, -1]], is_used.sum(axis=1)
     state[f"{_WINDOWS}newest"] = newest.view(packable(_KEPT))
     state[f"{_WINDOWS}earlier"], state[f"{_WINDOWS}pool"] = packed(chosen(rows, places[:, :-1][is_used]), lengths)
