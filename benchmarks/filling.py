@@ -33,8 +33,9 @@ else:
     from pipeline.engine.live import LiveShard
 
 _FULL_RATE_MIN, _SPARSE_STEP, _DECLARED_MIN = 16, 240, -240
-_SAILED, _LEGS_HELD_MIN = 8, 35
-"""The news of a leg. The release has none, so it cannot be imported."""
+_HEARD, _MARKED, _SAILED = 1, 6, 8
+"""The news of notices. The release has only the first, so they cannot be imported."""
+_SENT_MIN = {_HEARD: 60, _MARKED: 60, _SAILED: 5}
 
 
 def filled_shard(world: World, number: int, config: PipelineConfig, models: ServedModels) -> LiveShard:
@@ -69,8 +70,12 @@ def filled_shard(world: World, number: int, config: PipelineConfig, models: Serv
 
 
 def _still_held(world: World, notices: np.ndarray) -> np.ndarray:
-    """Without the legs that a running job would have forgotten."""
-    return notices[(notices["news"] != _SAILED) | (notices["t"] > world.start_ms - _LEGS_HELD_MIN * MINUTE_MS)]
+    """A running job has digested the older ones. Sent at once, they would be a gigabyte that it never meets.
+
+    So the regions start without most of the half hour of legs that they would hold, about 0.15 GB for the world.
+    """
+    age_min = (world.start_ms - notices["t"]) / MINUTE_MS
+    return notices[~np.any([(notices["news"] == news) & (age_min > most) for news, most in _SENT_MIN.items()], axis=0)]
 
 
 def main(folder: Path, process: int, processes: int) -> None:
