@@ -13,6 +13,8 @@ from pipeline.cache import cache_folder
 
 _KEPT = 4
 _PATIENCE_S = 10
+_LEAST_BYTES = 40 << 20
+"""A job's classes take over twice this. A JVM that ran no job records a sixth of them, so its archive is replaced."""
 
 
 class ClassArchive:
@@ -25,7 +27,7 @@ class ClassArchive:
         self._is_recording = False
 
     def options(self, may_record: bool) -> list[str]:
-        if self._saved.exists():
+        if self._saved.exists() and self._saved.stat().st_size > _LEAST_BYTES:
             return [f"-XX:SharedArchiveFile={self._saved}"]
         recording = [f"-XX:ArchiveClassesAtExit={self._new}"]
         if may_record:  # a Java that lacks the archive of its own classes would refuse to start
