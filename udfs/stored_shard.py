@@ -90,10 +90,11 @@ class StoredShard:
     def replace(self, snapshot: bytes) -> None:
         self._begin()
         self._cut(snapshot)
+        parts = self.states.snapshots[1 - self._place]
         while self._unwritten:
             self._write_part()
-        # Else PyFlink would hold every shard's snapshot until the bundle ends.
-        self.states.snapshots[self._place].get_internal_state().commit()
+            # Else PyFlink would hold every shard's snapshot until the bundle ends, and the JVM get each at once.
+            parts.get_internal_state().commit()
 
     def _begin(self) -> None:
         self._clear(1 - self._place)  # a crash may have left half a snapshot there
