@@ -31,8 +31,9 @@ def warm_up(inputs: Inputs) -> Figures:
     texts = text_files(inputs, copies=1).values()
     with ThreadPoolExecutor() as pool:
         compiling = [pool.submit(python, version, "-P", READ_RATE, *texts) for version in VERSIONS]
-        compiling.append(pool.submit(analyse, folder))
+        analysing = pool.submit(analyse, folder)
     for version in VERSIONS:
         yield version, wakeline(version, "backfill", folder, "--out", inputs.scratch / f"warm-{version}").seconds
+    analysing.result()
     for each in compiling:
         each.result()
