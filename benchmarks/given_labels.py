@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pipeline.activity.settings import EventSettings
 from pipeline.activity.ships import Ships
 from pipeline.alerts.event_rows import EventRows
 from pipeline.engine.config import PipelineConfig
@@ -22,7 +23,7 @@ from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.tracker import Tracked
 from pipeline.units import MINUTE_MS
-from pipeline.vessels.vessel_types import FIRST_CODES, VESSEL_TYPES
+from pipeline.vessels.vessel_types import FIRST_CODES, FISHING_TYPE, VESSEL_TYPES
 
 
 class GivenLabels(Stages):
@@ -34,14 +35,17 @@ class GivenLabels(Stages):
     def run(
         self, given: Tracked | Windows, labels: Labels, gears: np.ndarray, vessels: pa.Table | None = None
     ) -> Outputs:
-        """`vessels` has a row for each window. Every vessel fishes, unless it declares another type."""
+        """`vessels` has a row for each window. A vessel with no type is a fisher if any label says fishing."""
         tracked = given if isinstance(given, Tracked) else replace(Tracked.of_rejects(NO_ROWS, 0), windows=given)
         batch = Batch(tracked, dict(tracked.windows.names), self._setup.gazetteer, Outputs())
         batch.answers = batch.labels = labels
         batch.activities = labels.names
         batch.gears, batch.vessels, batch.hauled = gears, vessels, Hauled.nothing(tracked.windows)
         batch.profiled = profiled = np.zeros(len(tracked.windows), PROFILED)
-        profiled["fisher_probability"] = profiled["is_fisher"] = np.isin(batch.windows.headers["ship_type"], (0, 30))
+        headers = batch.windows.headers
+        is_seen = np.isin(headers["mmsi"], headers["mmsi"][np.isin(labels.names, list(EventSettings().fishing_names))])
+        fishes = (headers["ship_type"] == FISHING_TYPE) | (is_seen & (headers["ship_type"] == 0))
+        profiled["fisher_probability"] = profiled["is_fisher"] = fishes
         if vessels is not None:
             rows = vessels.to_pandas()
             profiled["has_row"], profiled["row"] = True, rows.index

@@ -30,7 +30,7 @@ vessels, which no model was trained on. `make score SCORE="--feeds noaa,voyages 
 
 A feed marked "all" has too few test vessels to rely on, so all of its vessels are scored with the feed left out.
 
-The fisher and type models were revised three times after these scores had been seen, and the rules for hauls were written
+The fisher and type models were revised after these scores had been seen, and the rules for hauls were written
 while looking at all of `observed_fishing` and `longliners`. Expect somewhat less on other vessels.
 """  # noqa: E501
 

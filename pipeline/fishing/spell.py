@@ -140,7 +140,8 @@ def weigh(track: np.record, point: np.record, step_ms: int, margin_kn: float) ->
         track.made_way |= _has_left(track.start, point, track.run_m - knots_m(_DRIFT_KN, point.t - track.start.t))
         track.broken_ms = max(track.broken_ms - step_ms, 0.0)
     elif track.is_open:
-        if point.t - track.end.t <= step_ms:
+        # One that is found stopped may have been so since the last report, where its stay can then begin.
+        if point.t - track.end.t <= step_ms and point.sog >= STOPPED_KN:
             track.end.t += step_ms // 2
         track.broken_ms += step_ms
     track.slowed |= not track.hurries

@@ -1,12 +1,15 @@
 """Slow ships that do not fish, and real vessels that were once judged wrongly, with the shipped models."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from shapely.geometry import box, mapping
 
 import wakeline
+from pipeline.traffic.simulator.demo import demo_fleet
 
 CASES = Path(__file__).with_name("cases")
 
@@ -48,3 +51,12 @@ def test_a_night_at_anchor_is_no_haul(shared):
     assert (analysed(shared, "noaa", 367684870).hauls.start > pd.Timestamp("2020-01-01 11:30", tz="UTC")).tolist() == [
         True
     ]
+
+
+def test_an_alert_in_a_zone_closed_to_trawls_begins_with_the_first_haul_and_not_when_the_gear_is_known(tmp_path):
+    zone = {"type": "Feature", "geometry": mapping(box(-126, 47, -124, 49)), "properties": {"closed_gears": "trawl"}}
+    (tmp_path / "zone.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": [zone]}))
+    reports = demo_fleet().to_pandas().query("name == 'SIM POACHER'")[["mmsi", "timestamp", "lat", "lon", "sog"]]
+    results = wakeline.analyse(reports.assign(ship_type=30), zones=tmp_path / "zone.geojson")
+    began = results.events.query("type == 'zone_fishing'").start.min()
+    assert abs(began - results.hauls.start.min()) < pd.Timedelta(minutes=3)
