@@ -40,7 +40,7 @@ def description_of(kind: Any) -> Any:
         return ["array", description_of(kind.dtype), kind.ndim, kind.layout, not kind.mutable, kind.aligned]
     if isinstance(kind, types.BaseTuple):
         maker = getattr(kind, "instance_class", tuple)
-        return [f"{maker.__module__}:{maker.__name__}", *map(description_of, kind)]
+        return [f"{maker.__module__}:{maker.__name__}", *map(description_of, kind.types)]  # type: ignore[attr-defined]
     if isinstance(kind, types.Record):
         return _record_names().get(kind) or ["record", dtype_text(kind.dtype).decode()]
     return "builtins:bool" if kind == types.boolean else f"numpy:{kind}"

@@ -65,8 +65,8 @@ class Grid:
     def around(self, lat: float, lon: float, within_m: float) -> np.ndarray:
         """The lowest key of the position's cell, and of each cell whose centre is that near."""
         lon = (lon + 180) % 360 - 180
-        near = _around(lat, lon, *self._cell(lat, lon), float(within_m), self._cell_deg, self._columns)
-        return self._key(*near)
+        row, column = map(int, self._cell(lat, lon))
+        return self._key(*_around(lat, lon, row, column, float(within_m), self._cell_deg, self._columns))
 
     def cells(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         """A number for each position's cell."""
