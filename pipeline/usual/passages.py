@@ -6,7 +6,7 @@ from pipeline.stage.batch import Batch
 from pipeline.stage.stage import Stage
 from pipeline.state.arrays import chosen
 from pipeline.units import DAY_MS
-from pipeline.usual.habit import ANYONE, Habit, added_up
+from pipeline.usual.habit import ANYONE, Habit
 
 PASSAGES = Habit("passage", did="passed")
 UNDER_WAY_KN = 2.0
@@ -30,5 +30,4 @@ class Passages(Stage):
                 entries["speed_kn"] >= UNDER_WAY_KN, batch.windows.points["cog"][batch.points_of(rows)], np.nan
             )
             ship_types = batch.windows.headers["ship_type"][entries["window"]]
-            marks = PASSAGES.marks(entries["t"], ANYONE, entries["lat"], entries["lon"], ship_types, courses)
-            batch.out.send(added_up(marks))
+            batch.out.send(PASSAGES.marks(entries["t"], ANYONE, entries["lat"], entries["lon"], ship_types, courses))
