@@ -34,7 +34,8 @@ _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def compiled(function: Function, **options: Any) -> Function:
     """`options` are those of `numba.njit`."""
-    dispatcher = njit(pipeline_class=WholeKernelCompiler, no_cfunc_wrapper=True, **options)(function)
+    options |= {"pipeline_class": WholeKernelCompiler, "no_cfunc_wrapper": True}
+    dispatcher = njit(**options)(function)
     if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
         with suppress(RuntimeError, OSError):  # no folder is writable, so each process compiles for itself
             dispatcher._cache = _Cache(function)  # type: ignore[attr-defined]
@@ -48,7 +49,7 @@ def compiled_with(**options: Any) -> Callable[[Function], Function]:
 def imported_kernels() -> dict[str, Any]:
     """Those of Wakeline that have a cache, by `module:name`."""
     own = [module for name, module in list(sys.modules.items()) if name.startswith(("pipeline.", "models."))]
-    found = (each for module in own for each in vars(module).values() if is_jitted(each))
+    found: list[Any] = [each for module in own for each in vars(module).values() if is_jitted(each)]
     return {f"{each.__module__}:{each.__name__}": each for each in found if isinstance(each._cache, _Cache)}
 
 
