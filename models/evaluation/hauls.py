@@ -13,8 +13,8 @@ from models.activity.labels import class_name
 from models.degraded import thinned
 from models.evaluation.tables import tables_of
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.stages import Models
 from pipeline.errors import UserError
+from pipeline.stage.models import Models
 from pipeline.tracks.settings import TrackSettings
 from pipeline.units import DEGREE_M, HOUR_MS, KNOT_M_PER_S, SECOND_MS
 

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.outputs import Outputs, result_tables
+from pipeline.engine.outputs import result_tables
 from pipeline.engine.runner import run
-from pipeline.engine.stages import Models
 from pipeline.formats import ReadSettings, plan
 from pipeline.reports import REPORTS
+from pipeline.stage.models import Models
+from pipeline.stage.outputs import Outputs
 
 
 def tables_of(reports: pa.Table, config: PipelineConfig, models: Models, names: Sequence[str]) -> list[pd.DataFrame]:

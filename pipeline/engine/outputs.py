@@ -1,7 +1,6 @@
 """The tables that a job writes."""
 
 from pipeline.engine.stages import STAGES
-from pipeline.stage.outputs import Outputs as Outputs
 from pipeline.tables import Table
 
 

@@ -11,7 +11,7 @@ from tests.engine.test_live import START_MS, Feed, berthed
 VESSELS = (1, 2, 3)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_stored_state_resumes(version):
     """The snapshot holds the vessels' first 300 minutes, and the journal 30 more."""
     feed = Feed()

@@ -5,11 +5,11 @@ import pandas as pd
 import pyarrow as pa
 
 from pipeline.engine.config import PipelineConfig
-from pipeline.engine.outputs import Outputs
 from pipeline.engine.stages import Engine
 from pipeline.geo import distance_m
 from pipeline.ports.tables import PORT_CALLS, VOYAGES
 from pipeline.rows import to_rows
+from pipeline.stage.outputs import Outputs
 from pipeline.units import HOUR_MS
 from tests.engine.archives import models
 
