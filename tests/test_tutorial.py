@@ -41,7 +41,7 @@ def test_the_tutorial(tmp_path, monkeypatch, capsys):
     assert "EXAMPLE FREIGHTER" in capsys.readouterr().out and " 1 fast_inshore" in said
     with running.Command(tmp_path, *shlex.split(serve)[1:], "--port", 0, cwd=tmp_path) as console:
         address = console.until_it_says(r"http://[\d.:]+")[0]
-        asked = Request(f"{address}/api/events", b"{}", {"Content-Type": "application/json", "Origin": address})
+        asked = Request(f"{address}/api/events", b"{}", {"X-Wakeline": "1"})
         console.until(lambda: "It ran at over 25 knots" in str(running.get_json(asked)), "the alert")
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
 
 import wakeline
 from pipeline.engine.outputs import result_tables
+from pipeline.formats import ReadSettings, load_reports
 from pipeline.output.folder import Folder
 from pipeline.whereabouts.areas import Polygon
 from pipeline.whereabouts.tables import stored_tables
@@ -165,7 +165,7 @@ def test_a_users_model_and_rules_cases_and_ships_that_left(form, browser, tmp_pa
 @pytest.fixture(scope="module")
 def days(shared, tmp_path_factory):
     """One in eight of the vessels that were off southern California for four days."""
-    reports = pq.read_table(shared / "data" / "santa_barbara.parquet")
+    reports = load_reports([str(shared / "data" / "santa_barbara.parquet")], ReadSettings())
     results = archived(reports.filter(pc.bit_wise_and(pc.divide(reports["mmsi"], 10), 7).to_numpy() == 0))
     folder = Folder(str(tmp_path_factory.mktemp("days")))
     for table in result_tables(models().classes):

@@ -39,5 +39,8 @@ def pacers(after):
 
 
 def write_zones(path):
-    path.write_text(json.dumps(demo_zones()))
+    """The demo's, and a gate across the strait."""
+    zones, gate = demo_zones(), {"type": "LineString", "coordinates": [[-124.0, 48.1], [-124.0, 48.5]]}
+    zones["features"].append({"type": "Feature", "properties": {"name": "Strait"}, "geometry": gate})
+    path.write_text(json.dumps(zones))
     return path
