@@ -58,6 +58,8 @@ def test_watch_resumes_after_a_kill_with_nothing_lost_and_shows_no_key(tmp_path,
         feed.parts.put(messages[2_000:])
         with Command(tmp_path, *arguments, env=env) as second:
             second.until(lambda: accounted_for() == len(messages) + 1, "every message to be counted")
+            # A new job holds its first reports for a moment, and those count as pending.
+            second.until(lambda: Folder(str(out)).summary()["rows"].get("activities"), "the first labels")
             others = [each for each in second.processes() if each.pid != second.process.pid]
             shown = str([(each.cmdline(), each.environ()) for each in others])
             assert second.stop_as_systemd_does() == 0
