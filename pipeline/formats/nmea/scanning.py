@@ -37,11 +37,11 @@ _wide: Any = np.int64  # Compiled, `int` would leave a byte unsigned.
 
 @part_of_kernel
 def digest(text: np.ndarray, at: int, end: int, seed: int) -> int:
-    """FNV-1a, and never 0."""
-    value = seed ^ 0x4BF29CE484222325
+    """FNV-1a, and never 0. It is unsigned, because the compiler assumes that a signed product never overflows."""
+    value = np.uint64(seed ^ 0x4BF29CE484222325)
     for place in range(at, end):
-        value = ((value ^ _wide(text[place])) * 0x100000001B3) & 0x7FFFFFFFFFFFFFFF
-    return value or 1
+        value = (value ^ np.uint64(text[place])) * np.uint64(0x100000001B3) & np.uint64(0x7FFFFFFFFFFFFFFF)
+    return _wide(value) or 1
 
 
 @part_of_kernel
