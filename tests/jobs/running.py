@@ -109,6 +109,13 @@ class Command:
     def kill_workers(self):
         kill_trees(self.workers())
 
+    def freeze_flink(self):
+        """The job gets no further, while the command itself lives on."""
+        for each in self.processes():
+            if each.pid != self.process.pid:
+                with suppress(psutil.NoSuchProcess):
+                    each.suspend()
+
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
         return self.process.wait(PATIENCE_S)

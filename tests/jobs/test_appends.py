@@ -43,6 +43,7 @@ def test_appends_on_s3_equal_one_run_despite_a_kill(tmp_path, bucket, reports, z
     next(days)
     with Command(tmp_path, *arguments) as killed:
         killed.job_url()
+        killed.freeze_flink()  # the refusal waits for a heartbeat, and the job would end sooner
         assert "Another `wakeline backfill`" in wakeline(*arguments, status=1).stderr
         killed.kill()
     pd.testing.assert_frame_equal(table(out, "events"), earlier)
@@ -127,5 +128,5 @@ def test_brest_in_three_appends_equals_one_run(tmp_path, shared):
     for name in RESULTS:
         rows = sorted_rows(pd.read_parquet(tmp_path / "out" / name).drop(columns="date"), name)
         rows = rows.drop_duplicates("track_id", keep="last", ignore_index=True) if name == "vessels" else rows
-        pd.testing.assert_frame_equal(rows, getattr(one_run, name), check_exact=True)
+        pd.testing.assert_frame_equal(rows, one_run.table(name), check_exact=True)
     assert Folder(str(tmp_path / "out")).summary() == one_run.summary
