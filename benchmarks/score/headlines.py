@@ -13,18 +13,12 @@ class Headline(NamedTuple):
     figure: str
     """Its family, its name and what was shown."""
     high_is_bad: bool = False
-    feeds: tuple[str, ...] = ()
-    """All that have the figure, unless given."""
 
 
 HEADLINES = (
     Headline("Anchored, moored or underway: macro F1", "activity | Macro F1 | motion"),
     Headline("False fishing hours, from motion alone", "fishing_hours | False hours | motion", high_is_bad=True),
-    Headline(
-        "Hours on real fishing vessels, from motion alone",
-        "fishing_hours | Hours on fishers | motion",
-        feeds=("noaa", "world_fishing", "danish_fishing", "tianchi"),
-    ),
+    Headline("Hours on real fishing vessels, from motion alone", "fishing_hours | Hours on fishers | motion"),
     Headline("Hauls of declared fishers, against labels: balanced accuracy", "hauls | Balanced accuracy | declared"),
     Headline("The same from motion alone", "hauls | Balanced accuracy | motion"),
     Headline(
@@ -43,8 +37,8 @@ def in_readme(readme: str, measured: pd.DataFrame) -> str:
     rows["before"] = pd.Series(before, rows.index, float)
     rows["rank"] = rows["value"].where(~rows["against_release"], rows["value"] / rows["before"].where(lambda h: h > 0))
     figures, lines = rows[["family", "name", "shown"]].agg(" | ".join, axis=1), []
-    for title, figure, high_is_bad, feeds in HEADLINES:
-        own = rows[(figures == figure) & (rows["feed"].isin(feeds) if feeds else True)].dropna(subset="rank")
+    for title, figure, high_is_bad in HEADLINES:
+        own = rows[figures == figure].dropna(subset="rank")
         if len(own):
             worst = own.loc[own["rank"].idxmax() if high_is_bad else own["rank"].idxmin()]
             now, then = (
