@@ -50,6 +50,7 @@ class _Working:
     timer_ms: int = 0
     pending: int = -1
     watermark_t: int = NEVER
+    is_stopping: bool = False
 
 
 class TrackLive(KeyedProcessFunction):
@@ -105,7 +106,10 @@ class TrackLive(KeyedProcessFunction):
             self._edition.update(edition)
             working.edition = edition
         handled = working.shard.handle(packed, wall_ms)
-        working.stored.add(handled.entry, working.shard.state)
+        if working.is_stopping:  # a timer can still fire between the stop's snapshot and its savepoint
+            working.stored.replace(working.shard.snapshot())
+        else:
+            working.stored.add(handled.entry, working.shard.state)
         out = handled.outputs
         if (pending := working.shard.pending) != working.pending:
             out.counts[f"{PENDING}{working.number}"], working.pending = pending + 1, pending
@@ -126,6 +130,7 @@ class TrackLive(KeyedProcessFunction):
             yield from self.process_element(Packet().to_bytes(), context)
         elif working := self._working.get(context.get_current_key()):  # an empty journal makes an upgrade exact
             working.stored.replace(working.shard.snapshot())
+            working.is_stopping = True
             working.present.flush(int(time.time() * 1000))
 
     def _put(self, out: Outputs) -> Iterator[Any]:
