@@ -19,7 +19,7 @@ _PRESENT_EVERY_S = 8.0
 Found = TypeVar("Found")
 
 
-class Following:
+class Refresher:
     def __init__(self, folder: Folder, with_job: bool = False) -> None:
         """`with_job` says that a live job is being started beside it."""
         self.index, self._with_job = Index(folder), with_job

@@ -20,10 +20,11 @@ from jobs.console.event_search import Filter, Time, all_events, find_events
 from jobs.console.movements import labels_of, movement, track_layer, who_was_there
 from jobs.console.overview import fleet, overview, usual, zones
 from jobs.console.page import page
-from jobs.console.refresher import Following
+from jobs.console.refresher import Refresher
 from jobs.console.reviews import Correction, Mark, Verdict
 from pipeline.errors import UserError
 from pipeline.output.folder import Folder
+from pipeline.places.shipped import map_all
 from pipeline.units import DAY_MS, MINUTE_MS
 from pipeline.whereabouts.areas import Area, Circle, Polygon
 from pipeline.whereabouts.selection import EARLIEST_MS, LATEST_MS
@@ -55,17 +56,18 @@ class _Question(msgspec.Struct):
             abort(400, str(error))
 
 
-def application(following: Following, token: str | None, tiles: str | None) -> Flask:
-    app, index, reviews = Flask(__name__, static_folder=None), following.index, following.reviews
+def application(refresher: Refresher, token: str | None, tiles: str | None) -> Flask:
+    app, index, reviews = Flask(__name__, static_folder=None), refresher.index, refresher.reviews
     app.config["MAX_CONTENT_LENGTH"] = _MOST_REQUEST_BYTES
     guard(app, token)
-    markup = page(None, tiles)
+    map_all()
+    markup, background = page(None, tiles), as_json(chart(tiles))
     answers: dict[str, Callable[[_Question], Any]] = {
-        "status": lambda _: following.status(),
-        "overview": lambda _: following.remembered(overview),
-        "fleet": lambda _: following.remembered(fleet),
-        "usual": lambda _: following.remembered(usual),
-        "chart": lambda _: chart(tiles),
+        "status": lambda _: refresher.status(),
+        "overview": lambda _: refresher.remembered(overview),
+        "fleet": lambda _: refresher.remembered(fleet),
+        "usual": lambda _: refresher.remembered(usual),
+        "chart": lambda _: background,
         "zones": lambda _: zones(index),
         "land": lambda asked: land(asked.west, asked.south),
         "event": lambda asked: details.event(index, asked.id),
@@ -88,7 +90,7 @@ def application(following: Following, token: str | None, tiles: str | None) -> F
     @app.post("/api/<name>")
     def answer(name: str) -> Response:
         asked = _body(_Question) if name in answers else abort(404)
-        return _json(following.from_files(lambda: answers[name](asked)))
+        return _json(refresher.from_files(lambda: answers[name](asked)))
 
     @app.post("/api/events")
     def events() -> Response:
@@ -108,7 +110,7 @@ def application(following: Following, token: str | None, tiles: str | None) -> F
             # A label stands for the time before it.
             last_ms = mark.end + int(index.setting("step_min") * MINUTE_MS)
             mmsi = min(int(mark.mmsi), 2**63 - 1)
-            if not len(following.from_files(lambda: labels_of(index, mmsi, mark.start, last_ms))):
+            if not len(refresher.from_files(lambda: labels_of(index, mmsi, mark.start, last_ms))):
                 abort(400, "The vessel was not heard in that period.")
         elif isinstance(mark, Verdict):
             if not details.event(index, mark.event_id)["event_id"]:
@@ -145,9 +147,9 @@ def serving(
     except (OSError, OverflowError) as error:
         raise UserError(f"Cannot listen on {host}, port {port}: {error}. Choose another with --port.") from error
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page asks for many things at once
-    with listener, closing(Following(folder, with_job)) as following:
-        app, channels = application(following, token, tiles), dict[int, Any]()
-        following.start()
+    with listener, closing(Refresher(folder, with_job)) as refresher:
+        app, channels = application(refresher, token, tiles), dict[int, Any]()
+        refresher.start()
         # A proxy's headers are only ever believed when they make the cookie stricter.
         limits = {"max_request_body_size": _MOST_REQUEST_BYTES, "clear_untrusted_proxy_headers": False}
         server = create_server(app, channels, sockets=[listener], threads=8, **limits)

@@ -16,9 +16,10 @@ from PIL import Image
 
 from jobs.commands import report, serve
 from jobs.console import piece_cache
+from jobs.console.chart import land
 from jobs.console.index import Index
 from jobs.console.offline import report_data
-from jobs.console.refresher import Following
+from jobs.console.refresher import Refresher
 from jobs.console.reviews import Reviews
 from jobs.console.server import application, serving
 from models.activity.ranges import read_ranges
@@ -27,6 +28,7 @@ from pipeline.errors import UserError
 from pipeline.output.compaction import merge_some
 from pipeline.output.folder import Folder
 from pipeline.output.written import Written
+from pipeline.places.shipped import mapped
 from pipeline.tracks.batches import WINDOW, Windows
 from pipeline.whereabouts.selection import Selection
 from pipeline.whereabouts.tails import TailPublisher
@@ -48,17 +50,17 @@ REVIEWS_OF_RELEASE_2 = {
 
 @contextmanager
 def asking(folder):
-    with closing(Following(folder)) as following:
-        following.index.read_all()
-        following.start()
-        client = application(following, None, None).test_client()
+    with closing(Refresher(folder)) as refresher:
+        refresher.index.read_all()
+        refresher.start()
+        client = application(refresher, None, None).test_client()
 
         def ask(name, code=200, **question):
             response = client.post(f"/api/{name}", json=question, headers=OWN)
             assert response.status_code == code, response.text
             return response.json if code == 200 else response.text
 
-        ask.following = following
+        ask.refresher = refresher
         yield ask
 
 
@@ -74,9 +76,18 @@ def data_of(folder, selection):
         return report_data(index, None)
 
 
+def test_no_answer_opens_a_numpy_file(scene, monkeypatch):
+    """Answers are made in threads, where Python before 3.11.8 can fail to parse two such files' headers at once."""
+    mapped.cache_clear()
+    land.cache_clear()
+    with asking(scene) as ask:
+        monkeypatch.setattr(np, "load", None)
+        assert ask("land", west=4, south=52) and ask("chart")["ports"]["name"]
+
+
 def test_another_site_can_neither_read_nor_change(scene):
     with asking(scene) as ask:
-        client = application(ask.following, None, None).test_client()
+        client = application(ask.refresher, None, None).test_client()
         mark = {"type": "alert", "event_id": GAP, "status": "dismissed"}
         assert client.post("/api/review", json=mark).status_code == 403  # as a form or a plain fetch can send it
         assert client.get("/", headers={"Host": "rebound.example"}).status_code == 403
@@ -86,7 +97,7 @@ def test_another_site_can_neither_read_nor_change(scene):
         assert "frame-ancestors 'none'" in client.get("/").headers["Content-Security-Policy"]
         assert not scene.names("_review")
 
-        client = application(ask.following, "a-long-enough-token", None).test_client()
+        client = application(ask.refresher, "a-long-enough-token", None).test_client()
         assert [client.get(path).status_code for path in ("/", "/?token=wröng")] == [401, 401]
         assert client.post("/api/fleet", json={}, headers=OWN).status_code == 401
         assert "HttpOnly" in client.get("/?token=a-long-enough-token").headers["Set-Cookie"]
@@ -115,9 +126,9 @@ def test_a_token_works_as_it_is_pasted_and_its_cookie_is_secure_behind_tls(scene
 def test_a_console_beside_a_job_that_resumes_says_that_it_is_starting(own):
     own.write_summary(own.summary() | {"updated": "2023-11-15T06:00:00+00:00", "stopped": True})
     for with_job in (True, False):
-        with closing(Following(own, with_job)) as following:
-            following.start()
-            assert following.status()["is_starting"] == with_job
+        with closing(Refresher(own, with_job)) as refresher:
+            refresher.start()
+            assert refresher.status()["is_starting"] == with_job
 
 
 def test_an_encounter_ends_when_the_tracks_part(own):
@@ -169,7 +180,7 @@ def test_reviews_survive_a_restart_and_an_append_and_train_a_model(own):
         own.delete("events/date=2023-11-14/open-1.parquet")  # as an append does
         own.put("_state/archive/earlier_ids.json", b'{"111-zone_fishing": ["333-gap"]}')  # as a redo does
         write_live(own, {"events": [event(DARK, "gap", 1, 9, version=3)]})
-        ask.following.list_again()
+        ask.refresher.list_again()
         assert ask("events", type="loitering")["count"] == 0
     with asking(own) as ask:
         assert ask("event", id="111-zone_fishing")["status"] == ["acknowledged"]
@@ -206,7 +217,7 @@ def test_files_may_be_merged_or_damaged_under_it(own):
         assert merge_some(own, TABLES["activities"], "2023-11-14", Written.of(own))
         own.put("events/date=2023-11-14/cut-off.parquet", b"PAR1")
         assert len(ask("vessel", id=track(TRAWLER))["labels"]["percent"]) == 17
-        ask.following.list_again()
+        ask.refresher.list_again()
         assert "cut-off.parquet cannot be read" in ask("status")["problems"][0]
         assert ask("events")["count"] == 9
     with pytest.raises(UserError, match=r"cut-off\.parquet"):

@@ -12,3 +12,10 @@ FOLDER = Path(__file__).parent
 def mapped(name: str) -> np.ndarray:
     """Read-only and memory-mapped, so that all workers on a machine share one copy."""
     return np.asarray(np.load(FOLDER / f"{name}.npy", mmap_mode="r"))
+
+
+def map_all() -> None:
+    """Call it before threads begin. NumPy parses a file's header as Python, which two threads cannot safely do at once
+    before Python 3.11.8."""
+    for file in FOLDER.glob("*.npy"):
+        mapped(file.stem)
