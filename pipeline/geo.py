@@ -13,14 +13,24 @@ def turn_deg(angle_deg: float) -> float:
 
 
 @compiled
+def cos_lat(lat: float) -> float:
+    """How much narrower a degree of longitude is there. The series is good to 1e-12, and far quicker than a call."""
+    x = (lat * (math.pi / 180)) ** 2
+    x2, x4 = x * x, (x * x) ** 2
+    low = 1 - x * (1 / 2) + x2 * (1 / 24 - x * (1 / 720))
+    high = 1 / 40_320 - x * (1 / 3_628_800) + x2 * (1 / 479_001_600 - x * (1 / 87_178_291_200))
+    return low + x4 * (high + x4 * (1 / 20_922_789_888_000))
+
+
+@compiled
 def distance_m(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     """Great-circle distance."""
     if abs(lat2 - lat1) + abs(lon2 - lon1) < 0.05:  # flat to within a millimetre, and a third of the cost
-        east_deg = (lon2 - lon1) * math.cos(math.radians(lat1 + lat2) / 2)
+        east_deg = (lon2 - lon1) * cos_lat((lat1 + lat2) / 2)
         return DEGREE_M * math.sqrt((lat2 - lat1) ** 2 + east_deg**2)
     north = math.sin(math.radians(lat2 - lat1) / 2)
     east = math.sin(math.radians(lon2 - lon1) / 2)
-    haversine = north * north + math.cos(math.radians(lat1)) * math.cos(math.radians(lat2)) * east * east
+    haversine = north * north + cos_lat(lat1) * cos_lat(lat2) * east * east
     return 2 * EARTH_RADIUS_M * math.asin(math.sqrt(min(1.0, haversine)))
 
 

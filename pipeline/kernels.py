@@ -34,7 +34,7 @@ _IMPORT = re.compile(rb"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 def compiled(function: Function, **options: Any) -> Function:
     """`options` are those of `numba.njit`."""
-    options |= {"pipeline_class": WholeKernelCompiler, "no_cfunc_wrapper": True}
+    options |= {"pipeline_class": WholeKernelCompiler, "no_cfunc_wrapper": True, "error_model": "numpy"}
     dispatcher = njit(**options)(function)
     if is_jitted(dispatcher):  # it is not under NUMBA_DISABLE_JIT
         with suppress(RuntimeError, OSError):  # no folder is writable, so each process compiles for itself
@@ -61,7 +61,7 @@ def cached_forms(dispatcher: Any) -> dict[Any, Path]:
 
 # These allocate nothing, and run much faster without reference counts.
 kernel = compiled_with(_nrt=False)
-part_of_kernel = register_jitable(_nrt=False, no_cfunc_wrapper=True)
+part_of_kernel = register_jitable(_nrt=False, no_cfunc_wrapper=True, error_model="numpy")
 
 
 class _InCacheFolder(InTreeCacheLocator):

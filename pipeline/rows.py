@@ -77,13 +77,20 @@ def take(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
 
 def by_vessel(rows: np.ndarray) -> np.ndarray:
     """In order of vessel, time, position and then every other value, so that no input order shows through."""
-    rows = take(rows, np.lexsort((rows["t"], rows["mmsi"])))
+    rows = take(rows, np.lexsort((rows["t"], _ranks(rows["mmsi"]))))
     tied = np.flatnonzero((rows["t"][1:] == rows["t"][:-1]) & (rows["mmsi"][1:] == rows["mmsi"][:-1]))
     if len(tied):
         places = np.union1d(tied, tied + 1)
         ties = take(rows, places)
         rows[places] = take(ties, np.lexsort([ties[name] for name in reversed(("mmsi", *_TIE_BREAKERS))]))
     return rows
+
+
+def _ranks(mmsis: np.ndarray) -> np.ndarray:
+    """In the narrowest type, since NumPy sorts 16 bits several times faster."""
+    coded = pa.array(np.ascontiguousarray(mmsis)).dictionary_encode()
+    ranks = coded.dictionary.to_numpy().argsort().argsort()
+    return ranks.astype(np.min_scalar_type(len(ranks))).take(coded.indices.to_numpy())
 
 
 def reject_rows(rows: np.ndarray, reasons: list[str], names: Names, locate: Locate) -> pa.Table:

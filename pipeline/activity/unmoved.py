@@ -4,12 +4,11 @@ The network is asked again when the stillness has doubled in length, and at leas
 windows are asked depends on the track alone, and not on batches or answers.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
-from pipeline.geo import turn_deg
+from pipeline.geo import cos_lat, turn_deg
 from pipeline.kernels import kernel
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import SOG_DERIVED, Windows
@@ -55,7 +54,7 @@ def _choose(rests: np.ndarray, headers: np.ndarray, points: np.ndarray, window_m
         rest, last = rests[header.slot], points[header.stop - 1]
         shows_rest = header.start + _FEWEST_POINTS <= header.first_new < header.stop  # it does not after a silence
         is_still = shows_rest and not header.first
-        narrowing = math.cos(math.radians(last.lat))
+        narrowing = cos_lat(last.lat)
         for at in range(header.first_new, header.stop):
             if not is_still:
                 break

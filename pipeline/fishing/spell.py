@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.fishing.speeds import BINS, CREEPS, TOWS, count
 from pipeline.fishing.waters import AS_BEFORE, HARBOUR, OPEN_SEA
-from pipeline.geo import distance_m, turn_deg
+from pipeline.geo import cos_lat, distance_m, turn_deg
 from pipeline.kernels import part_of_kernel
 from pipeline.stage.hauled import MARK
 from pipeline.tracks.steps import knots_m
@@ -103,7 +103,7 @@ def move(track: np.record, point: np.record, waters: int) -> int:
     if point.t > track.heard_t > 0:
         share = -math.expm1((track.heard_t - point.t) / _MADE_GOOD_MS)
         degree_kn = DEGREE_M / knots_m(1.0, point.t - track.heard_t)
-        east_deg = turn_deg(point.lon - track.lon) * math.cos(math.radians(point.lat))
+        east_deg = turn_deg(point.lon - track.lon) * cos_lat(point.lat)
         track.north_kn += share * ((point.lat - track.lat) * degree_kn - track.north_kn)
         track.east_kn += share * (east_deg * degree_kn - track.east_kn)
     track.heard_t, track.lat, track.lon = point.t, point.lat, point.lon

@@ -28,7 +28,7 @@ def placed_stays(spans: np.ndarray, roles: np.ndarray, stops: np.ndarray, gazett
     stays["port"], stays["shore_m"], stays["place"] = where["port"], where["shore_m"], where["kind"]
     stays["is_wild"], is_quay = where["is_wild"], np.isin(where["kind"], (Kind.PORT, Kind.MARINA))
     if (which := where["kind"] == Kind.INLAND).any():
-        is_upriver = are_inland(lat[which], lon[which], _PIER_M, ShoreSearch.shipped())
+        is_upriver = are_inland(lat[which], lon[which], _PIER_M, ShoreSearch.of())
         stays["place"][which] = np.where(is_upriver, Kind.INLAND, Kind.SEA)
     if (which := (where["port"] == 0) & (where["kind"] != Kind.WORK_SITE)).any():
         stays["nearest_port"][which] = nearest_ship_ports(lat[which], lon[which])

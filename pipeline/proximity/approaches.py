@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from pipeline.events.notices import NO_NOTICES, NOTICE, SAILED, encoded
-from pipeline.geo import turn_deg
+from pipeline.geo import cos_lat, turn_deg
 from pipeline.identity.crafts import is_merchant
 from pipeline.kernels import kernel, part_of_kernel
 from pipeline.state.arrays import chosen, runs_of, with_room
@@ -141,7 +141,7 @@ def _search(
 @part_of_kernel
 def _curve(leg: np.record, origin: np.record) -> tuple[complex, complex, complex, complex]:
     """A cubic in the share of the leg. Positions are metres east of the origin, with north as the imaginary part."""
-    east_m = DEGREE_M * math.cos(math.radians(origin.lat))
+    east_m = DEGREE_M * cos_lat(origin.lat)
     start = complex(turn_deg(leg.lon - origin.lon) * east_m, (leg.lat - origin.lat) * DEGREE_M)
     chord = complex(turn_deg(leg.to_lon - leg.lon) * east_m, (leg.to_lat - leg.lat) * DEGREE_M)
     leaves, arrives = _way(leg.speed_kn, leg.course_deg, leg, chord), _way(leg.to_kn, leg.to_deg, leg, chord)
@@ -197,7 +197,7 @@ def _compare(
         is_closing, is_clear = (apart * closing.conjugate()).real < 0, closeness >= TOUCHING
         is_nearest = was_closing and not is_closing and is_clear and closeness < 1
         if count == first and (is_nearest or (was_clear and not is_clear)):
-            row, east_m = found[count], DEGREE_M * math.cos(math.radians(a.lat))
+            row, east_m = found[count], DEGREE_M * cos_lat(a.lat)
             row.one, row.other, row.t, row.crossing_deg = one, other, t, math.degrees(crossing)
             row.lat, row.lon = a.lat + at_a.imag / DEGREE_M, turn_deg(a.lon + at_a.real / east_m)
             row.other_lat, row.other_lon = a.lat + at_b.imag / DEGREE_M, turn_deg(a.lon + at_b.real / east_m)

@@ -62,7 +62,10 @@ WINDOW = np.dtype(
 
 @dataclass(frozen=True)
 class Windows:
-    """Sliding windows, each thinned to the last report of every 240th of its length. None is empty."""
+    """Sliding windows, each thinned to the last report of every 240th of its length. None is empty.
+
+    A track's windows may overlap in `points`.
+    """
 
     headers: np.ndarray
     points: np.ndarray

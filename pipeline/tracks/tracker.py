@@ -88,7 +88,7 @@ class Tracker(Stateful):
         self._reorder, self._windows = ReorderBuffer(self._limits), SlidingWindows(settings)
         self._mmsis = np.zeros(0, np.int64)  # those of `_vessels`, which are in this order
         self._registry = Registry(int(self._limits["forget_ms"][0]))
-        self._shore = ShoreSearch.shipped()
+        self._shore = ShoreSearch.of()
         self.names: Names = {}
 
     def __len__(self) -> int:

@@ -22,6 +22,7 @@ _WINDOWS_AT_ONCE, _POINTS_AT_ONCE = 32_768, 600_000
 """Every batch costs the stages some milliseconds, so one holds many windows if they are short."""
 _PER_DEGREE = 1e7
 _MISSING = 65_535
+_ODOMETER_HELD = 256
 
 _SLIDE = np.dtype([("newest_t", "i8"), ("fired_t", "i8"), ("due_t", "i8"), ("unfired", "i4")])
 # Windows are most of the world's state, so their rows are narrow: 1e-7 degrees, hundredths of a knot or degree.
@@ -56,7 +57,7 @@ class SlidingWindows(Stateful):
         self.make_room(slots)
         unpacked = np.empty(BUCKETS + 2, _KEPT)
         while True:
-            # Steps bound the windows loosely, and pages that are never written cost nothing.
+            # Far more room than most batches need, but the system gives memory only to the part that is written.
             headers = np.empty(min(len(steps), _WINDOWS_AT_ONCE), WINDOW)
             points = np.empty(min(len(headers) * (BUCKETS + 1), _POINTS_AT_ONCE), POINT)
             used = np.zeros(2, np.int64)
@@ -107,7 +108,8 @@ def _is_sharpened(kept: np.void, row: np.void) -> bool:
 @part_of_kernel
 def _append(
     pool: np.ndarray, earlier: np.void, newest: np.void, unpacked: np.ndarray, step: np.void, bucket_ms: int
-) -> None:
+) -> bool:
+    """Returns whether the report took the place of the newest one."""
     row = step["row"]
     bucket, stays = row["t"] // bucket_ms, not step["resumes"]
     if step["resumes"]:
@@ -125,6 +127,7 @@ def _append(
     start_t = (bucket - BUCKETS) * bucket_ms
     while earlier["length"] > BUCKETS or (earlier["length"] and earlier["oldest"]["t"] < start_t):
         lists.drop_oldest(pool, earlier)
+    return replaces
 
 
 @part_of_kernel
@@ -151,27 +154,28 @@ def _fill_in(
 
 
 @part_of_kernel
-def _gather(kept_rows: np.ndarray, start_t: int, fired_t: int, header: np.void, points: np.ndarray, stop: int) -> bool:
-    """Returns whether any was `FILLED_IN`. They are no longer."""
+def _put(point: np.void, kept: np.void) -> None:
+    point["t"], point["lat"], point["lon"] = kept["t"], kept["lat"] / _PER_DEGREE, kept["lon"] / _PER_DEGREE
+    point["sog"], point["cog"], point["heading"] = _units(kept["sog"]), _units(kept["cog"]), _units(kept["heading"])
+    point["odometer_m"], point["ship_type"] = kept["odometer_m"], 0
+    point["nav_status"], point["flags"] = kept["nav_status"], kept["flags"]
+
+
+@part_of_kernel
+def _gather(kept_rows: np.ndarray, start_t: int, points: np.ndarray, stop: int) -> tuple[int, int]:
+    """Returns where the points now stop, and the flags that any had. None is `FILLED_IN` any longer."""
     odometer_m, flags = np.float32(0.0), 0
-    header["start"] = header["first_new"] = stop
     for index in range(len(kept_rows)):
         kept = kept_rows[index]
         if kept["t"] < start_t:
             continue
-        point = points[stop]
-        point["t"], point["lat"], point["lon"] = kept["t"], kept["lat"] / _PER_DEGREE, kept["lon"] / _PER_DEGREE
-        point["sog"], point["cog"], point["heading"] = _units(kept["sog"]), _units(kept["cog"]), _units(kept["heading"])
-        # A late report has only an estimate, which must not turn the odometer back.
-        point["odometer_m"] = odometer_m = max(odometer_m, kept["odometer_m"])
-        point["ship_type"], point["nav_status"], point["flags"] = 0, kept["nav_status"], kept["flags"]
-        flags |= kept["flags"]
+        _put(points[stop], kept)
+        if kept["odometer_m"] < odometer_m:  # a late report has only an estimate, which must not turn it back
+            points[stop]["odometer_m"], flags = odometer_m, flags | _ODOMETER_HELD
+        odometer_m, flags = points[stop]["odometer_m"], flags | kept["flags"]
         kept["flags"] &= 255 - FILLED_IN
         stop += 1
-        if kept["t"] <= fired_t:
-            header["first_new"] = stop
-    header["stop"] = stop
-    return flags & FILLED_IN > 0
+    return stop, flags
 
 
 @kernel
@@ -189,7 +193,11 @@ def _slide(
     points: np.ndarray,
     used: np.ndarray,
 ) -> int:
-    """Take steps until `headers`, `points` or `pool` runs short, and say how many. `used` counts headers and points."""
+    """Take steps until `headers`, `points` or `pool` runs short, and say how many. `used` counts headers and points.
+
+    While a track's reports only add to its last window, they are put after it, and the next window shares its points.
+    """
+    growing, stop = NONE, 0
     for number in range(len(steps)):
         step = steps[number]
         if step["slot"] == NONE:
@@ -198,13 +206,21 @@ def _slide(
         newest, earlier = all_newest[step["slot"]], all_earlier[step["slot"]]
         if _is_full(headers, points, used) or not lists.has_room(pool, earlier, BUCKETS + 2):
             return number
+        if step["slot"] != growing or action == INSERT:
+            growing = NONE
         if action == APPEND:
             if step["first"]:
                 slide["fired_t"] = NEVER
             if step["resumes"]:
                 slide["due_t"], slide["unfired"] = row["t"] + every_ms // 2, 0
             slide["newest_t"] = row["t"]
-            _append(pool, earlier, newest, unpacked, step, bucket_ms)
+            stop -= _append(pool, earlier, newest, unpacked, step, bucket_ms)
+            is_added = growing != NONE and used[1] <= stop < len(points) and not (step["resumes"] or step["sharpens"])
+            if is_added and newest["odometer_m"] >= points[stop - 1]["odometer_m"]:
+                _put(points[stop], newest)
+                stop += 1
+            else:
+                growing = NONE
         elif action == INSERT:
             _fill_in(pool, earlier, newest, unpacked, step, bucket_ms)
         if action <= INSERT:
@@ -215,11 +231,23 @@ def _slide(
         if action == PAUSE and slide["fired_t"] == slide["newest_t"]:
             continue
         header, rival = headers[used[0]], step["rival"]
-        count, start_t = lists.unpack(pool, earlier, unpacked), slide["newest_t"] - BUCKETS * bucket_ms
-        unpacked[count] = newest
-        if _gather(unpacked[: count + 1], start_t, slide["fired_t"], header, points, used[1]):
-            lists.replace(pool, earlier, unpacked[:count])
-        used[0], used[1] = used[0] + 1, header["stop"]
+        start, start_t = used[1], slide["newest_t"] - BUCKETS * bucket_ms
+        if growing == NONE:
+            count = lists.unpack(pool, earlier, unpacked)
+            unpacked[count] = newest
+            stop, flags = _gather(unpacked[: count + 1], start_t, points, start)
+            if flags & FILLED_IN:
+                lists.replace(pool, earlier, unpacked[:count])
+            growing = NONE if flags & (FILLED_IN | _ODOMETER_HELD) else step["slot"]
+        else:
+            start = max(headers[used[0] - 1]["start"], stop - earlier["length"] - 1)
+            while points[start]["t"] < start_t:
+                start += 1
+        first_new = stop
+        while first_new > start and points[first_new - 1]["t"] > slide["fired_t"]:
+            first_new -= 1
+        header["start"], header["first_new"], header["stop"] = start, first_new, stop
+        used[0], used[1] = used[0] + 1, stop
         header["mmsi"], header["name"], header["ship_type"] = row["mmsi"], row["name"], row["ship_type"]
         header["track_start"], header["ordinal"], header["slot"] = step["track_start"], step["ordinal"], step["slot"]
         header["rival_start"], header["rival_ordinal"] = step["rival_start"], step["rival_ordinal"]
@@ -228,4 +256,5 @@ def _slide(
         slide["fired_t"], slide["due_t"], slide["unfired"] = slide["newest_t"], slide["newest_t"] + every_ms, 0
         if action == END:
             lists.clear(pool, earlier)
+            growing = NONE
     return len(steps)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pipeline.geo import turn_deg
+from pipeline.geo import cos_lat, turn_deg
 from pipeline.kernels import part_of_kernel
 from pipeline.tracks.batches import COG_DERIVED
 from pipeline.tracks.stopped import STOPPED_KN
@@ -150,7 +150,7 @@ def _pace(speed_kn: float) -> int:
 def _measure_step(motion: np.record, trace: np.ndarray, point: np.record, values: np.ndarray) -> None:
     speed, seconds = motion.fix_kn, (point.t - motion.step_t) / SECOND_MS
     joined = point.t - motion.step_t <= GAP_MS
-    motion.cos_lat = math.cos(math.radians(point.lat))
+    motion.cos_lat = cos_lat(point.lat)
     north = point.lat - motion.origin[0]
     east = motion.step_east + turn_deg(point.lon - motion.origin[1] - motion.step_east)
     moved_m = _apart_m(motion, north - motion.step_north, east - motion.step_east)
