@@ -13,6 +13,7 @@ from pipeline.alerts.event_rows import EventRows
 from pipeline.engine.config import PipelineConfig
 from pipeline.engine.stages import STAGES
 from pipeline.fishing.stage import Hauls
+from pipeline.identity.crafts import FISHING_TYPE
 from pipeline.rows import NO_ROWS
 from pipeline.stage.batch import Batch
 from pipeline.stage.hauled import Hauled
@@ -23,7 +24,7 @@ from pipeline.tracks.batches import Windows
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.tracker import Tracked
 from pipeline.units import MINUTE_MS
-from pipeline.vessels.vessel_types import FIRST_CODES, FISHING_TYPE, VESSEL_TYPES
+from pipeline.vessels.vessel_types import FIRST_CODES, VESSEL_TYPES
 
 
 class GivenLabels(Stages):

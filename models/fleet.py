@@ -13,9 +13,10 @@ from models.activity.examples import TEST, part_of
 from models.activity.labels import class_name
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports
+from pipeline.identity.crafts import FISHING_TYPE
 from pipeline.reports import REPORTS
 from pipeline.vessels.fishers import FISHING_STATUS
-from pipeline.vessels.vessel_types import FISHING_TYPE, VESSEL_TYPES, declared_types
+from pipeline.vessels.vessel_types import VESSEL_TYPES, declared_types
 
 MIN_VESSELS = 8
 """Of each class, to train: two in each quarter of the cross-validation."""

@@ -1,6 +1,8 @@
-"""Compiled geometry on a spherical Earth, in degrees and metres. Right across the antimeridian and at the poles."""
+"""Geometry on a spherical Earth, in degrees and metres. Right across the antimeridian and at the poles."""
 
 import math
+
+import numpy as np
 
 from pipeline.kernels import compiled
 from pipeline.units import DEGREE_M, EARTH_RADIUS_M
@@ -41,3 +43,9 @@ def bearing_deg(lat1: float, lon1: float, lat2: float, lon2: float) -> float:
     east = math.sin(step) * math.cos(phi2)
     north = math.cos(phi1) * math.sin(phi2) - math.sin(phi1) * math.cos(phi2) * math.cos(step)
     return (math.degrees(math.atan2(east, north)) + 360.0) % 360.0
+
+
+def directions(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """A unit vector from the middle of the Earth for each position."""
+    phi, lam = np.radians(lat, dtype=np.float64), np.radians(lon, dtype=np.float64)
+    return np.column_stack([(across := np.cos(phi)) * np.cos(lam), across * np.sin(lam), np.sin(phi)])

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 FORMAT_VERSION = 2
 FORMAT_VERSION_KEY = b"wakeline.format_version"
+_FEW_ROWS = 64
 TIME = pa.timestamp("ms", tz="UTC")
 
 
@@ -52,9 +55,30 @@ class Table:
         return pa.Table.from_arrays(arrays, schema=self.schema)
 
 
+def values_of(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """As `to_pylist`, which makes an Arrow scalar of each value and takes ten times as long."""
+    kind = column.type
+    if pa.types.is_string(kind):
+        return column.to_numpy(zero_copy_only=False).tolist()
+    if pa.types.is_list(kind) and not column.null_count:
+        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        items = values_of(column.values)
+        return [items[start:stop] for start, stop in pairwise(column.offsets.to_numpy().tolist())]
+    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)):
+        return column.to_pylist()
+    if not column.null_count:
+        return column.to_numpy(zero_copy_only=False).tolist()
+    values = np.full(len(column), None)
+    values[column.is_valid().to_numpy(zero_copy_only=False)] = values_of(column.drop_null())
+    return values.tolist()
+
+
+_nulls = cache(pa.nulls)
+
+
 def _column(values: Any, kind: pa.DataType, count: int) -> pa.Array | pa.ChunkedArray:
     if values is None:
-        return pa.nulls(count, kind)
+        return _nulls(count, kind) if count <= _FEW_ROWS else pa.nulls(count, kind)
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values if values.type == kind else values.cast(kind)
     return pa.array(values, kind, from_pandas=True)

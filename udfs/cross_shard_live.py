@@ -1,5 +1,6 @@
 """Live: the operators for the stages that see across shards: one keyed by region, and one for the whole fleet."""
 
+import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, cast
@@ -19,7 +20,7 @@ from pipeline.engine.upgrade.endings import reconcile_fleet
 from pipeline.engine.upgrade.inventory import Inventory
 from pipeline.engine.upgrade.reconciler import Reconciler
 from pipeline.event_time.gathering import Delivery
-from pipeline.event_time.times import NEVER
+from pipeline.event_time.times import END_T, NEVER
 from pipeline.events.table import EVENTS
 from pipeline.output.folder import Folder
 from pipeline.output.ledger import Snapshots
@@ -29,6 +30,10 @@ from pipeline.state.stored import from_bytes, to_bytes
 from udfs.outlets import StreamOutlet
 from udfs.records import Routing
 from udfs.uncached_list import UncachedList
+
+_HURRY_MS = 2_000
+"""What cannot wait for the watermark waits this long, since a stage takes many deliveries almost as quickly as one."""
+_HURRIED = b""
 
 
 def sighting_records(
@@ -43,7 +48,8 @@ def sighting_records(
 class _InTimeOrder(KeyedProcessFunction):
     """Advances a key's stage, once nothing earlier can come.
 
-    Its list state is a snapshot followed by the records since. Without one it starts from `backfilled`, if given.
+    Its list state is a snapshot followed by the records since, with `_HURRIED` for each call of `hurry`. Without
+    one it starts from `backfilled`, if given.
     """
 
     stage_type: type[Region] | type[Fleet]
@@ -62,7 +68,7 @@ class _InTimeOrder(KeyedProcessFunction):
 
     def open(self, runtime_context: RuntimeContext) -> None:
         self._stages: dict[int, Region | Fleet] = {}
-        self._stored = UncachedList(runtime_context, "gathered")
+        self._stored, self._hurrying = UncachedList(runtime_context, "gathered"), set[int]()
 
     def process_element(self, packed: bytes, context: KeyedProcessFunction.Context) -> Iterator[Any]:
         if (key := context.get_current_key()) not in self._stages:
@@ -72,10 +78,20 @@ class _InTimeOrder(KeyedProcessFunction):
         if (until_t := stage.gathering.watermark_t) > stage.gathering.released_t:
             yield from self.advance(key, stage, until_t)
             self.store(stage)
-        else:
-            self._stored.add(packed)
-            if stage.in_a_hurry:
-                yield from self.hurry(key, stage)
+            return
+        self._stored.add(packed)
+        if stage.in_a_hurry and key not in self._hurrying:
+            self._hurrying.add(key)
+            context.timer_service().register_processing_time_timer(int(time.time() * 1000) + _HURRY_MS)
+            context.timer_service().register_event_time_timer(END_T)  # which fires when a stop drains the job
+
+    def on_timer(self, timestamp: int, context: KeyedProcessFunction.OnTimerContext) -> Iterator[Any]:
+        if (key := context.get_current_key()) not in self._stages:
+            yield from self.restore(key, self._stored.get())
+        self._hurrying.discard(key)
+        if self._stages[key].in_a_hurry:
+            self._stored.add(_HURRIED)
+            yield from self.hurry(key, self._stages[key])
 
     def restore(self, key: int, stored: list[bytes]) -> Iterator[Any]:
         self._stages[key] = stage = self.stage_type(self._config, self._routing.shards, live=True)
@@ -86,10 +102,10 @@ class _InTimeOrder(KeyedProcessFunction):
             return
         stage.load(from_bytes(stored[0]))
         for packed in stored[1:]:
-            stage.add(Delivery.from_bytes(version_1.delivery(packed, isinstance(stage, Fleet))))
-            # What `hurry` gives has been sent. A region comes to the same state with one search as with thousands.
-            if stage.in_a_hurry and (isinstance(stage, Fleet) or packed is stored[-1]):
-                list(self.hurry(key, stage))
+            if packed == _HURRIED:
+                list(self.hurry(key, stage))  # what it gives has been sent
+            else:
+                stage.add(Delivery.from_bytes(version_1.delivery(packed, isinstance(stage, Fleet))))
 
     def store(self, stage: Region | Fleet) -> None:
         self._stored.update([to_bytes(stage.state())])

@@ -32,6 +32,8 @@ from udfs.track_metrics import TrackMetrics
 
 _OPENING_MS = 2_000
 """A new job's first rows wait this long, for partitions that were empty when it was submitted."""
+_BACKLOG_MS, _FEW_VESSELS = 2_000, 1_000
+"""While any shard with more vessels has just been restored, or lags by this much, the present is not published."""
 _TURN_S = 0.001
 """A slot's operators are threads of one process. Each call to the JVM waits this long for Python's lock, twice."""
 
@@ -83,7 +85,7 @@ class TrackLive(KeyedProcessFunction):
         self._edition = runtime_context.get_state(ValueStateDescriptor("edition", Types.STRING()))
         self._editions.open()
         self._models = ServedModels(self._folders)
-        self._working: dict[int, _Working] = {}
+        self._working, self._busy_until_ms = dict[int, _Working](), 0
         self._metrics = TrackMetrics(
             runtime_context.get_metrics_group(),
             self._models,
@@ -115,6 +117,10 @@ class TrackLive(KeyedProcessFunction):
             out.counts[f"{PENDING}{working.number}"], working.pending = pending + 1, pending
         if handled.arrival_ms:
             self._metrics.lag_ms = wall_ms - handled.arrival_ms
+        is_behind = not working.timer_ms or 0 < handled.arrival_ms < wall_ms - _BACKLOG_MS
+        if is_behind and working.shard.vessels > _FEW_VESSELS:
+            self._busy_until_ms = wall_ms + _BACKLOG_MS
+        working.present.put_off(self._busy_until_ms, wall_ms)
         yield from self._put(out)
         if handled.watermark_t is not None:
             has_moved, working.watermark_t = handled.watermark_t != working.watermark_t, handled.watermark_t

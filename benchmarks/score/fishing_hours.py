@@ -14,8 +14,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from benchmarks.score.figure import Figure
-from benchmarks.score.runs import FISHING_TYPE, Run
+from benchmarks.score.runs import Run
 from models.evaluation.hauls import with_steps
+from pipeline.identity.crafts import FISHING_TYPE
 
 _US_GOVERNMENT = (3689, 3699)
 """The first digits of their MMSIs."""

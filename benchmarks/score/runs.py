@@ -15,13 +15,13 @@ import pyarrow.parquet as pq
 import wakeline
 from models.activity.examples import TEST, part_of
 from models.degraded import thinned
+from pipeline.identity.crafts import FISHING_TYPE
 from wakeline.results import Results
 
 RATES_MIN = (0, 1, 10, 60)
 """One report in so many minutes. 0 keeps every report."""
 MOTION = ("mmsi", "timestamp", "lat", "lon", "sog", "cog", "heading")
 DECLARED = ("ship_type", "nav_status", "name", "imo", "call_sign", "length", "beam", "draught", "destination")
-FISHING_TYPE = 30
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """`wakeline stream`: live, from a Kafka topic to topics and tables."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import Annotated
@@ -191,6 +192,8 @@ def _build(
     regions = LiveRegions(config, routing, backfilled)
     fleet = LiveFleet(config, editions, routing, backfilled, outlet, tables.folder, history.upgrade)
     tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
+    if os.environ.get("XP"):
+        tracked.set_parallelism(2)
     results = side_output(results_tag(), tracked, encounters, joined).union(connector.read_receipts(topics.receipts))
     writer = keyed_step(results, WRITER, write, routing).set_parallelism(1)
     messages = side_output(message_tag(), writer, tracked, encounters)

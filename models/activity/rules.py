@@ -13,7 +13,7 @@ from pipeline.units import DEGREE_M, HOUR_MS, MINUTE_MS
 CLASSES = ("anchored", "moored", "underway", "fishing")
 ANCHORED, MOORED, UNDERWAY, FISHING = (1 << bit for bit in range(len(CLASSES)))
 STATUS_LABELS = {0: UNDERWAY, 8: UNDERWAY, 1: ANCHORED, 5: MOORED, 7: FISHING}
-FISHING_STATUS, FISHING_TYPE = 7, 30
+FISHING_STATUS = 7
 TUG_TYPES = (31, 32, 52)
 WORKING_SHIP_TYPES = (*TUG_TYPES, *range(60, 90))
 """Tugs, passenger ships, cargo ships and tankers."""

@@ -5,13 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from pipeline.activity.roles import ANCHORED, FISHING, MOORED, UNDERWAY
-from pipeline.identity.crafts import is_merchant
+from pipeline.identity.crafts import FISHING_TYPE, is_merchant
 from pipeline.kernels import compiled
 from pipeline.places.berths import FAR_M, is_open_water, must_be_berth
 from pipeline.stage.batch import Batch
 from pipeline.tracks.labels import Labels
 from pipeline.tracks.stopped import SAILING_KN
-from pipeline.vessels.vessel_types import FISHING_TYPE
 
 Override = Callable[[Labels, np.ndarray, Batch], np.ndarray]
 """It takes the labels so far, and the role of each class."""

@@ -10,6 +10,7 @@ from pipeline.event_time.times import NEVER
 from pipeline.identity.declarations import key_of
 from pipeline.state.arrays import Arrays, chosen, with_room
 from pipeline.state.declared import Stateful, array
+from pipeline.tables import values_of
 from pipeline.units import DAY_MS, SECOND_MS
 
 _SO_FAR = np.dtype(
@@ -35,8 +36,8 @@ class Cases(Stateful):
 
     def columns(self, rows: pa.Table, severities: Sequence[str], most_ms: float) -> list[tuple[str, int, bool]]:
         """Each row's `case_id`, `repeats` and `is_raised`. No case outlasts a pause of `most_ms`."""
-        ids, pause_ms = rows["event_id"].to_pylist(), min(self._case_ms, most_ms)
-        starts, ends = (rows[name].cast(pa.int64()).to_pylist() for name in ("start", "end"))
+        ids, pause_ms = values_of(rows["event_id"]), min(self._case_ms, most_ms)
+        starts, ends = (values_of(rows[name].cast(pa.int64())) for name in ("start", "end"))
         found = [("", 0, False)] * len(rows)
         for row in sorted(range(len(rows)), key=lambda row: (starts[row], ends[row] is not None)):
             series, level = ids[row].rpartition("-")[0], SEVERITIES.index(severities[row])

@@ -11,6 +11,7 @@ from pipeline.identity.crafts import FISHER, UNKNOWN_CRAFT, craft_of
 from pipeline.places.kinds import Kind
 from pipeline.places.ports import SHELTERED_M, port_distances_m
 from pipeline.places.zones import Zones
+from pipeline.tables import values_of
 from pipeline.usual.habit import Habit, Usual
 
 _NEAR_ZONE_M = 20_000
@@ -31,7 +32,7 @@ class AlertColumns(dict[str, list[Any]]):
 
     def __init__(self, rows: pa.Table, where: np.ndarray, zones: Zones) -> None:
         super().__init__(shore_m=where["shore_m"].tolist(), kind=where["kind"].tolist())
-        self.rows, self._zones = rows, zones
+        self.rows, self.names, self._zones = rows, set(rows.column_names), zones
 
     def __missing__(self, name: str) -> list[Any]:
         if name == "port_m":
@@ -39,7 +40,7 @@ class AlertColumns(dict[str, list[Any]]):
         elif name == "closed_zone":
             self[name] = self._closed_zones()
         else:
-            self[name] = self.rows[name].to_pylist()
+            self[name] = values_of(self.rows[name])
         return self[name]
 
     def _closed_zones(self) -> list[str | None]:
@@ -83,7 +84,7 @@ class AlertContext:
     def craft(self) -> str:
         """As declared. A vessel that declares nothing is a fishing vessel if the fact `fishes` says so."""
         declared = craft_of(self.ship_type)
-        fishes = declared == UNKNOWN_CRAFT and "fishes" in self.columns.rows.column_names and self.fishes
+        fishes = declared == UNKNOWN_CRAFT and "fishes" in self.columns.names and self.fishes
         return FISHER if fishes else declared
 
     @property

@@ -11,7 +11,7 @@ from pipeline.event_time.times import END_T
 from pipeline.events.notices import BACK, HEARD, LOST, NOTICE, OVERDUE, decoded
 from pipeline.events.spans import SPAN, apart_m, span_rows, with_facts
 from pipeline.geo import distance_m
-from pipeline.identity.crafts import FISHER, YACHT
+from pipeline.identity.crafts import FISHER, FISHING_TYPE, YACHT
 from pipeline.places.ports import SHELTERED_M
 from pipeline.places.shore import shore_m
 from pipeline.reception.hearings import Hearings
@@ -33,7 +33,6 @@ _SOON_MS = DAY_MS
 """A vessel that is back later than this may have made a whole trip beyond the feed's range."""
 _FAR_M = 30_000
 """Most receivers hear a fishing vessel to this range, so one that is first heard beyond it has left unheard."""
-_FISHING_TYPE = 30
 _FALLS_SILENT = Habit("gap", did="fell silent", least_share=0.15, by_heading=True)
 _TRACK = ["mmsi", "track_start", "ordinal"]
 _KEY = [*_TRACK, "since"]
@@ -85,9 +84,9 @@ class Silences(FleetStage):
     def _add(self, notices: np.ndarray) -> None:
         news = notices["news"]
         self._reception.hear(chosen(notices, news == HEARD))
-        self._returns = concatenated([self._returns, conformed(notices[news == BACK], _RETURN)])
-        overdue = notices[news == OVERDUE]
-        self._lose(concatenated([notices[news == LOST], overdue[~overdue["ended"]]]))
+        self._returns = concatenated([self._returns, conformed(chosen(notices, news == BACK), _RETURN)])
+        overdue = chosen(notices, news == OVERDUE)
+        self._lose(concatenated([chosen(notices, news == LOST), overdue[~overdue["ended"]]]))
         rows = self._find(overdue)
         self._silences["overdue"][rows[rows >= 0]] = True
 
@@ -149,7 +148,7 @@ class Silences(FleetStage):
         self._silences["lost"][rows[again]] = lost[again]
         if len(lost := lost[rows < 0]):
             new = np.zeros(len(lost), _SILENCE)
-            new["lost"], new["at_sea"] = lost, shore_m(lost["lat"], lost["lon"]) >= SHELTERED_M
+            new["lost"], new["at_sea"] = lost, shore_m(lost["lat"], lost["lon"], most_m=2 * SHELTERED_M) >= SHELTERED_M
             self._silences = concatenated([self._silences, new])
 
     def _find(self, notices: np.ndarray) -> np.ndarray:
@@ -262,7 +261,7 @@ class Gap(Alert):
 def _are_fishers_in_port(silences: np.ndarray) -> np.ndarray:
     """Those that were heard well, at rest."""
     lost = silences["lost"]
-    fishes = (lost["ship_type"] == _FISHING_TYPE) | lost["fishes"]
+    fishes = (lost["ship_type"] == FISHING_TYPE) | lost["fishes"]
     return (
         fishes
         & ~silences["at_sea"]

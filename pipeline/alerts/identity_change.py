@@ -13,7 +13,7 @@ import pyarrow as pa
 from pipeline.alerts.alert import HIGH, INFO, LOW, Alert, Severity
 from pipeline.events.notices import DECLARED, NOTICE, decoded, encoded, notices_of
 from pipeline.events.spans import SPAN, span_rows, with_facts
-from pipeline.identity.declarations import KIND_SHIFT, Texts, declared, fields_of, key_of
+from pipeline.identity.declarations import KIND_SHIFT, Texts, declared_numbers, fields_of, key_of
 from pipeline.identity.flags import flags_of
 from pipeline.identity.numbers import is_imo
 from pipeline.kernels import kernel
@@ -111,7 +111,7 @@ class IdentityChange(Alert):
             notices = notices_of(DECLARED, steps["row"])
             notices[["since", "lat", "lon"]] = claims[["since", "lat", "lon"]]
             notices[["track_start", "ordinal"]] = steps[["track_start", "ordinal"]]
-            notices["imo"] = declared("imo", steps["row"]["name"], batch.names).to_numpy()
+            notices["imo"] = declared_numbers("imo", steps["row"]["name"], batch.names, 0)
             notices["name"] = encoded(steps["row"]["name"], batch.names)
             batch.out.send(notices)
 

@@ -10,6 +10,7 @@ from pipeline.identity.declarations import columns_of
 from pipeline.identity.flags import flags_of
 from pipeline.places.kinds import Kind
 from pipeline.stage.batch import Batch
+from pipeline.tables import values_of
 from pipeline.tracks.stopped import STOPPED_KN
 
 
@@ -133,4 +134,4 @@ class Reports:
 
 
 def _texts(values: pa.Array) -> np.ndarray:
-    return np.array(values.fill_null("").to_pylist(), np.str_)
+    return np.array(values_of(values.fill_null("")), np.str_)

@@ -10,7 +10,7 @@ from pipeline.alerts.alert import HIGH, INFO, LOW, Severity
 from pipeline.alerts.episodes import EpisodeLimits
 from pipeline.alerts.zone_episodes import ZoneAlert, zone_rows
 from pipeline.events.spans import with_facts
-from pipeline.identity.declarations import declared
+from pipeline.identity.declarations import declared_numbers
 from pipeline.identity.fleet_register import FleetRegister
 from pipeline.places.zones import Area
 from pipeline.settings import Settings, setting
@@ -93,5 +93,5 @@ class Speeding(ZoneAlert):
     def _lengths_m(self, batch: Batch, windows: np.ndarray) -> np.ndarray:
         headers = batch.windows.headers[windows]
         registered_m = self._register.lookup(headers["mmsi"], batch.imos[windows]).length_m
-        declared_m = declared("length_m", headers["name"], batch.names).to_numpy(zero_copy_only=False)
+        declared_m = declared_numbers("length_m", headers["name"], batch.names)
         return np.where(registered_m > 0, registered_m, declared_m)

@@ -53,7 +53,7 @@ def cut_t(hours: np.ndarray, last_cut_t: int) -> int:
     if not len(hours):
         return last_cut_t
     times, reports = hours["newest_t"], hours["reports"]
-    vessels = np.array([bits.bit_count() for bits in hours["vessel_bits"].tolist()])
+    vessels = np.bitwise_count(hours["vessel_bits"]).astype(np.int64)
     drops = (2 * _later(np.maximum, vessels) <= vessels) | (2 * _later(np.maximum, reports) <= reports)
     drops &= times[-1] - times > HOUR_MS  # the input's last hour is seldom whole
     most_ahead = np.maximum(reports * (DAY_MS // HOUR_MS), np.where(times > last_cut_t, _MOST_REPORTS_AHEAD, 0))

@@ -14,6 +14,7 @@ import pyarrow as pa
 from pipeline.events.notices import NOTICE, PARCEL
 from pipeline.events.spans import with_facts
 from pipeline.events.table import EVENTS
+from pipeline.tables import values_of
 
 Record = dict[str, Any]
 """A row's facts and its columns that are not null, with times in milliseconds, and the name of its `alert`."""
@@ -24,7 +25,7 @@ def records_of(alert: str, rows: pa.Table) -> list[Record]:
     records: list[Record] = [{"alert": alert} for _ in range(len(rows))]
     for name, column in zip(rows.column_names, rows.columns, strict=True):
         if column.null_count < len(rows) or name not in _COLUMNS:
-            values = (column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column).to_pylist()
+            values = values_of(column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column)
             for record, value in zip(records, values, strict=True):
                 if value is not None or name not in _COLUMNS:
                     record[name] = value

@@ -84,6 +84,4 @@ def declared(tracks: np.ndarray) -> pa.Array:
 
 def with_facts(rows: pa.Table, **facts: Any) -> pa.Table:
     """With more columns, which are not written: facts that the alert's severity rules read."""
-    for name, values in facts.items():
-        rows = rows.append_column(name, pa.array(values))
-    return rows
+    return pa.table([*rows.columns, *map(pa.array, facts.values())], [*rows.column_names, *facts])

@@ -5,8 +5,9 @@ from typing import Any
 from pipeline.kernels import part_of_kernel
 
 FISHER, YACHT, UNKNOWN_CRAFT = "fishing vessel", "yacht", "vessel"
+FISHING_TYPE = 30
 _CODES = {
-    FISHER: (30,),
+    FISHER: (FISHING_TYPE,),
     "tug": (31, 32, 52),
     "work boat": (33, 34, 53, 54),  # dredging, diving, port tender, anti-pollution
     "pilot boat": (50,),

@@ -15,6 +15,7 @@ COLUMNS = (NAME, *PARTICULARS)
 KINDS = ("ship", "gear", "aid", "base_station", "aircraft", "beacon")
 KIND_SHIFT = 56
 """Once a row has passed the registry, its key's bits from here up are an index into `KINDS`."""
+_PLACES = {column.name: place for place, column in enumerate(COLUMNS)}
 _BETWEEN = "\x1f"
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -89,12 +90,17 @@ def columns_of(keys: np.ndarray, texts: Texts) -> dict[str, pa.Array]:
     }
 
 
-def declared(name: str, keys: np.ndarray, texts: Texts) -> pa.Array:
-    """One of `COLUMNS` for each key, such as `imo` or `declared_gear`; null if unknown."""
-    place = [column.name for column in COLUMNS].index(name)
-    distinct, places = np.unique(keys, return_inverse=True)
-    fields = [fields_of(texts.get(key, ""))[place] for key in distinct.tolist()]
-    return _column(fields, COLUMNS[place].type).take(pa.array(places))
+def declared(name: str, keys: np.ndarray, texts: Texts) -> list[str]:
+    """One of `COLUMNS` for each key, such as `declared_gear`; empty if unknown."""
+    place, listed = _PLACES[name], keys.tolist()
+    fields = {key: fields_of(texts.get(key, ""))[place] for key in set(listed)}
+    return [fields[key] for key in listed]
+
+
+def declared_numbers(name: str, keys: np.ndarray, texts: Texts, unknown: float = np.nan) -> np.ndarray:
+    """The same for a number, such as `length_m`, in the column's own type."""
+    numbers = [float(field) if field else unknown for field in declared(name, keys, texts)]
+    return np.array(numbers, COLUMNS[_PLACES[name]].type.to_pandas_dtype())
 
 
 def _column(fields: Sequence[str], kind: pa.DataType) -> pa.Array:

@@ -13,7 +13,6 @@ from pipeline.identity.numbers import NumberIndex
 from pipeline.packed import Packed
 
 ALWAYS = (-(2**62), 2**62)
-FISHING_TYPE = 30
 VESSELS = pa.schema(
     [
         ("mmsi", pa.int64()),

@@ -47,7 +47,7 @@ class Collector:
         self.damage += [each for each in damage if each not in self.damage]
         for name, rows in closed_rows(tables, self.counts).items():
             self._held[name].append(rows)
-            self._held_bytes[name] += rows.nbytes
+            self._held_bytes[name] += rows.get_total_buffer_size()
             if self._held_bytes[name] > _FILE_BYTES:
                 self._write(name)
 

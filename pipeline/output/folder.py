@@ -81,10 +81,10 @@ class Folder:
         return Bucket(self.location)
 
     def unsynced(self) -> "Folder":
-        """The same staging folder, but on a local disk `put` is neither atomic nor durable."""
+        """The same staging folder. On a local disk its `put` is not atomic or durable, and checks no lease."""
         same = self / ""
         if self.is_local:
-            same._store = UnsyncedDisk()
+            same._store, same.leases = UnsyncedDisk(), []
         return same
 
     def _path(self, name: str = "") -> str:
@@ -177,16 +177,11 @@ class Folder:
 
     def write(self, table: Table, rows: pa.Table, name: str) -> None:
         """One file `name` for each date among the rows."""
-        for date, own in by_date(table, rows):
-            self.write_day(table, own, name, date)
+        for date, own in by_date(table, rows.replace_schema_metadata(table.schema.metadata)):
+            self.put(_file(table, name, date), _parquet(table, own))
 
     def write_day(self, table: Table, rows: pa.Table, name: str, date: str) -> None:
-        content = pa.BufferOutputStream()
-        is_large, rows = len(rows) > FEW_ROWS, rows.replace_schema_metadata(table.schema.metadata)
-        texts = is_large and [column.name for column in table.columns if column.type == pa.string()]
-        codec = "zstd" if len(rows) > _TINY_ROWS else "snappy"
-        pq.write_table(rows, content, compression=codec, use_dictionary=texts, write_statistics=is_large)
-        self.put(f"{table.name}/date={date}/{name}.parquet", content.getvalue())
+        self.put(_file(table, name, date), _parquet(table, rows.replace_schema_metadata(table.schema.metadata)))
 
     def write_columns(self, tables: list[Table], beside: "Folder | None" = None, but: Collection[str] = ()) -> None:
         """Gives a table an empty file if it has none, or if its first lacks a column: pandas takes that file's columns.
@@ -259,10 +254,28 @@ class Folder:
             raise UserError(f"{self.location} already holds results ({', '.join(sorted(used))}). Give a new folder.")
 
 
+def _file(table: Table, name: str, date: str) -> str:
+    return f"{table.name}/date={date}/{name}.parquet"
+
+
+def _parquet(table: Table, rows: pa.Table) -> pa.Buffer:
+    content, is_large = pa.BufferOutputStream(), len(rows) > FEW_ROWS
+    texts = is_large and [column.name for column in table.columns if column.type == pa.string()]
+    codec = "zstd" if len(rows) > _TINY_ROWS else "snappy"
+    pq.write_table(rows, content, compression=codec, use_dictionary=texts, write_statistics=is_large)
+    return content.getvalue()
+
+
 def by_date(table: Table, rows: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    rows, days, starts, counts = in_days(table, rows)
+    for day, start, count in zip(np.datetime_as_string(days).tolist(), starts.tolist(), counts.tolist(), strict=True):
+        yield day, rows.slice(start, count)
+
+
+def in_days(table: Table, rows: pa.Table) -> tuple[pa.Table, np.ndarray, np.ndarray, np.ndarray]:
+    """The rows in the order of their days; the days; and each one's first row and number of rows."""
     days = rows[table.dated_by].cast(pa.int64()).fill_null(0).to_numpy() // DAY_MS
     order = np.argsort(days, kind="stable")
     found, starts, counts = np.unique(days[order], return_index=True, return_counts=True)
     rows = rows.take(order) if len(found) > 1 else rows  # once, since each `take` joins all chunks
-    for day, start, count in zip(found.tolist(), starts, counts, strict=True):
-        yield str(np.datetime64(day, "D")), rows.slice(start, count)
+    return rows, found.astype("M8[D]"), starts, counts

@@ -8,6 +8,8 @@ import orjson
 import pyarrow as pa
 import shapely
 
+from pipeline.tables import values_of
+
 
 def message_lines(rows: pa.Table, most_bytes: int = 1_000_000) -> str:
     """A line for each row: its key, if it has one, a tab, and its message. JSON escapes both separators."""
@@ -45,7 +47,8 @@ def _values(column: pa.Array) -> list[Any]:
         return [None if time == "NaT" else time for time in times]
     if pa.types.is_list(kind):
         items = _values(column.values)
-        return [items[start:stop] for start, stop in pairwise(column.offsets.to_pylist())]
+        return [items[start:stop] for start, stop in pairwise(values_of(column.offsets))]
     if pa.types.is_binary(kind):
-        return [shape and orjson.Fragment(shape) for shape in shapely.to_geojson(shapely.from_wkb(column.to_pylist()))]
-    return column.to_pylist()
+        shapes = shapely.to_geojson(shapely.from_wkb(column.to_numpy(zero_copy_only=False)))
+        return [shape and orjson.Fragment(shape) for shape in shapes]
+    return values_of(column)

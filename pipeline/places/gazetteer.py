@@ -11,6 +11,7 @@ from pipeline.places.shipped import mapped
 from pipeline.places.shore import ANY_M, shore_m
 from pipeline.places.sites import MOST_REACH_M, claiming_sites
 from pipeline.places.towns import town, towns_at
+from pipeline.state.arrays import chosen
 
 WHERE = np.dtype([("port", "i8"), ("shore_m", "f4"), ("kind", "i1"), ("inland", "?"), ("is_wild", "?")], align=True)
 """`port` is a key for `Gazetteer.harbours`, or 0. `inland` is a river, canal or dock, in a port or not. `is_wild` is
@@ -61,7 +62,7 @@ class Gazetteer:
         where["shore_m"] = off_m = shore_m(lat, lon, most_m=most_m)
         where["inland"], is_ashore = off_m == 0, off_m < ASHORE_M
         claimed = claiming_sites(self._sites, lat, lon, is_ashore, MOST_REACH_M)
-        sites, is_claimed = self._sites[claimed], claimed >= 0
+        sites, is_claimed = chosen(self._sites, claimed), claimed >= 0
         kinds = np.where(is_ashore | (sites["kind"] == Kind.WORK_SITE), sites["kind"], Kind.ANCHORAGE)
         where["kind"] = np.where(is_claimed, kinds, np.where(where["inland"], Kind.INLAND, Kind.SEA))
         rows = np.where(is_claimed, sites["port"], -1)

@@ -4,16 +4,15 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 
-from pipeline.geo import bearing_deg, distance_m
-from pipeline.kernels import compiled
+from pipeline.geo import bearing_deg, directions, distance_m
 from pipeline.places.shipped import mapped
 from pipeline.places.shore import shore_m
 from pipeline.places.sites import MOST_REACH_M, claiming_sites
 from pipeline.places.towns import Town, town, towns_at
-from pipeline.units import DEGREE_M
 
 PORT = np.dtype(
     [
@@ -122,7 +121,7 @@ def port_called(name: str, lat: float, lon: float) -> Port | None:
 
 def bearings_from_ports(lat: np.ndarray, lon: np.ndarray) -> list[str]:
     """Such as "31 km SE of Galveston"."""
-    nearest, words = _landmarks()[_nearest(_landmarks(), lat, lon)], []
+    nearest, words = _nearest_landmarks(lat, lon), []
     for (name, *port), *position in zip(
         nearest[["name", "lat", "lon"]].tolist(), lat.tolist(), lon.tolist(), strict=True
     ):
@@ -133,7 +132,7 @@ def bearings_from_ports(lat: np.ndarray, lon: np.ndarray) -> list[str]:
 
 def port_distances_m(lat: np.ndarray, lon: np.ndarray) -> list[float]:
     """From the port that each position is described by."""
-    ports = _landmarks()[_nearest(_landmarks(), lat, lon)][["lat", "lon"]].tolist()
+    ports = _nearest_landmarks(lat, lon)[["lat", "lon"]].tolist()
     return [distance_m(*port, *position) for port, *position in zip(ports, lat.tolist(), lon.tolist(), strict=True)]
 
 
@@ -155,22 +154,18 @@ def _rows_by_name() -> dict[str, list[int]]:
     return rows
 
 
+def _nearest_landmarks(lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    if not len(lat):
+        return np.zeros(0, PORT)
+    landmarks, tree = _landmarks()
+    return landmarks[tree.query(directions(lat, lon))[1]]
+
+
 @cache
-def _landmarks() -> np.ndarray:
+def _landmarks() -> tuple[np.ndarray, Any]:
+    """Of several on one spot, the first."""
+    from scipy.spatial import KDTree
+
     ports = mapped("ports")[mapped("ports")["is_landmark"]]
-    return ports[np.argsort(ports["lat"], kind="stable")]
-
-
-@compiled
-def _nearest(ports: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """For each position a row of `ports`, which are sorted by latitude."""
-    found = np.zeros(len(lat), np.int64)
-    for i in range(len(lat)):
-        level, least_m = np.searchsorted(ports["lat"], lat[i]), np.inf
-        for row, step in ((level, 1), (level - 1, -1)):
-            while 0 <= row < len(ports) and abs(ports[row].lat - lat[i]) * DEGREE_M < least_m:
-                away_m = distance_m(lat[i], lon[i], ports[row].lat, ports[row].lon)
-                if away_m < least_m:
-                    found[i], least_m = row, away_m
-                row += step
-    return found
+    ports = ports[np.unique(ports["lat"] + 1j * ports["lon"], return_index=True)[1]]
+    return ports, KDTree(directions(ports["lat"], ports["lon"]))

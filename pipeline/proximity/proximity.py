@@ -9,6 +9,7 @@ from itertools import product
 import numpy as np
 
 from pipeline.events.notices import SAILED, SIGHTED, SIGHTING
+from pipeline.geo import directions
 from pipeline.state.arrays import chosen
 from pipeline.units import EARTH_RADIUS_M
 
@@ -76,5 +77,4 @@ def close_pairs(sightings: np.ndarray, within_m: float, crowd_vessels: int, crow
 
 
 def _positions_m(sightings: np.ndarray) -> np.ndarray:
-    lat, lon = np.radians(sightings["lat"]), np.radians(sightings["lon"])
-    return EARTH_RADIUS_M * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    return EARTH_RADIUS_M * directions(sightings["lat"], sightings["lon"])

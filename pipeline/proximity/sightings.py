@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.event_time.watermarks import GRID_MS, SIGHTING_LAG_MS
 from pipeline.events.notices import NO_NOTICES, SIGHTED, encoded, notices_of
 from pipeline.geo import turn_deg
-from pipeline.identity.declarations import are_ships, declared
+from pipeline.identity.declarations import are_ships, declared_numbers
 from pipeline.kernels import kernel
 from pipeline.places.ports import ASHORE_M
 from pipeline.places.shore import shore_m
@@ -49,7 +49,7 @@ class Sightings(Stateful):
             return NO_NOTICES
         notices = notices_of(SIGHTED, seen := chosen(seen, wanted))
         notices["name"] = encoded(seen["name"], names)
-        notices["imo"] = declared("imo", seen["name"], names).fill_null(0).to_numpy()
+        notices["imo"] = declared_numbers("imo", seen["name"], names, 0)
         return notices
 
 

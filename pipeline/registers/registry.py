@@ -16,7 +16,8 @@ from pipeline.formats.values.ids import ids
 from pipeline.formats.values.names import match, plain
 from pipeline.formats.values.numbers import number
 from pipeline.formats.values.units import KEYS, UNITS, field_of
-from pipeline.identity.fleet_register import FISHING_TYPE, VESSELS, FleetRegister
+from pipeline.identity.crafts import FISHING_TYPE
+from pipeline.identity.fleet_register import VESSELS, FleetRegister
 from pipeline.identity.numbers import is_imo
 from pipeline.registers.licences import Period, licence_columns, licences
 from pipeline.registers.numbers import counted, number_columns, numbers_in

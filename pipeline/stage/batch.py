@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.events.spans import span_rows, with_facts
-from pipeline.identity.declarations import declared, names_of
+from pipeline.identity.declarations import declared_numbers, names_of
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.rows import Names
 from pipeline.stage.hauled import Hauled
@@ -98,7 +98,7 @@ class Batch:
     @cached_property
     def imos(self) -> np.ndarray:
         """For each of the ships' windows, the IMO number as declared, or 0."""
-        return declared("imo", self.windows.headers["name"], self.names).fill_null(0).to_numpy()
+        return declared_numbers("imo", self.windows.headers["name"], self.names, 0)
 
     def points_of(self, fixes: np.ndarray) -> np.ndarray:
         """For indices of new fixes, their indices in `windows.points`."""

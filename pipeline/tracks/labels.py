@@ -1,7 +1,7 @@
 """Activity labels of windows, and the `activities` table."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +51,7 @@ class Labels:
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        return self.probabilities.max(axis=1)
+        return reduce(np.maximum, self.probabilities.T)  # `max` is slow along so short an axis
 
     @cached_property
     def index(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from pipeline.event_time.times import END_T, NEVER
 from pipeline.identity.registry import Registry
 from pipeline.places.shore import ShoreSearch
 from pipeline.rows import NO_ROWS, ROW, TICK, Names, by_vessel, take
-from pipeline.state.arrays import Arrays, runs_of
+from pipeline.state.arrays import Arrays, chosen, runs_of
 from pipeline.state.declared import Stateful, array
 from pipeline.tracks.association import MAX_UNASSOCIATED, STEPS_A_ROW, TRACK, VESSEL, place
 from pipeline.tracks.batches import POINT, RUN, WINDOW, Settled, Windows
@@ -33,6 +33,7 @@ from pipeline.units import DAY_MS, HOUR_MS, KNOT_M_PER_S, MINUTE_MS
 
 BEACON_MMSIS = (970_000_000, 975_000_000)
 _STEPS_AT_ONCE = 65_536
+_WHOLE_ROW = f"V{ROW.itemsize}"
 _NO_CLOCKS = np.zeros(0, np.int64)
 
 
@@ -72,7 +73,7 @@ _NOTHING = Tracked(
 
 class Tracker(Stateful):
     _vessels = array(VESSEL)
-    _unassociated = array(ROW, shape=(0, MAX_UNASSOCIATED))
+    _unassociated = array(ROW, shape=(0, MAX_UNASSOCIATED))  # for each vessel that has any
     _tracks = array(TRACK)
     _free = array(np.int32, shape=(1,))
     _held = array(HELD)
@@ -161,6 +162,8 @@ class Tracker(Stateful):
     def load(self, state: Arrays) -> None:
         super().load(state)
         self._mmsis = self._vessels["mmsi"].copy()
+        if len(self._unassociated) == len(self):
+            self._unassociated = chosen(self._unassociated, self._vessels["unassociated_count"] > 0)
         self._registry.adopt(self._mmsis, self._vessels["name"], self._vessels["heard_t"])
         if "name_keys" in state:
             self.names = dict(zip(state["name_keys"].tolist(), map(bytes.decode, state["name_texts"]), strict=True))
@@ -182,11 +185,13 @@ class Tracker(Stateful):
     def _forget(self, final_t: np.ndarray) -> None:
         old = np.flatnonzero(final_t - self._vessels["heard_t"] > self._limits["forget_ms"])
         if len(old):
+            is_kept = ~np.isin(np.flatnonzero(self._vessels["unassociated_count"]), old)
+            self._unassociated = chosen(self._unassociated, is_kept)
             self._vessels, self._mmsis = np.delete(self._vessels, old), np.delete(self._mmsis, old)
-            self._unassociated = np.delete(self._unassociated.view(np.uint8), old, axis=0).view(ROW)
             self._registry.keep(self._mmsis)
         if len(old) or len(self.names) > 3 * len(self):
-            is_waiting = np.arange(MAX_UNASSOCIATED) < self._vessels["unassociated_count"][:, None]
+            counts = self._vessels["unassociated_count"]
+            is_waiting = np.arange(MAX_UNASSOCIATED) < counts[counts > 0, None]
             held = np.delete(self._held["row"]["name"], self._free_held[1 : self._free_held[0] + 1])
             in_use = self._registry.keys, self._vessels["name"], self._unassociated["name"][is_waiting], held
             keys = np.unique(np.concatenate(in_use)).tolist()
@@ -204,7 +209,6 @@ class Tracker(Stateful):
         new, places = np.zeros(len(unknown), VESSEL), self._mmsis.searchsorted(unknown)
         new["mmsi"], new["newest_t"], new["heard_t"], new["slots"] = unknown, NEVER, NEVER, NONE
         self._vessels, self._mmsis = np.insert(self._vessels, places, new), np.insert(self._mmsis, places, unknown)
-        self._unassociated = np.insert(self._unassociated.view(np.uint8), places, 0, axis=0).view(ROW)
         return self._mmsis.searchsorted(mmsis)
 
     def _run(self, rows: np.ndarray, vessel_of: np.ndarray, feed_t: np.ndarray) -> Iterator[Tracked]:
@@ -222,11 +226,15 @@ class Tracker(Stateful):
     def _place(self, rows: np.ndarray) -> Iterator[Tracked]:
         while len(rows):
             steps, count = np.empty(min(2 * len(rows), _STEPS_AT_ONCE) + STEPS_A_ROW, STEP), 0
+            counts, unassociated = self._vessels["unassociated_count"], np.empty((len(self), MAX_UNASSOCIATED), ROW)
+            unassociated.view(np.uint8)[counts > 0] = self._unassociated.view(np.uint8)
             while len(rows) and count + STEPS_A_ROW <= len(steps):
                 self._tracks, self._free = with_free_rows(self._tracks, self._free, 2)
-                memory = self._vessels, self._unassociated, self._tracks, self._free, self._limits, self._shore
+                memory = self._vessels, unassociated, self._tracks, self._free, self._limits, self._shore
                 taken, made = place(*memory, rows, steps[count:])
                 rows, count = rows[taken:], count + made
+            self._unassociated = chosen(unassociated, waiting := np.flatnonzero(counts))
+            self._unassociated.view(_WHOLE_ROW)[np.arange(MAX_UNASSOCIATED) >= counts[waiting, None]] = b""
             if count:
                 yield from self._follow(steps[:count])
 

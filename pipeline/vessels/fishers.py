@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.identity.crafts import FISHING_TYPE
 from pipeline.identity.declarations import are_ships
 from pipeline.kernels import compiled
 from pipeline.stage.profiled import PROFILED
@@ -13,7 +14,6 @@ from pipeline.tracks.stopped import SAILING_KN
 from pipeline.vessels.known import Known
 from pipeline.vessels.running import GROWTH, Copies
 from pipeline.vessels.settings import ProfileSettings
-from pipeline.vessels.vessel_types import FISHING_TYPE
 
 CERTAIN = 12.0
 """Log odds that no motion can overturn."""

@@ -14,20 +14,20 @@ LEAD_TO_CHANGE = 0.5
 @kernel
 def keep_gears(
     headers: np.ndarray,
+    places: np.ndarray,
     is_due: np.ndarray,
     scores: np.ndarray,
     ages_ms: np.ndarray,
     kept: np.ndarray,
     gears: np.ndarray,
 ) -> None:
-    """Gives each window its gear: 0 for none, else 1 + its index. `kept` has one for each slot.
+    """Gives each window its gear: 0 for none, else 1 + its index. `kept[places]` is that of each one's track.
 
     `scores` and `ages_ms` have a row for each window that is due. A row of NaN changes nothing.
     """
     row = 0
     for index in range(len(headers)):
-        slot = headers[index].slot
-        gear = 0 if headers[index].first else kept[slot]
+        gear = 0 if headers[index].first else kept[places[index]]
         if is_due[index]:
             best = 0
             for other in range(scores.shape[1]):
@@ -35,4 +35,4 @@ def keep_gears(
             bar = scores[row, gear - 1] + LEAD_TO_CHANGE if gear else SURE * min(1, 2 - ages_ms[row] / YOUNG_MS)
             gear = best + 1 if scores[row, best] >= bar else gear
             row += 1
-        kept[slot] = gears[index] = gear
+        kept[places[index]] = gears[index] = gear

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.identity.declarations import declared
+from pipeline.identity.crafts import FISHING_TYPE
+from pipeline.identity.declarations import declared, declared_numbers
 from pipeline.identity.fleet_register import FleetRegister
 from pipeline.tracks.batches import Windows
-from pipeline.vessels.vessel_types import FISHING_TYPE
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ def known_of(windows: Windows, registry: FleetRegister) -> Known:
     gear, length_m, imo = np.full(len(headers), ""), np.full(len(headers), np.nan, np.float32), np.zeros(len(headers))
     if headers["name"].any():
         keys, places = np.unique(headers["name"], return_inverse=True)
-        gear = np.array(declared("declared_gear", keys, windows.names).fill_null("").to_pylist())[places]
-        length_m = declared("length_m", keys, windows.names).to_numpy(zero_copy_only=False)[places]
+        gear = np.array(declared("declared_gear", keys, windows.names))[places]
+        length_m = declared_numbers("length_m", keys, windows.names)[places]
         if len(registry.vessels):
-            imo = declared("imo", keys, windows.names).to_numpy(zero_copy_only=False)[places]
+            imo = declared_numbers("imo", keys, windows.names, 0)[places]
     if len(registry.vessels):
         own = registry.lookup(headers["mmsi"], imo)
         is_registered = own.ship_type > 0

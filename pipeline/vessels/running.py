@@ -8,6 +8,7 @@ from pipeline.identity.declarations import KIND_SHIFT, Texts, fields_of, key_of
 from pipeline.kernels import compiled
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.state.arrays import Arrays, concatenated
+from pipeline.state.compressed_rows import CompressedRows
 from pipeline.state.declared import Stateful, per_track
 from pipeline.tracks.batches import Windows
 from pipeline.units import DAY_MS
@@ -58,19 +59,21 @@ class Copies:
 class Profiles(Stateful):
     """`trace_steps` is for a gear model that reads the track itself; the others need none kept."""
 
-    _profiles = per_track(PROFILE)
     _traces = per_track(np.float32)
 
     def __init__(self, gazetteer: Gazetteer, gears: tuple[str, ...] = (), trace_steps: int = 0) -> None:
         self._gazetteer, self.gear_names = gazetteer, np.array(["", *gears])
         self._traces = np.zeros((0, trace_steps, TRACE_COLUMNS), np.float32)
+        self._stored = CompressedRows("profiles", PROFILE)
 
     def advance(self, windows: Windows, may_fish: np.ndarray) -> Copies:
         """Slow time calls for a copy only in windows whose vessel `may_fish`."""
         headers, slots = windows.headers, windows.headers["slot"]
         self.make_room(int(slots.max()) + 1)
-        who = self._profiles["who"][slots]
-        changed = np.flatnonzero(headers["first"] | (headers["name"] != self._profiles["identity"][slots]))
+        slots, self._places = np.unique(slots, return_inverse=True)
+        self._profiles = self._stored.open(slots)
+        who = self._profiles["who"][self._places]
+        changed = np.flatnonzero(headers["first"] | (headers["name"] != self._profiles["identity"][self._places]))
         who[changed] = _who(headers["name"][changed], windows.names)
         minutes, waters = slow_minutes(windows, self._gazetteer)
         parts, done, count, is_copied = [], 0, 0, np.zeros(len(headers), bool)
@@ -78,7 +81,7 @@ class Profiles(Stateful):
             room = min(len(headers) - done, _COPIES_AT_ONCE + count)
             copies, traces = np.empty(room, PROFILE), np.empty((room, *self._traces.shape[1:]), np.float32)
             done, found = _advance(
-                self._profiles, self._traces, headers, windows.points, minutes, waters, may_fish, who,
+                self._profiles, self._places, self._traces, headers, windows.points, minutes, waters, may_fish, who,
                 done, copies, traces, is_copied,
             )  # fmt: skip
             parts.append((copies[:found], traces[:found]))
@@ -87,22 +90,25 @@ class Profiles(Stateful):
         return Copies(np.flatnonzero(is_copied), profiles, traces)
 
     def gears(self, headers: np.ndarray, has_row: np.ndarray, scores: np.ndarray, profiles: np.ndarray) -> np.ndarray:
-        """Each window's index into `gear_names`. `scores` and `profiles` are those of the windows that have a row."""
+        """After `advance`: each window's index into `gear_names`. `scores` and `profiles` are for those with a row."""
         gears, ages_ms = np.empty(len(headers), np.int32), profiles["motion"]["fix_t"] - profiles["motion"]["origin_t"]
-        keep_gears(headers, has_row, np.ascontiguousarray(scores), ages_ms, self._profiles["gear"], gears)
+        keep_gears(headers, self._places, has_row, np.ascontiguousarray(scores), ages_ms, self._profiles["gear"], gears)
         return gears
 
     def state(self) -> Arrays:
-        return super().state() | {"gear_names": self.gear_names}
+        return super().state() | self._stored.state() | {"gear_names": self.gear_names}
 
     def load(self, state: Arrays) -> None:
         """The models may have changed since: gears are matched by name, and traces that were not kept start empty."""
         trace_shape, codes = self._traces.shape[1:], {name: code for code, name in enumerate(self.gear_names)}
         super().load(state)
+        self._stored.load(state)
         renumbered = np.array([codes.get(name, 0) for name in state.get("gear_names", self.gear_names)])
-        self._profiles["gear"] = renumbered[self._profiles["gear"]]
+        if (renumbered != np.arange(len(renumbered))).any():
+            profiles = self._stored.open_all()
+            profiles["gear"] = renumbered[profiles["gear"]]
         if self._traces.shape[1:] != trace_shape:
-            self._traces = np.full((len(self._profiles), *trace_shape), np.nan, np.float32)
+            self._traces = np.full((len(self._traces), *trace_shape), np.nan, np.float32)
 
 
 def _who(keys: np.ndarray, texts: Texts) -> list[int]:
@@ -117,6 +123,7 @@ def _who(keys: np.ndarray, texts: Texts) -> list[int]:
 @compiled
 def _advance(
     profiles: np.ndarray,
+    places: np.ndarray,
     traces: np.ndarray,
     headers: np.ndarray,
     points: np.ndarray,
@@ -136,9 +143,9 @@ def _advance(
         if found == len(copies):
             return index, found
         header = headers[index]
-        profile, trace = profiles[header.slot], traces[header.slot]
+        profile, trace = profiles[places[index]], traces[header.slot]
         if header.first or profile.next_moving == 0:  # or the stored state had no profiles
-            gear, profiles[header.slot] = profile.gear, _BLANK[0]
+            gear, profiles[places[index]] = profile.gear, _BLANK[0]
             profile.gear = gear  # of the slot's earlier track, whose last windows may be in this batch
             profile.window_t, profile.row_t = header.track_start, header.track_start - 1
             profile.next_moving = TYPE_AFTER_MOVING

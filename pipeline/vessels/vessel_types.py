@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-FISHING_TYPE, CARGO_TYPE = 30, 70
+from pipeline.identity.crafts import FISHING_TYPE
+
+CARGO_TYPE = 70
 _CODES = {
     "cargo": range(70, 80),
     "tanker": range(80, 90),

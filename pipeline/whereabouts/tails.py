@@ -19,6 +19,7 @@ from pipeline.units import MINUTE_MS, SECOND_MS
 
 PRESENT = "_present"
 _EVERY_MS = 20 * SECOND_MS
+_LONGEST_PUT_OFF_MS = 2 * MINUTE_MS
 _APART_MS, _TURNS = 600, 16
 """Shards take turns, since building the tails holds up labels. Turns are close, so that readers reload less."""
 _ON_THE_WAY_MS, _MOST_ON_THE_WAY = 10 * MINUTE_MS, 20_000
@@ -35,7 +36,7 @@ class TailPublisher:
         self._thread, self._writing = ThreadPoolExecutor(1), Future[None]()
         self._writing.set_result(None)
         self._finished_rows, self._due_ms, self._is_behind = 0, 0, True
-        self._turn_ms = shard % _TURNS * _APART_MS
+        self._put_off_ms, self._turn_ms = 0, shard % _TURNS * _APART_MS
 
     def follow(self, finished: Iterable[pa.Table], has_changed: bool, wall_ms: int) -> int:
         """After each batch, with the pieces that it finished. Returns how soon it must be called again, or 0."""
@@ -50,7 +51,14 @@ class TailPublisher:
         if self._is_behind and wall_ms >= self._due_ms and self._writing.done():
             self._writing = self._thread.submit(self._write, self._pieces(), wall_ms)
             self._due_ms, self._is_behind = wall_ms - (wall_ms - self._turn_ms) % _EVERY_MS + _EVERY_MS, False
+            self._put_off_ms = 0
         return max(self._due_ms - wall_ms, SECOND_MS) if self._is_behind else 0
+
+    def put_off(self, until_ms: int, wall_ms: int) -> None:
+        """A backlog comes first, since its positions are out of date anyway. But it cannot do so for long."""
+        if until_ms > wall_ms:
+            self._put_off_ms = self._put_off_ms or wall_ms
+            self._due_ms = max(self._due_ms, min(until_ms, self._put_off_ms + _LONGEST_PUT_OFF_MS))
 
     def flush(self, wall_ms: int) -> None:
         """When the job stops."""

@@ -147,8 +147,8 @@ def test_a_gear_is_declared_and_a_text_that_was_stored_without_one_still_reads()
         "declared_gear": "trawl",
     }
     stored = {1: "\x1f".join(["TERN", "9074729", "", "", "", "", "", "X1"])}
-    assert declarations.declared("declared_gear", np.array([1, 0]), stored).to_pylist() == [None, None]
-    assert declarations.declared("imo", np.array([1, 0]), stored).to_pylist() == [9074729, None]
+    assert declarations.declared("declared_gear", np.array([1, 0]), stored) == ["", ""]
+    assert declarations.declared_numbers("imo", np.array([1, 0]), stored, 0).tolist() == [9074729, 0]
 
 
 @pytest.mark.parametrize("seen", [0, CREWED, CREWED | SAILED])

@@ -9,7 +9,7 @@ events from that. They close events only from what is settled, so closed rows ar
 
 A shard's alerts that are judged by what is usual come this way too, as parcels, and so do the legs among
 which a region finds close passes. Live, these wait for no watermark: whenever `add` leaves a stage `in_a_hurry`, the
-driver calls `hurry`.
+driver soon calls `hurry`.
 """
 
 from collections.abc import Iterator
@@ -43,6 +43,7 @@ from pipeline.usual.table import USUAL_COUNTS, usual_rows
 _MOST_REGIONS = 8
 _LEGS_WAIT_MS = 30 * MINUTE_MS
 """Live, a leg waits at least this long for those of other ships, and not for late reports."""
+_WHOLE_NOTICE = f"V{NOTICE.itemsize}"
 _FINDING = np.dtype(
     [
         ("t", "i8"),
@@ -83,7 +84,7 @@ class Across(Stateful):
     def _gather(self, delivery: Delivery, notices: np.ndarray) -> None:
         """`notices` has one for each row of the delivery."""
         if (is_parcel := notices["news"] == PARCEL).any():
-            self._parcels = concatenated([self._parcels, notices[is_parcel]])
+            self._parcels = concatenated([self._parcels, chosen(notices, is_parcel)])
             delivery = delivery._replace(rows=chosen(delivery.rows, ~is_parcel))
         self.gathering.add(delivery)
 
@@ -162,7 +163,7 @@ class Fleet(Across):
     def add(self, delivery: Delivery) -> None:
         rows = conformed(delivery.rows, _FINDING)
         if self._live and delivery.until_t != NEVER:
-            foreseen, rows = rows[rows["foreseen"]], rows[~rows["foreseen"]]
+            foreseen, rows = chosen(rows, rows["foreseen"]), chosen(rows, ~rows["foreseen"])
             foreseen["region"] = delivery.sender
             self._foreseen = concatenated([self._foreseen[self._foreseen["region"] != delivery.sender], foreseen])
         self._gather(delivery._replace(rows=rows), rows["one"])
@@ -172,7 +173,7 @@ class Fleet(Across):
         return self._written(records, [])
 
     def advance(self, until_t: int) -> Outputs:
-        notices = np.ascontiguousarray(self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"])
+        notices = self.gathering.pull(lambda rows: rows["one"]["news"] != SIGHTED)["one"]
         pairs = conformed(self.gathering.release(until_t), PAIR)
         ahead = concatenated([self.gathering.before(END_T), self._foreseen]) if self._live else self._foreseen
         is_mark = notices["news"] == MARKED
@@ -198,5 +199,5 @@ class Fleet(Across):
 
 def _passed_on(notices: np.ndarray) -> np.ndarray:
     findings = np.zeros(len(notices), _FINDING)
-    findings["t"], findings["one"] = notices["t"], notices
+    findings["t"], findings["one"].view(_WHOLE_NOTICE)[:] = notices["t"], notices.view(_WHOLE_NOTICE)
     return findings

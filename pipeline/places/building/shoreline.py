@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from pipeline import geo
 from pipeline.places.shore import BRANCHES, CELL_MIDDLE, CELL_STEPS, JOINED, STEPS_PER_DEG, Shoreline
 from pipeline.units import DEGREE_M, EARTH_RADIUS_M
 
@@ -125,8 +126,7 @@ def _hilbert(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _spheres(points: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     """Of every node of a heap whose last nodes are the leaves. Its spare nodes lie far from the Earth."""
-    lon, lat = np.radians(points / STEPS_PER_DEG - np.array([180, 90])).T
-    directions = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    directions = geo.directions(*(points / STEPS_PER_DEG - np.array([180, 90])).T[::-1])
     levels: list[np.ndarray] = []
     while True:
         centres = (np.minimum.reduceat(directions, firsts) + np.maximum.reduceat(directions, firsts)) / 2
