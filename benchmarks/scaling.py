@@ -148,6 +148,7 @@ def _live(reports: pa.Table, lines: list[bytes], models: ServedModels, folder: P
             packets = list(partitioner.packets({0: Read(batch)}, wall_ms, wall_ms))
         for shard, packet in packets:
             job.track(shard, packet, wall_ms)
+        job.hurry()
     with costs.of("write", sum(len(entry.packed) for entry in job.outbox)):
         job.tables.write({1: job.outbox}, is_last=True)
     return costs.figures(len(reports), is_live=True)
@@ -170,10 +171,22 @@ class _LiveSteps:
             for number, notices in routed:
                 delivery = Delivery(shard, handled.watermark_t, notices)
                 until_t, findings = self._deliver(f"region {number}", self._regions[number], delivery)
-                if findings is not None and (until_t != NEVER or len(findings)):
-                    out = self._deliver("fleet", self._fleet, Delivery(number, until_t, findings))[1]
-                    with self.costs.of("fleet"):
-                        self._put(out or Outputs())
+                if findings is not None:
+                    self._to_fleet(Delivery(number, until_t, findings))
+
+    def hurry(self) -> None:
+        """The job does it every two seconds, in which a large cluster takes many batches."""
+        for number, region in enumerate(self._regions):
+            with self.costs.of(f"region {number}"):
+                findings = region.hurry()
+            self._to_fleet(Delivery(number, NEVER, findings))
+        with self.costs.of("fleet"):
+            self._put(self._fleet.hurry())
+
+    def _to_fleet(self, delivery: Delivery) -> None:
+        out = self._deliver("fleet", self._fleet, delivery)[1]
+        with self.costs.of("fleet"):
+            self._put(out or Outputs())
 
     def _deliver(self, step: str, stage: Region | Fleet, delivery: Delivery) -> tuple[int, Any]:
         with self.costs.of(step, delivery.rows.nbytes):
@@ -182,7 +195,7 @@ class _LiveSteps:
                 found = stage.advance(until_t)
                 to_bytes(stage.state())  # the job stores it after each advance
                 return until_t, found
-            return NEVER, stage.hurry() if stage.in_a_hurry else None
+            return NEVER, None
 
     def _put(self, out: Outputs) -> None:
         whole = {name: rows for name, parts in out.tables.items() if len(rows := pa.concat_tables(parts))}

@@ -52,7 +52,10 @@ class JobSettings(SideFiles):
     )
     cluster: str | None = setting(None, "HOST:PORT of a running Flink cluster's web UI. Without it, Flink is embedded.")
     parallelism: int | None = setting(
-        None, "Workers. A backfill takes one a core, up to 8, or a cluster's free slots; a stream takes 1.", low=1
+        None,
+        "Workers. A backfill takes one a core, up to 8, or a cluster's free slots. A stream takes up to 2 cores, or 1 "
+        "slot.",
+        low=1,
     )
     shards: int | None = setting(
         None,

@@ -55,6 +55,7 @@ class ArchiveJobs:
         room = cores if session.is_embedded else session.rest.call("/overview")["slots-available"]
         self._workers = analysis.job.parallelism or max(1, min(room, analysis.shards))
         env.set_parallelism(self._workers).set_max_parallelism(analysis.shards)
+        session.make_room_for(self._workers)
         if session.is_embedded or self._workers <= room:
             env.configure(configuration_of(_ALL_STAGES_AT_ONCE))
         self._routing = Routing(shard_keys(analysis.shards), is_live=False)

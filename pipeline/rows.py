@@ -51,6 +51,7 @@ _WHEN_NULL = {
     "nav_status": -1,
 }
 _TIE_BREAKERS = ("t", "lat", "lon", "flags", "sog", "cog", "heading", "nav_status", "ship_type", "name", "mmsi")
+_FEW_ROWS = 2000
 _WHOLE_ROW = np.dtype((np.void, ROW.itemsize))
 
 
@@ -88,6 +89,8 @@ def by_vessel(rows: np.ndarray) -> np.ndarray:
 
 def _ranks(mmsis: np.ndarray) -> np.ndarray:
     """In the narrowest type, since NumPy sorts 16 bits several times faster."""
+    if len(mmsis) < _FEW_ROWS:
+        return mmsis
     coded = pa.array(np.ascontiguousarray(mmsis)).dictionary_encode()
     ranks = coded.dictionary.to_numpy().argsort().argsort()
     return ranks.astype(np.min_scalar_type(len(ranks))).take(coded.indices.to_numpy())

@@ -165,7 +165,10 @@ def _build(
     read: ReadSettings,
 ) -> None:
     job, topic, history = analysis.job, topics.input, topics.history
+    # By default only the shards get a second worker. A second reader would send each of them twice as many packets.
+    workers = job.parallelism or (min(2, len(os.sched_getaffinity(0)), analysis.shards) if session.is_embedded else 1)
     session.env.set_parallelism(job.parallelism or 1).set_max_parallelism(analysis.shards)
+    session.make_room_for(workers)
     history.save()
     group = connector.group(history.name)
     with connector.admin() as admin:
@@ -192,8 +195,7 @@ def _build(
     regions = LiveRegions(config, routing, backfilled)
     fleet = LiveFleet(config, editions, routing, backfilled, outlet, tables.folder, history.upgrade)
     tracked, encounters = analyse(packets.union(joined), track, regions, fleet, routing)
-    if os.environ.get("XP"):
-        tracked.set_parallelism(2)
+    tracked.set_parallelism(workers)
     results = side_output(results_tag(), tracked, encounters, joined).union(connector.read_receipts(topics.receipts))
     writer = keyed_step(results, WRITER, write, routing).set_parallelism(1)
     messages = side_output(message_tag(), writer, tracked, encounters)

@@ -28,7 +28,7 @@ def land(west: int, south: int) -> list[list[list[int]]]:
     edges = shapely.union(shapely.multilinestrings(_runs(west, south)), square.boundary, grid_size=1)
     faces = shapely.get_parts(shapely.polygonize([edges]))
     x, y = shapely.get_coordinates(shapely.point_on_surface(faces)).T / STEPS_PER_DEG
-    is_land = (np.floor(x) == 0) & (np.floor(y) == 0) & (shore_m(south + y, west + x) == 0)
+    is_land = (np.floor(x) == 0) & (np.floor(y) == 0) & (shore_m(south + y, west + x, most_m=1) == 0)
     return [
         [np.diff(shapely.get_coordinates(ring).astype(int), axis=0, prepend=0).ravel().tolist() for ring in rings]
         for rings in map(shapely.get_rings, faces[is_land])
@@ -39,7 +39,8 @@ def _runs(west: int, south: int) -> np.ndarray:
     """The lines of the shore that may reach into the square, in steps from its corner."""
     shoreline, (low, high) = shipped_shoreline(), _leaf_boxes()
     corner = np.array([west + 180, south + 90]) * STEPS_PER_DEG
-    near = np.flatnonzero(((low <= corner + STEPS_PER_DEG) & (high >= corner)).all(axis=1))
+    near = np.flatnonzero((low[:, 0] <= corner[0] + STEPS_PER_DEG) & (high[:, 0] >= corner[0]))
+    near = near[(low[near, 1] <= corner[1] + STEPS_PER_DEG) & (high[near, 1] >= corner[1])]
     firsts, sizes = shoreline.leaves[near, 2], shoreline.leaves[near + 1, 2] - shoreline.leaves[near, 2]
     packed = shoreline.points[(firsts - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())].astype(np.int64)
     points = packed % JOINED + (low[near] - corner).repeat(sizes, axis=0)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipeline.compression.expand import vertices_of
+from pipeline.state.arrays import runs_of
 from pipeline.units import MINUTE_MS, SECOND_MS
 from pipeline.whereabouts.legs import HEARD_EVERY_MS
 
@@ -45,7 +47,7 @@ def line(
         knots=ahead["sog"], mean_knots=np.nan, cog=np.nan, heading=np.nan, within_ms=_LABELLED_EVERY_MS, opens=True
     )
     points = pd.concat([points, ahead[points.columns].astype(points.dtypes)])
-    points = points.sort_values(["track", "t", "opens"]).drop_duplicates(["track", "t"], ignore_index=True)
+    points = _once_in_order(points, "opens")
     steps = points[["track", "t"]].diff()
     is_heard = (steps["track"] == 0) & (steps["t"] <= points["within_ms"])
     points["link"] = np.where(is_heard, HEARD, np.where(points["opens"], APART, SILENT))
@@ -67,7 +69,7 @@ def line(
 def label_series(labels: pa.Table, activities: list[str]) -> dict[str, Any]:
     track_ids = pd.Index(sorted(labels["track_id"].unique().to_pylist()), object)
     labelled = _labelled(labels, track_ids, activities)
-    deciders = labelled["decided_by"].astype("category").cat
+    deciders = labelled["decided_by"].cat
     return _by_track(labelled, track_ids) | {
         "decided_by": {"codes": deciders.codes.to_numpy(np.int8), "names": deciders.categories.tolist()},
         "activity": labelled["kind"].to_numpy(np.int8),
@@ -76,11 +78,22 @@ def label_series(labels: pa.Table, activities: list[str]) -> dict[str, Any]:
 
 
 def _labelled(labels: pa.Table, track_ids: pd.Index, activities: list[str]) -> pd.DataFrame:
-    rows = labels.select(["lat", "lon", "sog", "confidence", "decided_by"]).to_pandas()
-    rows["track"] = track_ids.get_indexer(labels["track_id"].to_numpy())
+    rows = labels.select(["lat", "lon", "sog", "confidence", "decided_by"]).to_pandas(strings_to_categorical=True)
+    rows["track"] = _places(labels["track_id"], track_ids)
     rows["t"] = labels["timestamp"].cast(pa.int64()).to_numpy()
-    rows["kind"] = pd.Index(activities).get_indexer(labels["activity"].to_numpy()).clip(0)
-    return rows.sort_values(["track", "t"]).drop_duplicates(["track", "t"], ignore_index=True)
+    rows["kind"] = _places(labels["activity"], activities).clip(0)
+    return _once_in_order(rows)
+
+
+def _places(texts: pa.ChunkedArray, among: pd.Index | list[str]) -> np.ndarray:
+    return pc.index_in(texts, pa.array(among, pa.string())).fill_null(-1).to_numpy().astype(np.int64)
+
+
+def _once_in_order(rows: pd.DataFrame, *first_by: str) -> pd.DataFrame:
+    """One row for each track and time."""
+    order = np.lexsort([rows[name].to_numpy() for name in (*first_by, "t", "track")])
+    is_first, _ = runs_of(rows["track"].to_numpy()[order], rows["t"].to_numpy()[order])
+    return rows.take(order[is_first]).reset_index(drop=True)
 
 
 def _by_track(rows: pd.DataFrame, track_ids: pd.Index) -> dict[str, Any]:

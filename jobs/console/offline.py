@@ -18,6 +18,7 @@ from jobs.console.overview import feed, fleet, overview, usual, zones
 from jobs.console.pictures import sheets
 from pipeline.compression.expand import vertices_of
 from pipeline.compression.table import TRACKS
+from pipeline.places.shipped import map_all
 from pipeline.tracks.labels import ACTIVITIES
 from pipeline.whereabouts.selection import touching
 
@@ -41,13 +42,17 @@ def report_data(index: Index, tiles: str | None) -> dict[str, Any]:
         return rows(f"FROM {table} WHERE track_id IN (SELECT track_id FROM fleet WHERE mmsi IN (FROM shown))")
 
     pieces, labels = index.pieces(since_ms, until_ms - 1, keep), labels_in(index, since_ms, until_ms - 1, keep)
+    background = chart(tiles)
+    map_all()
+    shore = index.pool.submit(_land_near, pieces, labels)
+    pictures = index.pool.submit(list, sheets(labels, pieces, index.setting("window_h")))
     return {name: own(name) for name in ("voyages", "hauls")} | {
         "others": {copy.table.name: own(copy.into) for copy in OTHERS},
         "feed": feed(index),
         "overview": overview(index),
         "fleet": fleet(index),
         "usual": usual(index),
-        "chart": chart(tiles),
+        "chart": background,
         "zones": zones(index),
         "selection": index.selection.describe(),
         "left_out": vessel_count - len(shown),
@@ -62,8 +67,8 @@ def report_data(index: Index, tiles: str | None) -> dict[str, Any]:
         "fished": columns(index.database.rows('SELECT event_id, start, "end" FROM fished')),
         "line": line(pieces, labels, activity_spans(index, since_ms, until_ms), index.activities),
         "labels": label_series(labels, index.activities),
-        "sheets": list(sheets(labels, pieces, index.setting("window_h"))),
-        "land": _land_near(pieces, labels),
+        "sheets": pictures.result(),
+        "land": shore.result(),
     }
 
 

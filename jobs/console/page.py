@@ -31,7 +31,7 @@ def page(data: dict[str, Any] | None, tiles: str | None) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         reachable=("" if data else "'self' ") + tile_server[0],
         # As base64, no name in the data can be taken for markup.
-        data=base64.b64encode(gzip.compress(as_json(data), 5, mtime=0)).decode() if data else "",
+        data=base64.b64encode(gzip.compress(as_json(data), 3, mtime=0)).decode() if data else "",
     )
 
 

@@ -122,5 +122,5 @@ def _track_pictures(windows: Windows, window_h: float) -> np.ndarray:
 
 def _png(picture: np.ndarray) -> str:
     content = io.BytesIO()
-    Image.fromarray(picture).save(content, "PNG")
+    Image.fromarray(picture).save(content, "PNG", compress_level=3)
     return base64.b64encode(content.getvalue()).decode()

@@ -38,8 +38,6 @@ _EMBEDDED = {
     "web.submit.enable": "false",
     "metrics.fetcher.update-interval": "1 s",
     "taskmanager.memory.managed.size": "384m",
-    "taskmanager.memory.network.min": "128m",
-    "taskmanager.memory.network.max": "128m",
     "python.executable": sys.executable,
 }
 
@@ -52,6 +50,12 @@ class Session:
     is_detached: bool
     scratch: Path
     log: str
+
+    def make_room_for(self, workers: int) -> None:
+        """An embedded Flink fills its network buffers as it starts, and needs some for each pair of workers."""
+        if self.is_embedded:
+            size = f"{24 + workers * workers // 2}m"
+            self.env.configure(configuration_of({f"taskmanager.memory.network.{end}": size for end in ("min", "max")}))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pipeline.activity.settings import EventSettings
 from pipeline.output.counts import WINDOWS
 from pipeline.stage.batch import Batch
 from pipeline.stage.stage import Setup, Stage
-from pipeline.state.arrays import runs_of
+from pipeline.state.arrays import chosen, runs_of
 from pipeline.tables import Table
 from pipeline.tracks.batches import track_ids
 from pipeline.tracks.labels import ACTIVITIES, UNKNOWN, Labels, activities_table
@@ -43,11 +43,12 @@ class Labelling(Stage):
     def _rows(self, batch: Batch, labels: Labels, deciders: np.ndarray) -> pa.Table:
         windows, names = batch.windows, (*labels.classes, UNKNOWN)
         has_new = windows.headers["first_new"] < windows.headers["stop"]
-        headers, last, answers = windows.headers[has_new], windows.last_points[has_new], batch.answers.probabilities
+        written, answers = windows.select(has_new), batch.answers.probabilities
+        headers, last = written.headers, written.last_points
         is_new, run = runs_of(headers["mmsi"], headers["track_start"], headers["ordinal"])
         return activities_table(labels.classes).rows(
             mmsi=headers["mmsi"],
-            track_id=pa.array(track_ids(headers[is_new]), pa.string()).take(run),
+            track_id=pa.array(track_ids(chosen(headers, is_new)), pa.string()).take(run),
             timestamp=last["t"],
             lat=last["lat"],
             lon=last["lon"],

@@ -89,7 +89,7 @@ class Tracker(Stateful):
         self._reorder, self._windows = ReorderBuffer(self._limits), SlidingWindows(settings)
         self._mmsis = np.zeros(0, np.int64)  # those of `_vessels`, which are in this order
         self._registry = Registry(int(self._limits["forget_ms"][0]))
-        self._shore = ShoreSearch.of()
+        self._shore, self._held_reports = ShoreSearch.of(), 0
         self.names: Names = {}
 
     def __len__(self) -> int:
@@ -103,7 +103,11 @@ class Tracker(Stateful):
     @property
     def pending(self) -> int:
         """Reports that are neither accepted nor rejected yet."""
-        return int(self._vessels["unassociated_count"].sum() + self._vessels["watch"]["reports"].sum())
+        return int(self._vessels["unassociated_count"][self._with_unassociated].sum()) + self._held_reports
+
+    @property
+    def _with_unassociated(self) -> np.ndarray:
+        return self._mmsis.searchsorted(self._unassociated["mmsi"][:, 0])
 
     def heard_t(self, mmsis: np.ndarray) -> np.ndarray:
         """When each vessel was last heard, or `NEVER`."""
@@ -161,7 +165,7 @@ class Tracker(Stateful):
 
     def load(self, state: Arrays) -> None:
         super().load(state)
-        self._mmsis = self._vessels["mmsi"].copy()
+        self._mmsis, self._held_reports = self._vessels["mmsi"].copy(), int(self._vessels["watch"]["reports"].sum())
         if len(self._unassociated) == len(self):
             self._unassociated = chosen(self._unassociated, self._vessels["unassociated_count"] > 0)
         self._registry.adopt(self._mmsis, self._vessels["name"], self._vessels["heard_t"])
@@ -185,13 +189,14 @@ class Tracker(Stateful):
     def _forget(self, final_t: np.ndarray) -> None:
         old = np.flatnonzero(final_t - self._vessels["heard_t"] > self._limits["forget_ms"])
         if len(old):
-            is_kept = ~np.isin(np.flatnonzero(self._vessels["unassociated_count"]), old)
-            self._unassociated = chosen(self._unassociated, is_kept)
+            self._unassociated = chosen(self._unassociated, ~np.isin(self._with_unassociated, old))
+            self._held_reports -= int(self._vessels["watch"]["reports"][old].sum())
             self._vessels, self._mmsis = np.delete(self._vessels, old), np.delete(self._mmsis, old)
             self._registry.keep(self._mmsis)
         if len(old) or len(self.names) > 3 * len(self):
-            counts = self._vessels["unassociated_count"]
-            is_waiting = np.arange(MAX_UNASSOCIATED) < counts[counts > 0, None]
+            is_waiting = (
+                np.arange(MAX_UNASSOCIATED) < self._vessels["unassociated_count"][self._with_unassociated, None]
+            )
             held = np.delete(self._held["row"]["name"], self._free_held[1 : self._free_held[0] + 1])
             in_use = self._registry.keys, self._vessels["name"], self._unassociated["name"][is_waiting], held
             keys = np.unique(np.concatenate(in_use)).tolist()
@@ -216,27 +221,35 @@ class Tracker(Stateful):
         if first < stop and (is_beacon := (vessel_of >= first) & (vessel_of < stop)).any():
             yield replace(_NOTHING, beacons=take(rows, is_beacon))
         sifted, count = np.empty(len(rows) + len(self._held) - self._free_held[0], SIFTED), 0
+        heard, held_reports = vessel_of[runs_of(vessel_of)[0]], self._vessels["watch"]["reports"]
+        self._held_reports -= int(held_reports[heard].sum())
         while len(rows):
             self._held, self._free_held = with_free_rows(self._held, self._free_held, 16)
             memory = self._vessels, self._held, self._free_held, self._late_t, self._limits
             taken, made = sift(*memory, rows, vessel_of, feed_t, sifted[count:])
             rows, vessel_of, count = rows[taken:], vessel_of[taken:], count + made
-        yield from self._place(sifted[:count])
+        self._held_reports += int(held_reports[heard].sum())
+        yield from self._place(sifted[:count], heard)
 
-    def _place(self, rows: np.ndarray) -> Iterator[Tracked]:
+    def _place(self, rows: np.ndarray, heard: np.ndarray) -> Iterator[Tracked]:
+        """`heard` are the indices of the rows' vessels."""
         while len(rows):
             steps, count = np.empty(min(2 * len(rows), _STEPS_AT_ONCE) + STEPS_A_ROW, STEP), 0
-            counts, unassociated = self._vessels["unassociated_count"], np.empty((len(self), MAX_UNASSOCIATED), ROW)
-            unassociated.view(np.uint8)[counts > 0] = self._unassociated.view(np.uint8)
+            unassociated, waiting = np.empty((len(self), MAX_UNASSOCIATED), ROW), self._with_unassociated
+            unassociated.view(np.uint8)[waiting] = self._unassociated.view(np.uint8)
             while len(rows) and count + STEPS_A_ROW <= len(steps):
                 self._tracks, self._free = with_free_rows(self._tracks, self._free, 2)
                 memory = self._vessels, unassociated, self._tracks, self._free, self._limits, self._shore
                 taken, made = place(*memory, rows, steps[count:])
                 rows, count = rows[taken:], count + made
-            self._unassociated = chosen(unassociated, waiting := np.flatnonzero(counts))
-            self._unassociated.view(_WHOLE_ROW)[np.arange(MAX_UNASSOCIATED) >= counts[waiting, None]] = b""
+            self._keep_unassociated(unassociated, np.union1d(waiting, heard))
             if count:
                 yield from self._follow(steps[:count])
+
+    def _keep_unassociated(self, of_all: np.ndarray, vessels: np.ndarray) -> None:
+        counts = self._vessels["unassociated_count"][vessels]
+        self._unassociated = chosen(of_all, vessels[counts > 0])
+        self._unassociated.view(_WHOLE_ROW)[np.arange(MAX_UNASSOCIATED) >= counts[counts > 0, None]] = b""
 
     def _follow(self, steps: np.ndarray) -> Iterator[Tracked]:
         settled = self._reorder.follow(steps, len(self._tracks))

@@ -53,3 +53,15 @@ def test_a_shard_publishes_within_20_seconds_and_leaves_no_hole(tmp_path):
     publisher.follow([], True, START_MS + 11 * MINUTE_MS)
     publisher.flush(START_MS + 12 * MINUTE_MS)
     assert read_tails(folder)["mmsi"].unique().to_pylist() == [TRAWLER]
+
+
+def test_a_backlog_puts_the_present_off_but_not_for_long(tmp_path):
+    folder, tail = Folder(str(tmp_path)), mock.Mock(return_value=None)
+    publisher, asked_at = TailPublisher(folder, 0, tail), []
+    for second in range(200):
+        wall_ms = START_MS + second * 1000
+        publisher.put_off(START_MS + min(second + 2, 150) * 1000, wall_ms)
+        publisher.follow([], True, wall_ms)
+        asked_at += [second] * (tail.call_count - len(asked_at))
+        publisher._writing.result()
+    assert asked_at[:2] == [120, 150]

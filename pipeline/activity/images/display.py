@@ -7,14 +7,16 @@ from pipeline.activity.images.track import AGE, CLOSE_UP, COLUMNS, MAP_PX, ROWS,
 
 _ZOOM = 3
 _STRIP_PX = (4, 2 * MAP_PX * _ZOOM // COLUMNS)
-_INK, _RULE = np.array((20, 50, 90), np.float32), 200
+_COLOURS, _INK, _RULE = np.vstack([SPEED_COLOURS, (20, 50, 90)]), SPEED_STEPS, 200
+_TINTS = np.rint(255 - (255 - _COLOURS[:, None]) * np.linspace(0, 1, 256)[:, None]).astype(np.uint8).reshape(-1, 3)
+"""Each colour on white, at 256 strengths."""
 
 
 def panels(maps: np.ndarray, strips: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """RGB, a pixel a cell: the window (colour is speed, and older is paler), its end, and the strip, newest right."""
-    steps = np.rint(maps[..., SPEED] * SPEED_STEPS).astype(np.intp) - 1
+    steps = np.rint(maps[..., SPEED] * SPEED_STEPS - 1).clip(0).astype(np.intp)
     strip = _on_white(_INK, strips[:, ::-1].transpose(0, 2, 1))
-    return _on_white(SPEED_COLOURS[steps], maps[..., AGE]), _on_white(_INK, maps[..., CLOSE_UP]), strip
+    return _on_white(steps, maps[..., AGE]), _on_white(_INK, maps[..., CLOSE_UP]), strip
 
 
 def displayed(maps: np.ndarray, strips: np.ndarray) -> np.ndarray:
@@ -27,8 +29,8 @@ def displayed(maps: np.ndarray, strips: np.ndarray) -> np.ndarray:
     return picture
 
 
-def _on_white(colour: np.ndarray, strength: np.ndarray) -> np.ndarray:
-    return np.rint(255 - (255.0 - colour) * strength.clip(0, 1)[..., None]).astype(np.uint8)
+def _on_white(colour: np.ndarray | int, strength: np.ndarray) -> np.ndarray:
+    return _TINTS.take(256 * colour + np.rint(255 * strength.clip(0, 1)).astype(np.intp), axis=0)
 
 
 def _enlarged(images: np.ndarray, down: int, across: int) -> np.ndarray:
