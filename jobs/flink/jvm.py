@@ -24,11 +24,12 @@ from pipeline.errors import UserError
 
 _KEPT_LOGS = 20
 # Beam swallows a lack of memory in its channels, and the job would then wait for ever.
+_JVM_OPTIONS = "-Xmx1500m -XX:+ExitOnOutOfMemoryError -XX:+UseSerialGC"
 # The JVM mostly moves large records, so its optimising compiler would take more time from the workers than it saves.
-_JVM_OPTIONS = "-Xmx1500m -XX:+ExitOnOutOfMemoryError -XX:+UseSerialGC -XX:TieredStopAtLevel=1"
+_JVM_OPTIONS += " -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m"
 _FOR_BATCHES = "-Xms256m"
 # A restore makes the heap grow, and it gives that back.
-_FOR_MESSAGES = "-XX:ReservedCodeCacheSize=128m -Xms550m -Xmn200m -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40 -XX:-ShrinkHeapInSteps"
+_FOR_MESSAGES = "-Xms550m -Xmn200m -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40 -XX:-ShrinkHeapInSteps"
 WORKER_VARIABLES = {
     # Else a user's own `pipeline.py` in the working folder would be imported.
     "PYTHONSAFEPATH": "1",

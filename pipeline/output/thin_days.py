@@ -1,6 +1,6 @@
 """Days with few rows. A Parquet file costs some kilobytes and a wait for the disk, however little it holds.
 
-So the workers of a backfill put such days aside, some weeks to a file, and the command then gives each day one file.
+So the workers of a backfill put such days aside, about a month to a file, and the command then gives each day one file.
 """
 
 import os
@@ -17,7 +17,7 @@ from pipeline.state.stored import table_array, table_in
 from pipeline.tables import Table
 
 _ASIDE = ".thin-days"
-_DAYS_A_PART, _THREADS = 64, 8
+_DAYS_A_PART, _THREADS = 32, 8
 # Syncing a whole disk also waits for what others have written, so it pays only for many files.
 _MOST_SYNCED_SINGLY = 20
 
