@@ -30,19 +30,24 @@ _JVM_OPTIONS += " -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m"
 _FOR_BATCHES = "-Xms256m"
 # A restore makes the heap grow, and it gives that back.
 _FOR_MESSAGES = "-Xms550m -Xmn200m -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=40 -XX:-ShrinkHeapInSteps"
-WORKER_VARIABLES = {
-    # Else a user's own `pipeline.py` in the working folder would be imported.
-    "PYTHONSAFEPATH": "1",
-    # Flink's parallelism fills the cores; threads inside each worker would only fight for them.
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # Each batch needs megabytes for a moment. This halves the page faults of getting them anew every time.
-    # Each of the allocator's arenas may keep that much unused, so there are only two.
-    "GLIBC_TUNABLES": (
-        "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=0x2000000:glibc.malloc.trim_threshold=0x4000000"
-        ":glibc.malloc.arena_max=2"
-    ),
-}
+# Each batch needs megabytes for a moment, and getting them anew from the system every time is slow. A backfill's
+# workers keep all that they get. A stream's run for months, so each of two arenas may keep only some unused.
+_MALLOC_FOR_BATCHES = "mmap_max=0 trim_threshold=0x40000000 arena_max=1"
+_MALLOC_FOR_MESSAGES = "hugetlb=1 mmap_threshold=0x2000000 trim_threshold=0x4000000 arena_max=2"
+
+
+def worker_variables(job: str) -> dict[str, str]:
+    malloc = _MALLOC_FOR_MESSAGES if job == "stream" else _MALLOC_FOR_BATCHES
+    return {
+        # Else a user's own `pipeline.py` in the working folder would be imported.
+        "PYTHONSAFEPATH": "1",
+        # Flink's parallelism fills the cores; threads inside each worker would only fight for them.
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{each}" for each in malloc.split()),
+        # NumPy would ask for huge pages for a large array, of which a kernel often fills only the start.
+        "NUMPY_MADVISE_HUGEPAGE": "0",
+    }
 
 
 class Jvm:
@@ -50,7 +55,7 @@ class Jvm:
 
     def __init__(self, job: str, scratch: Path, is_embedded: bool) -> None:
         java_program()
-        self.logs = _new_log_folder(job)
+        self.logs, self._variables = _new_log_folder(job), worker_variables(job)
         self._is_live, self._scratch, self._is_embedded = job == "stream", scratch, is_embedded
 
     def start(self, with_s3: bool) -> None:
@@ -82,7 +87,7 @@ class Jvm:
         options = f"{_JVM_OPTIONS} {_FOR_MESSAGES if self._is_live else _FOR_BATCHES}"
         places = f'"-Djava.io.tmpdir={self._scratch}" "-XX:ErrorFile={self.logs / "crash.log"}"'
         users_options = os.environ.get("JDK_JAVA_OPTIONS", "")
-        os.environ |= WORKER_VARIABLES | {
+        os.environ |= self._variables | {
             # Without this, an embedded Flink runs all Python in threads of this process, under one lock.
             "_python_worker_execution_mode": "process",
             "FLINK_LOG_DIR": str(self.logs),

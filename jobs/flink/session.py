@@ -17,7 +17,7 @@ from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.util.exceptions import JavaException
 
 from jobs.flink.janino import pyflink_jar
-from jobs.flink.jvm import WORKER_VARIABLES, Jvm
+from jobs.flink.jvm import Jvm, worker_variables
 from jobs.flink.patches.channels import channels_jar
 from jobs.flink.patches.dead_jvm import disconnect_py4j
 from jobs.flink.patches.without_beam import import_without_beam
@@ -65,7 +65,7 @@ def flink_session(
     """On leaving, no process that it started is left, and nothing of theirs but the log."""
     by_flink_run = "PYFLINK_GATEWAY_PORT" in os.environ
     is_embedded = cluster is None and not by_flink_run
-    config = {**settings, "python.job-options": json.dumps(WORKER_VARIABLES)}
+    config = {**settings, "python.job-options": json.dumps(worker_variables(job))}
     log, last_words = "the cluster's log", ""
     if cluster is not None:
         config |= _remote(cluster)

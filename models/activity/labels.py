@@ -19,6 +19,7 @@ from models.activity.ranges import read_ranges
 from pipeline.engine.runner import windows_of
 from pipeline.errors import UserError
 from pipeline.formats import ReadSettings, load_reports, plan
+from pipeline.identity.crafts import FISHING_TYPE
 from pipeline.reports import REPORTS
 from pipeline.settings import Settings, setting
 from pipeline.tracks.batches import Windows
@@ -108,7 +109,7 @@ class LabelledReports:
         table = load_reports([name], read, keep=list(dict.fromkeys([*evidence, *([column] if column else [])])))
         marks = {"source": pa.array(np.full(len(table), source, np.int32))}
         fishes = pc.or_kleene(
-            pc.equal(table["ship_type"], rules.FISHING_TYPE), pc.equal(table["nav_status"], rules.FISHING_STATUS)
+            pc.equal(table["ship_type"], FISHING_TYPE), pc.equal(table["nav_status"], rules.FISHING_STATUS)
         )
         marks["fishes"] = fishes
         if "gear" in evidence:

@@ -125,12 +125,12 @@ class Reports:
     @column
     def shore_m(self) -> np.ndarray:
         """Distance from the shore."""
-        return self.batch.places["shore_m"]
+        return self.batch.shore_m
 
     @column
     def place_kind(self) -> np.ndarray:
         """One of `sea`, `inland`, `port`, `anchorage`, `marina` and `work_site`."""
-        return np.array([kind.name.lower() for kind in Kind])[self.batch.places["kind"]]
+        return np.array([kind.name.lower() for kind in Kind])[self.batch.place_kinds]
 
 
 def _texts(values: pa.Array) -> np.ndarray:

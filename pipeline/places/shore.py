@@ -67,9 +67,19 @@ class ShoreSearch(NamedTuple):
 
 def shore_m(lat: ArrayLike, lon: ArrayLike, shoreline: Shoreline | None = None, most_m: float = ANY_M) -> np.ndarray:
     """0 on land, and only there. NaN where there is no position. It is far quicker to look no further than `most_m`."""
+    return _from_shore_m(lat, lon, False, most_m, shoreline)
+
+
+def are_inland(lat: ArrayLike, lon: ArrayLike, least_m: float) -> np.ndarray:
+    """As `is_inland`."""
+    return _from_shore_m(lat, lon, True, least_m, None) >= least_m
+
+
+def _from_shore_m(lat: ArrayLike, lon: ArrayLike, on_land: bool, most_m: float, own: Shoreline | None) -> np.ndarray:
+    """For the positions on land, or for those in the water. The others get 0."""
     lat, lon = (np.array(each, np.float64, ndmin=1) for each in (lat, lon))
     cells, found = _cells(lat, lon), np.empty(len(lat), np.float32)
-    _distances(lat, lon, cells, np.argsort(cells), float(most_m), ShoreSearch.of(shoreline), found)
+    _distances(lat, lon, cells, np.argsort(cells), on_land, float(most_m), ShoreSearch.of(own), found)
     return found
 
 
@@ -80,14 +90,6 @@ def is_inland(lat: float, lon: float, least_m: float, search: ShoreSearch) -> bo
     cell = _cell(lat, east)
     roots = _find_roots(cell, least_m, search)
     return _is_land(lat, east, cell, search, roots) and _nearest_m(lat, east, least_m, search, roots) >= least_m
-
-
-@compiled
-def are_inland(lat: np.ndarray, lon: np.ndarray, least_m: float, search: ShoreSearch) -> np.ndarray:
-    found = np.empty(len(lat), np.bool_)
-    for i in range(len(lat)):
-        found[i] = is_inland(lat[i], lon[i], least_m, search)
-    return found
 
 
 @part_of_kernel
@@ -110,6 +112,7 @@ def _distances(
     lon: np.ndarray,
     cells: np.ndarray,
     order: np.ndarray,
+    on_land: bool,
     most_m: float,
     search: ShoreSearch,
     found: np.ndarray,
@@ -123,11 +126,11 @@ def _distances(
         if cells[i] != cell:
             cell, roots = cells[i], _find_roots(cells[i], most_m, search)
         if not roots:
-            found[i] = 0 if _is_land_in_the_middle(cell, search) else most_m
+            found[i] = most_m if _is_land_in_the_middle(cell, search) == on_land else 0
             continue
         east = turn_deg(lon[i])
-        is_land = _is_land(lat[i], east, cell, search, roots)
-        found[i] = 0 if is_land else max(1.0, _nearest_m(lat[i], east, most_m, search, roots))
+        is_wanted = _is_land(lat[i], east, cell, search, roots) == on_land
+        found[i] = max(1.0, _nearest_m(lat[i], east, most_m, search, roots)) if is_wanted else 0
 
 
 @part_of_kernel

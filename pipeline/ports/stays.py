@@ -7,7 +7,7 @@ from pipeline.places.berths import QUAY_M
 from pipeline.places.gazetteer import Gazetteer
 from pipeline.places.kinds import Kind
 from pipeline.places.ports import nearest_ship_ports
-from pipeline.places.shore import ShoreSearch, are_inland
+from pipeline.places.shore import are_inland
 from pipeline.ports.records import STAY
 from pipeline.state.arrays import chosen, concatenated, conformed
 
@@ -28,7 +28,7 @@ def placed_stays(spans: np.ndarray, roles: np.ndarray, stops: np.ndarray, gazett
     stays["port"], stays["shore_m"], stays["place"] = where["port"], where["shore_m"], where["kind"]
     stays["is_wild"], is_quay = where["is_wild"], np.isin(where["kind"], (Kind.PORT, Kind.MARINA))
     if (which := where["kind"] == Kind.INLAND).any():
-        is_upriver = are_inland(lat[which], lon[which], _PIER_M, ShoreSearch.of())
+        is_upriver = are_inland(lat[which], lon[which], _PIER_M)
         stays["place"][which] = np.where(is_upriver, Kind.INLAND, Kind.SEA)
     if (which := (where["port"] == 0) & (where["kind"] != Kind.WORK_SITE)).any():
         stays["nearest_port"][which] = nearest_ship_ports(lat[which], lon[which])

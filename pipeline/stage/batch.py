@@ -11,6 +11,8 @@ import pyarrow as pa
 from pipeline.events.spans import span_rows, with_facts
 from pipeline.identity.declarations import declared_numbers, names_of
 from pipeline.places.gazetteer import Gazetteer
+from pipeline.places.ports import ASHORE_M
+from pipeline.places.shore import shore_m
 from pipeline.rows import Names
 from pipeline.stage.hauled import Hauled
 from pipeline.stage.outputs import Outputs
@@ -91,9 +93,14 @@ class Batch:
         return np.delete(np.arange(len(self.fixes)), self.bounds[:-1])
 
     @cached_property
-    def places(self) -> np.ndarray:
-        """`WHERE` each of the `new_fixes` is. It is costly, so it is looked up only if a stage asks."""
-        return self.gazetteer.locate(self.fixes["lat"][self.new_fixes], self.fixes["lon"][self.new_fixes])
+    def shore_m(self) -> np.ndarray:
+        """For each of the `new_fixes`. This and their `place_kinds` are costly, so they wait until a stage asks."""
+        return shore_m(self.fixes["lat"][self.new_fixes], self.fixes["lon"][self.new_fixes])
+
+    @cached_property
+    def place_kinds(self) -> np.ndarray:
+        lat, lon = self.fixes["lat"][self.new_fixes], self.fixes["lon"][self.new_fixes]
+        return self.gazetteer.locate(lat, lon, 2 * ASHORE_M)["kind"]
 
     @cached_property
     def imos(self) -> np.ndarray:

@@ -194,9 +194,8 @@ class Tracker(Stateful):
             self._vessels, self._mmsis = np.delete(self._vessels, old), np.delete(self._mmsis, old)
             self._registry.keep(self._mmsis)
         if len(old) or len(self.names) > 3 * len(self):
-            is_waiting = (
-                np.arange(MAX_UNASSOCIATED) < self._vessels["unassociated_count"][self._with_unassociated, None]
-            )
+            counts = self._vessels["unassociated_count"][self._with_unassociated]
+            is_waiting = np.arange(MAX_UNASSOCIATED) < counts[:, None]
             held = np.delete(self._held["row"]["name"], self._free_held[1 : self._free_held[0] + 1])
             in_use = self._registry.keys, self._vessels["name"], self._unassociated["name"][is_waiting], held
             keys = np.unique(np.concatenate(in_use)).tolist()

@@ -18,16 +18,16 @@ def keep_gears(
     is_due: np.ndarray,
     scores: np.ndarray,
     ages_ms: np.ndarray,
-    kept: np.ndarray,
+    profiles: np.ndarray,
     gears: np.ndarray,
 ) -> None:
-    """Gives each window its gear: 0 for none, else 1 + its index. `kept[places]` is that of each one's track.
+    """Gives each window its gear: 0 for none, else 1 + its index. `profiles[places]` keep each one's `gear`.
 
     `scores` and `ages_ms` have a row for each window that is due. A row of NaN changes nothing.
     """
     row = 0
     for index in range(len(headers)):
-        gear = 0 if headers[index].first else kept[places[index]]
+        gear = 0 if headers[index].first else profiles[places[index]].gear
         if is_due[index]:
             best = 0
             for other in range(scores.shape[1]):
@@ -35,4 +35,4 @@ def keep_gears(
             bar = scores[row, gear - 1] + LEAD_TO_CHANGE if gear else SURE * min(1, 2 - ages_ms[row] / YOUNG_MS)
             gear = best + 1 if scores[row, best] >= bar else gear
             row += 1
-        kept[places[index]] = gears[index] = gear
+        profiles[places[index]].gear = gears[index] = gear

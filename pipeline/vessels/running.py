@@ -92,7 +92,7 @@ class Profiles(Stateful):
     def gears(self, headers: np.ndarray, has_row: np.ndarray, scores: np.ndarray, profiles: np.ndarray) -> np.ndarray:
         """After `advance`: each window's index into `gear_names`. `scores` and `profiles` are for those with a row."""
         gears, ages_ms = np.empty(len(headers), np.int32), profiles["motion"]["fix_t"] - profiles["motion"]["origin_t"]
-        keep_gears(headers, self._places, has_row, np.ascontiguousarray(scores), ages_ms, self._profiles["gear"], gears)
+        keep_gears(headers, self._places, has_row, np.ascontiguousarray(scores), ages_ms, self._profiles, gears)
         return gears
 
     def state(self) -> Arrays:

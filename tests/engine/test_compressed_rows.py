@@ -18,7 +18,8 @@ def test_they_hold_what_plain_rows_do_in_less_room():
     rng, plain, rows = np.random.default_rng(0), np.zeros(50, ROW), CompressedRows("rows", ROW)
     for turn in range(40):
         slots = rng.choice(len(plain), rng.integers(0, 10), replace=False)
-        assert np.array_equal(opened := rows.open(slots), plain[slots])
+        opened = rows.open(slots)
+        assert np.array_equal(opened, plain[slots])
         opened["counts"][:, rng.integers(300)], opened["t"] = turn, turn
         plain[slots] = opened
         rows = reloaded(rows.state()) if turn % 7 == 0 else rows
