@@ -20,7 +20,7 @@ taskmanager:
   numberOfTaskSlots: 1
   memory:
     process.size: 7g
-    # Counted for the slot's Python worker: 0.6 GB, and 3.5 GB more for the windows of 200,000 vessels.
+    # Counted for the slot's Python worker: 0.6 GB, and room to spare for the state of 200,000 vessels.
     task.off-heap.size: 4500m
     # RocksDB's caches live here. Python's share only makes a slot's operators use one worker process.
     managed.size: 384m

@@ -20,8 +20,8 @@ from pipeline.usual import counts
 from pipeline.usual.cells import Grid
 from pipeline.usual.counts import Counts
 from pipeline.usual.habit import ANYONE, Habit
-from pipeline.usual.judge import QUESTION
 from pipeline.usual.passages import PASSAGES
+from pipeline.usual.questions import QUESTION
 from tests.events.test_alerts import DRIFT, QUAY
 from tests.events.test_severity import CARGO, CLOSED, FISHER, STEAM, STILL, TANKER, TOW, others
 from tests.events.voyages import START, Leg, events_of, silence, voyage

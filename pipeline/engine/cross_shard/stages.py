@@ -36,8 +36,8 @@ from pipeline.state.arrays import chosen, concatenated, conformed
 from pipeline.state.declared import Stateful, array
 from pipeline.units import MINUTE_MS
 from pipeline.usual.habit import added_up
-from pipeline.usual.judge import Judge
 from pipeline.usual.passages import PASSAGES
+from pipeline.usual.questions import Questions
 from pipeline.usual.table import USUAL_COUNTS, usual_rows
 
 _MOST_REGIONS = 8
@@ -154,10 +154,10 @@ class Fleet(Across):
         super().__init__(_FINDING, region_count(shards))
         setup, self._live = config.setup(), live
         self._stages = {alert.name: alert.fleet_stage(setup) for alert in ALERTS if alert.fleet_stage}
-        self._judge, self._event_rows = Judge(HABITS), EventRows(setup)
+        self._questions, self._event_rows = Questions(HABITS), EventRows(setup)
 
     def parts(self) -> dict[str, Stateful]:
-        own: list[Any] = [*self._stages.values(), self._judge, self._event_rows]
+        own: list[Any] = [*self._stages.values(), self._questions, self._event_rows]
         return super().parts() | {part.name: part for part in own}
 
     def add(self, delivery: Delivery) -> None:
@@ -169,7 +169,7 @@ class Fleet(Across):
         self._gather(delivery._replace(rows=rows), rows["one"])
 
     def hurry(self) -> Outputs:
-        self._judge.ask(records := unpacked(self._take_parcels()))
+        self._questions.ask(records := unpacked(self._take_parcels()))
         return self._written(records, [])
 
     def advance(self, until_t: int) -> Outputs:
@@ -183,9 +183,9 @@ class Fleet(Across):
         # Flink sorts an archive's records by their first time, so an event's closed version may come before its open.
         records = unpacked(self._take_parcels(END_T if self._live else until_t))
         records += [record for name, rows in found if name in HABITS for record in records_of(name, rows)]
-        self._judge.counts.add(concatenated(batch.marks))
-        self._judge.ask(records)
-        ended = self._judge.end_days(until_t)
+        self._questions.counts.add(concatenated(batch.marks))
+        self._questions.ask(records)
+        ended = self._questions.end_days(until_t)
         out = self._written(records, [(name, rows) for name, rows in found if name not in HABITS])
         for habit in (PASSAGES, *HABITS.values()) if len(ended) else ():
             out.add(USUAL_COUNTS, usual_rows(ended, habit))
@@ -193,7 +193,7 @@ class Fleet(Across):
 
     def _written(self, asking: list[Record], others: list[tuple[str, pa.Table]]) -> Outputs:
         out = Outputs()
-        out.add(EVENTS, self._event_rows.completed(tables_of(self._judge.judged(asking)) + others))
+        out.add(EVENTS, self._event_rows.completed(tables_of(self._questions.answered(asking)) + others))
         return out
 
 

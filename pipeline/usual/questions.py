@@ -29,7 +29,7 @@ QUESTION = np.dtype(
 )
 
 
-class Judge(Stateful):
+class Questions(Stateful):
     name = "usual"
     _questions = array(QUESTION)
     """Of the events that are open or held."""
@@ -65,7 +65,7 @@ class Judge(Stateful):
         self._answer(waiting[answered : days.searchsorted(today, "right")])
         return marks
 
-    def judged(self, records: Sequence[Record]) -> list[Record]:
+    def answered(self, records: Sequence[Record]) -> list[Record]:
         """Those of these and of the held ones that can be written, with the fact `usual`. Call `ask` first."""
         waiting, ready, held = self._held.tobytes(), [], []
         if self._may_release:
