@@ -64,8 +64,11 @@ class StoredShard:
 
     def read(self) -> tuple[bytes, list[bytes]]:
         self._place = self.states.current.value() or 0
-        snapshot = b"".join(part for _, part in sorted(self.states.snapshots[self._place].items()))
-        journal = self.states.journals[self._place].get()
+        parts, at = [], 0
+        while part := self.states.snapshots[self._place].get(at):  # to iterate, the JVM would hold them all at once
+            parts.append(part)
+            at += len(part)
+        snapshot, journal = b"".join(parts), self.states.journals[self._place].get()
         self._snapshot_bytes = len(snapshot)
         self._journal_bytes, self._journal_entries = sum(map(len, journal)), len(journal)
         return snapshot, journal

@@ -36,6 +36,7 @@ _EMBEDDED = {
     "taskmanager.bind-host": "127.0.0.1",
     "taskmanager.host": "127.0.0.1",
     "web.submit.enable": "false",
+    "taskmanager.load-balance.mode": "TASKS",  # else the operators that have one task would all share a worker
     "metrics.fetcher.update-interval": "1 s",
     "taskmanager.memory.managed.size": "384m",
     "python.executable": sys.executable,

@@ -61,6 +61,7 @@ class ShoreSearch(NamedTuple):
 
     @classmethod
     def of(cls, shoreline: Shoreline | None = None) -> "ShoreSearch":
+        """By default of the shipped one."""
         room = 2 * _MOST_ROOTS
         return cls(shoreline or shipped_shoreline(), np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
 
@@ -70,9 +71,9 @@ def shore_m(lat: ArrayLike, lon: ArrayLike, shoreline: Shoreline | None = None, 
     return _from_shore_m(lat, lon, False, most_m, shoreline)
 
 
-def are_inland(lat: ArrayLike, lon: ArrayLike, least_m: float) -> np.ndarray:
+def are_inland(lat: ArrayLike, lon: ArrayLike, least_m: float, shoreline: Shoreline | None = None) -> np.ndarray:
     """As `is_inland`."""
-    return _from_shore_m(lat, lon, True, least_m, None) >= least_m
+    return _from_shore_m(lat, lon, True, least_m, shoreline) >= least_m
 
 
 def _from_shore_m(lat: ArrayLike, lon: ArrayLike, on_land: bool, most_m: float, own: Shoreline | None) -> np.ndarray:

@@ -50,11 +50,13 @@ def from_bytes(stored: bytes) -> Arrays:
     except (pa.ArrowException, OSError, StopIteration) as error:
         raise UserError(f"The saved state is damaged: {error}") from error
     check_version(version := int(batch.schema.metadata[_VERSION_KEY]))
-    state = {}
+    state: Arrays = {}
     for field, column in zip(batch.schema, batch.columns, strict=True):
-        array = np.empty(orjson.loads(field.metadata[b"shape"]), dtype_in(field.metadata[b"dtype"]))
-        array.reshape(-1).view(np.uint8)[:] = np.frombuffer(column[0].as_buffer(), np.uint8)
-        state[field.name] = array
+        # What Arrow has unpacked is ours to change. What was stored plain still lies in `stored`.
+        content = np.require(np.frombuffer(column.buffers()[2] or b"", np.uint8), requirements="W")
+        state[field.name] = np.ndarray(
+            orjson.loads(field.metadata[b"shape"]), dtype_in(field.metadata[b"dtype"]), content
+        )
     return migrated(state, version)
 
 
