@@ -16,12 +16,13 @@ def turn_deg(angle_deg: float) -> float:
 
 @compiled
 def cos_lat(lat: float) -> float:
-    """How much narrower a degree of longitude is there. The series is good to 1e-12, and far quicker than a call."""
-    x = (lat * (math.pi / 180)) ** 2
+    """How much narrower a degree of longitude is there. The series is good to 13 digits, and quicker than a call."""
+    from_pole = (90.0 - abs(lat)) * (math.pi / 180)
+    x = from_pole * from_pole
     x2, x4 = x * x, (x * x) ** 2
-    low = 1 - x * (1 / 2) + x2 * (1 / 24 - x * (1 / 720))
-    high = 1 / 40_320 - x * (1 / 3_628_800) + x2 * (1 / 479_001_600 - x * (1 / 87_178_291_200))
-    return low + x4 * (high + x4 * (1 / 20_922_789_888_000))
+    low = 1 - x * (1 / 6) + x2 * (1 / 120 - x * (1 / 5_040))
+    high = 1 / 362_880 - x * (1 / 39_916_800) + x2 * (1 / 6_227_020_800 - x * (1 / 1_307_674_368_000))
+    return from_pole * (low + x4 * (high + x4 * (1 / 355_687_428_096_000)))
 
 
 @compiled

@@ -1,6 +1,6 @@
 """Days with few rows. A Parquet file costs some kilobytes and a wait for the disk, however little it holds.
 
-So the workers of a backfill put such days aside, about a month to a file, and the command then gives each day one file.
+So the workers of a backfill put such days aside, a month to a file, and the command then gives each day one file.
 """
 
 import os
@@ -17,7 +17,7 @@ from pipeline.state.stored import table_array, table_in
 from pipeline.tables import Table
 
 _ASIDE = ".thin-days"
-_DAYS_A_PART, _THREADS = 32, 8
+_THREADS = 8
 # Syncing a whole disk also waits for what others have written, so it pays only for many files.
 _MOST_SYNCED_SINGLY = 20
 
@@ -27,28 +27,29 @@ def write_or_put_aside(staging: Folder, table: Table, rows: pa.Table, name: str)
     is_thin = counts <= FEW_ROWS
     for day, start, count in zip(days[~is_thin], starts[~is_thin], counts[~is_thin], strict=True):
         staging.write_day(table, rows.slice(start, count), name, str(day))
-    thin, parts = rows.filter(is_thin.repeat(counts)), (days.astype(np.int64) // _DAYS_A_PART)[is_thin]
-    for part, start, count in zip(*np.unique(parts.repeat(counts[is_thin]), True, return_counts=True), strict=True):
-        staging.unsynced().put(f"{_ASIDE}/{table.name}/{part}/{name}", table_array(thin.slice(start, count)).tobytes())
+    thin, months = rows.filter(is_thin.repeat(counts)), days[is_thin].astype("M8[M]").repeat(counts[is_thin])
+    for month, start, count in zip(*np.unique(months, return_index=True, return_counts=True), strict=True):
+        stored = table_array(thin.slice(start, count)).tobytes()
+        staging.unsynced().put(f"{_ASIDE}/{table.name}/{month}/{name}", stored)
 
 
 def write_thin_days(staging: Folder, tables: list[Table], run: int) -> None:
-    by_name, parts = {table.name: table for table in tables}, defaultdict(list)
+    by_name, months = {table.name: table for table in tables}, defaultdict(list)
     for name in staging.names(_ASIDE, recursive=True):
-        _, table, part, file = name.split("/")
-        parts[table, part, OPEN if file.startswith(OPEN) else FINAL].append(name)
+        _, table, month, file = name.split("/")
+        months[table, month, OPEN if file.startswith(OPEN) else FINAL].append(name)
 
-    in_bulk = staging.is_local and len(parts) > _MOST_SYNCED_SINGLY
+    in_bulk = staging.is_local and len(months) > _MOST_SYNCED_SINGLY
     target = staging.unsynced() if in_bulk else staging
 
     def write(key: tuple[str, str, str]) -> None:
         staging.check_leases()
-        rows = [table_in(np.frombuffer(staging.get(name) or b"", np.uint8)) for name in parts[key]]
+        rows = [table_in(np.frombuffer(staging.get(name) or b"", np.uint8)) for name in months[key]]
         target.write(by_name[key[0]], pa.concat_tables(rows), f"{stem_of(key[2], run)}all")
 
     # Threads that wait for no disk or bucket gain nothing beyond the cores.
     with ThreadPoolExecutor(min(_THREADS, len(os.sched_getaffinity(0))) if in_bulk else _THREADS) as pool:
-        list(pool.map(write, parts))
+        list(pool.map(write, months))
     (staging / _ASIDE).remove()
     if in_bulk:
         sync_all(staging.location)

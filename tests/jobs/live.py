@@ -41,13 +41,14 @@ def closed_live(backfilled, name):
 
 
 def metrics(job, operator):
-    """Of the operator's first task."""
-    vertices, prefix = get_json(job.job_url())["vertices"], f"0.{operator.replace(' ', '_')}."
+    """Summed over the operator's tasks."""
+    vertices, prefix = get_json(job.job_url())["vertices"], f"{operator.replace(' ', '_')}."
     vertex = next(each["id"] for each in vertices if each["name"].startswith(operator))
-    url = f"{job.job_url()}/vertices/{vertex}/metrics"
+    url = f"{job.job_url()}/vertices/{vertex}/subtasks/metrics"
     if not (names := [each["id"] for each in get_json(url) if each["id"].startswith(prefix)]):
         return {}
-    return {each["id"].removeprefix(prefix): each["value"] for each in get_json(f"{url}?get={quote(','.join(names))}")}
+    sums = get_json(f"{url}?agg=sum&get={quote(','.join(names))}")
+    return {each["id"].removeprefix(prefix): f"{each['sum']:.0f}" for each in sums}
 
 
 class Live:

@@ -108,7 +108,7 @@ def test_no_row_is_lost_or_doubled_by_crashes_and_stops(tmp_path, reports, zones
             job.kill()
 
         # A changed alert threshold fits the state. This one changes no row of this feed.
-        with live.start("--gap-h", 6.01) as job:
+        with live.start("--gap-h", 6.01, "--parallelism", 1) as job:
             job.until_it_says("Resuming from .*chk-")
             for part in parts:
                 live.send(part)

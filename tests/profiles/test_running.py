@@ -173,12 +173,12 @@ def test_an_answer_is_the_same_to_the_bit_in_any_batch(models, question):
     assert np.isfinite(alone).all(axis=1).sum() > 32
 
 
-def test_state_is_about_2_kb_a_track_however_long():
+def test_state_is_about_2_kb_a_track_however_long_and_less_while_it_is_short():
     sizes = []
     for count in (50, 20_000):
         fed(windows(wander(0, count)), stage := new_stage())
         sizes.append(sum(array.nbytes for array in stage.state().values()))
-    assert sizes[0] == sizes[1] < 2250
+    assert sizes[0] < 1100 and sizes[1] < 2250
 
 
 def test_a_trace_holds_the_newest_steps_in_order():
