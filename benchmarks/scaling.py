@@ -73,10 +73,10 @@ class Costs:
         for each in (seconds, sizes):
             each["regions"] = sum(each.pop(step) for step in regions)
         serial, serial_bytes = (sum(each.get(step, 0) for step in _SERIAL) for each in (seconds, sizes))
-        spread = total - serial - seconds["regions"]
+        spread, slowest = total - serial - seconds["regions"], max(busiest, *(seconds.get(step, 0) for step in _SERIAL))
         limits = {
             cores: {
-                "work": 1 / (max(total / cores, busiest, serial) if is_live else spread / cores + busiest + serial),
+                "work": 1 / (max(total / cores, slowest) if is_live else spread / cores + busiest + serial),
                 "network": _LINK_BYTES_A_SECOND / max(sum(sizes.values()) * _CORES_A_LINK / cores, serial_bytes),
             }
             for cores in _CORES
@@ -88,7 +88,7 @@ class Costs:
             "busiest_region_ns": busiest * 1e9,
             "bytes": sum(sizes.values()),
             "limits": limits,
-            "most": 1 / (max(busiest, serial) if is_live else busiest + serial),
+            "most": 1 / (slowest if is_live else busiest + serial),
         }
 
 

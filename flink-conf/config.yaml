@@ -18,6 +18,8 @@ taskmanager:
   host: 127.0.0.1
   bind-host: 127.0.0.1
   numberOfTaskSlots: 1
+  # Else all the operators that have one task would share a slot. The JobManager reads this.
+  load-balance.mode: TASKS
   memory:
     process.size: 7g
     # Counted for the slot's Python worker: 0.6 GB, and room to spare for the state of 200,000 vessels.

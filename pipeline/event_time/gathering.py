@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.event_time.times import NEVER
-from pipeline.state.arrays import Arrays, chosen, concatenated, conformed
+from pipeline.state.arrays import Arrays, chosen, chosen_of_each, concatenated, conformed
 from pipeline.state.declared import Stateful, array, number
 from pipeline.state.stored import from_bytes, to_bytes
 
@@ -45,10 +45,10 @@ class Gathering(Stateful):
 
     def pull(self, wanted: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """The rows that need not wait, whatever their time."""
-        rows = concatenated(self._parts)
-        pulled = wanted(rows)
-        self._parts = [chosen(rows, ~pulled)]
-        return chosen(rows, pulled)
+        pulled = list(map(wanted, self._parts))
+        rows = chosen_of_each(self._parts, pulled)
+        self._parts = [chosen_of_each(self._parts, [~each for each in pulled])]
+        return rows
 
     def before(self, t: int) -> np.ndarray:
         """The rows that have come so far, which stay."""

@@ -44,6 +44,15 @@ def chosen(rows: np.ndarray, which: np.ndarray | slice) -> np.ndarray:
     return whole[which].view(rows.dtype)
 
 
+def chosen_of_each(parts: Sequence[np.ndarray], masks: Sequence[np.ndarray]) -> np.ndarray:
+    """The `chosen` rows of each part, `concatenated`, with one copy in place of two."""
+    indices, start = list(map(np.flatnonzero, masks)), 0
+    rows = np.empty(sum(map(len, indices)), f"V{parts[0].itemsize}")
+    for part, own in zip(parts, indices, strict=True):
+        part.view(rows.dtype).take(own, out=rows[start : (start := start + len(own))], mode="clip")
+    return rows.view(parts[0].dtype)
+
+
 def runs_of(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which rows begin a run of equal ones, and each row's run. What depends on these columns is found once a run."""
     is_new = np.zeros(len(columns[0]), bool)
